@@ -1,0 +1,1 @@
+"""Log bytes to events: one file per format, and the tailer."""

@@ -1,0 +1,1 @@
+"""What an agent's own code imports. Standard library only."""

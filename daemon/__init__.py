@@ -1,0 +1,1 @@
+"""The process that owns the store, and the operations that it offers."""

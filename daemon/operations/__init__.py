@@ -1,0 +1,1 @@
+"""Everything that users and agents can ask for, each written once."""

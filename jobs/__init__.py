@@ -1,0 +1,1 @@
+"""Sleep-time work: plain data in, plain data out."""

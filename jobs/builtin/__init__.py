@@ -1,0 +1,1 @@
+"""The built-in Reflector, which needs no language model."""

@@ -1,0 +1,1 @@
+"""The Reflector and Curator that use a language model."""

@@ -1,0 +1,1 @@
+"""Grow-and-refine: merge duplicates, find contradictions, retire."""

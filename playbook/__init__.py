@@ -1,0 +1,1 @@
+"""The vocabulary. Nothing here does I/O."""

@@ -1,0 +1,12 @@
+"""Memory blocks: what is true now, where bullets say how to work."""
+
+from msgspec import Struct
+
+
+class Block(Struct, frozen=True):
+    """A labelled text with a hard size limit."""
+
+    id: str
+    project: str | None
+    label: str
+    value: str = ""

@@ -1,0 +1,84 @@
+"""A playbook's items."""
+
+import re
+from enum import StrEnum
+
+from msgspec import Struct
+
+ID = re.compile(r"\bst-\d{5,}\b")
+"""A bullet's id. It has no angle brackets, which some agents escape."""
+
+MAX_CONTENT = 4000
+
+
+class Status(StrEnum):
+    """Whether agents get a bullet."""
+
+    CANDIDATE = "candidate"
+    """Only when the very error behind it comes again."""
+    HELD = "held"
+    """Never, until a person approves it."""
+    ACTIVE = "active"
+    RETIRED = "retired"
+
+
+class Author(StrEnum):
+    """Who wrote a text."""
+
+    BUILTIN = "builtin"
+    MODEL = "model"
+    AGENT = "agent"
+    IMPORT = "import"
+    USER = "user"
+
+
+class Section(StrEnum):
+    """The sections of learned bullets, in the order that agents get them. Others may exist."""
+
+    INSTRUCTIONS = "instructions"
+    COMMANDS = "commands"
+    PITFALLS = "pitfalls"
+    STRATEGIES = "strategies"
+
+
+class Bullet(Struct, frozen=True, gc=False):
+    """One piece of advice."""
+
+    id: str
+    """Empty until the store gives it one."""
+    project: str | None
+    """None when global."""
+    section: str
+    content: str
+    status: Status
+    author: Author
+    lesson: str = ""
+    """Joins the bullet to its evidence."""
+    reason: str = ""
+    """Why it has its status, for a person to read."""
+    pinned: bool = False
+    settled: bool = False
+    """A person, a gate or refining chose the status, so new evidence leaves the bullet alone."""
+    triggers: tuple[str, ...] = ()
+    """Signatures of the errors that it answers."""
+    commands: tuple[str, ...] = ()
+    """What a call that follows the advice contains."""
+    merged_into: str = ""
+    """The bullet that took this one's place. This id stays as its alias and feeds its counters."""
+    conflicts: tuple[str, ...] = ()
+    """Bullets that say the opposite. Agents never get both sides."""
+    imported_helpful: int = 0
+    imported_harmful: int = 0
+    created: float = 0.0
+    updated: float = 0.0
+
+    # The store counts the rest from evidence and votes, so no delta can set them.
+    helpful: int = 0
+    harmful: int = 0
+    support: int = 0
+    """The number of independent sessions behind it."""
+
+    @property
+    def protected(self) -> bool:
+        """Whether jobs must neither reword nor retire it."""
+        return self.pinned or self.author is Author.USER

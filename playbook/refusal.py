@@ -1,0 +1,5 @@
+"""The one error that users see."""
+
+
+class Refusal(Exception):  # noqa: N818
+    """We will not or cannot do what was asked. The message says why, and what to do next."""

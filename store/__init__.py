@@ -1,0 +1,1 @@
+"""DuckDB: schema, migrations, queries and the published snapshot."""

@@ -1,0 +1,93 @@
+"""Bullets as agents read them, and the way back from a log to the bullets delivered."""
+
+import re
+from collections.abc import Iterable
+from itertools import groupby, takewhile
+
+from .bullet import ID, Bullet, Section
+
+START = "Playbook from sleeptime."
+END = "End of sleeptime playbook."
+HEADER = f"{START} Lessons from earlier sessions: cite the id of each one that you rely on."
+
+MAX_CHARACTERS = 9500
+"""Claude Code and Codex cut a hook's text at about 10,000."""
+
+_PIECE = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|\d{1,3}| (?=\d)| {2,8}|[^ ]")
+_LABEL = re.compile(rf"\[({ID.pattern})\]")
+_MARKER = re.compile(f"({re.escape(START)}|{re.escape(END)})")
+_CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
+_BREAK = re.compile(r"\n|\\{1,4}n")
+_OUR_LINE = re.compile(rf"[\s\d→|:>]*(?:## |\[{ID.pattern}\])")
+_SECTIONS: dict[str, int] = {section: place for place, section in enumerate(Section)}
+
+
+def tokens(text: str) -> int:
+    """Estimate what a text costs a model, erring high. A whole never costs more than its lines."""
+    wide = len(text.encode(errors="replace")) - len(text)
+    return len(_PIECE.findall(text)) + (wide + 2) // 3
+
+
+def heading(section: str) -> str:
+    """A section's line."""
+    title = _flat(section.replace("_", " ")) or "other"
+    return f"## {title[0].upper()}{title[1:]}"
+
+
+def line(bullet: Bullet) -> str:
+    """A bullet's line."""
+    return f"[{bullet.id}] {_flat(bullet.content)}"
+
+
+def render(bullets: Iterable[Bullet]) -> str:
+    """The text that an agent gets. Its order ignores the ranking, so prompt caches stay warm."""
+    lines: list[str] = []
+    for section, group in groupby(sorted(bullets, key=_place), key=lambda bullet: bullet.section):
+        lines += [heading(section), *map(line, group)]
+    return "\n".join([HEADER, *lines, END]) if lines else ""
+
+
+def split_delivery(text: str) -> tuple[list[str], str]:
+    """Take rendered playbooks out of a logged text: their bullets' ids, and the text that is left.
+
+    A playbook may be escaped as JSON, or have lost its start, its middle or its end.
+    """
+    if START not in text and END not in text:
+        return [], text
+    parts = ["", *_MARKER.split(text), ""]
+    ours: list[str] = []
+    rest: list[str] = []
+    for before, part, after in zip(parts[:-1:2], parts[1::2], parts[2::2], strict=True):
+        start, stop = 0, len(part)
+        if before == START and after == END and _LABEL.search(part):
+            start = stop
+        elif before == START:
+            start = _reach(part, backwards=False)
+        elif after == END:
+            stop -= _reach(part, backwards=True)
+        ours += [part[:start], part[stop:]]
+        rest.append(part[start:stop])
+    ids = list(dict.fromkeys(_LABEL.findall(" ".join(ours))))
+    # Without a bullet or our whole first line, someone only spoke of the markers.
+    return (ids, "".join(rest)) if ids or HEADER in text else ([], text)
+
+
+def _reach(part: str, *, backwards: bool) -> int:
+    """How many characters next to a lone marker still belong to its playbook."""
+    breaks: list[str] = _BREAK.findall(part)
+    if not breaks:
+        return len(HEADER) - len(START) if (START + part).startswith(HEADER) else 0
+    step = -1 if backwards else 1
+    newline = breaks[::step][0]
+    own, *lines = part.split(newline)[::step]
+    return len(newline.join([own, *takewhile(_OUR_LINE.match, lines)]))
+
+
+def _flat(text: str) -> str:
+    """Put a text on one line, with nothing in it that passes for a marker or a bullet's label."""
+    text = _CONTROLS.sub("", " ".join(filter(None, map(str.strip, text.splitlines()))))
+    return _LABEL.sub(r"(\1)", _MARKER.sub(lambda found: found[0].lower(), text))
+
+
+def _place(bullet: Bullet) -> tuple[int, str, int, str]:
+    return _SECTIONS.get(bullet.section, len(_SECTIONS)), bullet.section, len(bullet.id), bullet.id

@@ -10,3 +10,8 @@ class Block(Struct, frozen=True):
     project: str | None
     label: str
     value: str = ""
+    created: float = 0.0
+    updated: float = 0.0
+
+    def check(self) -> None:
+        """Refuse a block that breaks its own limits."""

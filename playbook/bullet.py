@@ -5,6 +5,8 @@ from enum import StrEnum
 
 from msgspec import Struct
 
+from .refusal import Refusal
+
 ID = re.compile(r"\bst-\d{5,}\b")
 """A bullet's id. It has no angle brackets, which some agents escape."""
 
@@ -82,3 +84,13 @@ class Bullet(Struct, frozen=True, gc=False):
     def protected(self) -> bool:
         """Whether jobs must neither reword nor retire it."""
         return self.pinned or self.author is Author.USER
+
+    def check(self) -> None:
+        """Refuse a bullet that no agent could use."""
+        if not self.content.strip() or not self.section.strip():
+            raise Refusal("A bullet needs some text and a section.")
+        if len(self.content) > MAX_CONTENT:
+            raise Refusal(
+                f"A bullet holds at most {MAX_CONTENT:,} characters, and this one has "
+                f"{len(self.content):,}. Split it into several."
+            )

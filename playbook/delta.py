@@ -19,3 +19,10 @@ class Delta(Struct, frozen=True):
     before: Item | None
     after: Item | None
     reason: str = ""
+
+    @property
+    def item(self) -> Item:
+        """The item as it ends up, or as it was if it is removed."""
+        item = self.after or self.before
+        assert item is not None
+        return item

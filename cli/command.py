@@ -1,0 +1,136 @@
+"""What commands share: the group, common options, and the way to an operation."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Generator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..client import wire
+from ..playbook.refusal import Refusal
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (Refusal, wire.RefusedError, ConnectionResetError) as error:
+            raise click.ClickException(str(error)) from error
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=_Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="sleeptime")
+def sleeptime() -> None:
+    """Learn from AI agents' logs, so that they stop repeating their mistakes.
+
+    Start with `sleeptime learn`, then `sleeptime list`.
+    """
+
+
+def _project(_context: click.Context, _option: click.Parameter, given: str | None) -> str:
+    """A folder as an absolute path, which the daemon can resolve, or else a plain name.
+
+    A bare word is a name, unless it is a repository in the current folder.
+    """
+    if not given:
+        return ""
+    path = Path(os.path.expanduser(given))
+    spelled_as_folder = given.startswith(("/", "./", "../", "~")) or given in (".", "..")
+    if spelled_as_folder or ("/" in given and path.is_dir()) or (path / ".git").exists():
+        return str(path.resolve())
+    return given
+
+
+def project_option(help: str, default: str | None = None) -> Callable[[Any], Any]:
+    """`--project P`."""
+    return click.option(
+        "--project", "-p", metavar="P", default=default, callback=_project, help=help
+    )
+
+
+PATH = click.Path(resolve_path=True, readable=False)
+here_option = project_option("A folder or a name. Default: the current folder's project.", ".")
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+
+
+def perform(operation: str, /, **arguments: Any) -> Any:
+    """Have the daemon perform an operation or, when none is up, perform it in this process."""
+    with _progress_bar() as progress:
+        told = False
+        while True:
+            try:
+                return wire.call(operation, arguments, progress=progress)
+            except wire.DaemonDownError:
+                pass
+            from filelock import Timeout
+
+            try:
+                return _perform_here(operation, arguments, progress)
+            except Timeout:  # a daemon is starting, or another command has the store
+                if not told:
+                    note("Waiting for another sleeptime process to finish with the database.")
+                told = True
+
+
+def _perform_here(
+    operation: str, arguments: dict[str, Any], progress: Callable[[str, int, int], object]
+) -> Any:
+    import msgspec
+
+    from ..daemon import operations, settings
+    from ..daemon.memory import Memory
+    from ..daemon.progress import listener
+
+    listener.set(progress)
+    with Memory(settings.load(), wait=1) as memory:
+        result = operations.perform(memory, operation, arguments)
+    return msgspec.json.decode(msgspec.json.encode(result))
+
+
+@contextmanager
+def _progress_bar() -> Generator[Callable[[str, int, int], None]]:
+    bars: Any = None
+    tasks: dict[str, Any] = {}
+    with ExitStack() as stack:
+
+        def show(label: str, done: int, total: int) -> None:
+            nonlocal bars
+            if not sys.stderr.isatty():
+                return
+            if bars is None:
+                from rich.console import Console
+                from rich.progress import Progress
+
+                bars = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
+            if label not in tasks:
+                tasks[label] = bars.add_task(label)
+            bars.update(tasks[label], completed=done, total=total)
+
+        yield show
+
+
+def report(data: Any, as_json: bool, tell: Callable[[Any], object]) -> None:
+    """Print a result as JSON, or in words."""
+    if as_json:
+        click.echo(json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+    else:
+        tell(data)
+
+
+def note(text: str) -> None:
+    """Say something that is not part of the result."""
+    click.echo(text, err=True)
+
+
+def agreed(question: str, yes: bool) -> bool:
+    """Ask, unless `--yes` has answered. With nobody to ask, the answer is no."""
+    return yes or (sys.stdin.isatty() and click.confirm(question, err=True))

@@ -1,0 +1,78 @@
+"""`recall`, `list` and `show`."""
+
+from datetime import datetime
+from textwrap import indent
+
+import click
+
+from . import wording
+from .command import here_option, json_option, note, perform, project_option, report, sleeptime
+from .wording import Data, count, plain
+
+_STATUSES = ("active", "candidate", "held", "retired")
+
+
+@sleeptime.command()
+@click.argument("query", nargs=-1)
+@here_option
+@click.option("--budget", type=click.IntRange(0), metavar="TOKENS", help="The most to return.")
+@json_option
+def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bool) -> None:
+    """Show what an agent would get for a prompt or, with no QUERY, at session start."""
+    found = perform("recall", query=" ".join(query), project=project, budget=budget)
+    if not found["bullets"]:
+        note(
+            f"Nothing to recall in project {found['project']}. `sleeptime list` shows all projects."
+        )
+    report(found["bullets"], as_json, lambda bullets: bullets and click.echo(plain(found["text"])))
+
+
+@sleeptime.command("list")
+@click.option("--all", "everything", is_flag=True, help="Also candidate, held and retired ones.")
+@click.option("--status", type=click.Choice(_STATUSES), default="active", help="Only these.")
+@project_option("Only this project's: a folder or a name.")
+@click.option(
+    "--at", type=datetime.fromisoformat, metavar="TIME", help="As of an ISO date or time."
+)
+@json_option
+def list_(everything: bool, status: str, project: str, at: datetime | None, as_json: bool) -> None:
+    """List the active bullets of all projects."""
+    statuses = _STATUSES if everything else [status]
+    bullets = perform("list", statuses=statuses, project=project, moment=at and at.timestamp())
+    if not bullets:
+        note("No bullets." if everything else f"No {status} bullets. `--all` shows every status.")
+    report(bullets, as_json, lambda _: bullets and click.echo(wording.playbook(bullets)))
+
+
+@sleeptime.command()
+@click.argument("id")
+@json_option
+def show(id: str, as_json: bool) -> None:
+    """Show one bullet with its evidence."""
+    report(perform("show", id=id), as_json, _tell)
+
+
+def _tell(bullet: Data) -> None:
+    lines = [
+        wording.line(bullet),
+        "",
+        plain(f"Project   {bullet['project'] or 'every project'}"),
+        plain(f"Section   {bullet['section']}"),
+        plain(f"Status    {bullet['status']}. {bullet['reason']}"),
+        f"Author    {bullet['author']}",
+        f"Support   {count(bullet['support'], 'independent session')}",
+    ]
+    if bullet["aliases"]:
+        lines.append(f"Aliases   {', '.join(bullet['aliases'])}")
+    for row in bullet["evidence"][-5:]:
+        events = ", ".join(map(str, row["events"]))
+        lines += [
+            "",
+            plain(f"Session {row['session']}, events {events}, {wording.when(row['at'])}"),
+        ]
+        lines.append(indent(plain(row["quote"] or row["content"]), "    "))
+    if len(bullet["evidence"]) > 5:
+        lines += ["", f"`--json` has all {len(bullet['evidence']):,} sightings."]
+    for vote in [vote for vote in bullet["votes"] if vote["verdict"] != "delivered"][-5:]:
+        lines += ["", plain(f"{vote['verdict'].title()} in {vote['session']}: {vote['why']}")]
+    click.echo("\n".join(lines))

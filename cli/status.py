@@ -1,0 +1,50 @@
+"""`status`."""
+
+import click
+
+from . import wording
+from .command import json_option, perform, report, sleeptime
+from .wording import Data, ago, count, plain
+
+
+@sleeptime.command()
+@json_option
+def status(as_json: bool) -> None:
+    """Show counts, each job's last success, and all that was skipped."""
+    report(perform("status"), as_json, _tell)
+
+
+def _tell(state: Data) -> None:
+    waiting = f" ({state['waiting_sessions']:,} not yet reflected on)" * bool(
+        state["waiting_sessions"]
+    )
+    rows = {
+        "Daemon": ["running" if state["daemon"] else "not running"],
+        "Sources": [wording.source(source) for source in state["sources"]] or ["none attached"],
+        "Read": [
+            f"{count(state['sessions'], 'session')}{waiting}, "
+            f"{count(state['tool_calls'], 'tool call')}, {state['failed_calls']:,} failed"
+        ],
+        "Bullets": [
+            f"{state['bullets']:,} active, {count(state['candidates'], 'candidate')}, "
+            f"{state['held']:,} held"
+        ],
+        "Jobs": [
+            f"{name}: last success {ago(job['succeeded'])}"
+            + (click.style(f". {plain(job['problem'])}", fg="red") if job["problem"] else "")
+            for name, job in state["jobs"].items()
+        ],
+        "Snapshot": [state["snapshot"]],
+    }
+    for label, lines in rows.items():
+        for number, text in enumerate(lines):
+            click.echo(f"{'' if number else label:<9} {text}")
+    tell_skipped(state["skipped"], most=20)
+
+
+def tell_skipped(skipped: list[Data], most: int) -> None:
+    """List what was passed over."""
+    for each in skipped[:most]:
+        click.echo(plain(f"Skipped   {each['path']}: {each['reason']}"))
+    if len(skipped) > most:
+        click.echo(f"Skipped   {len(skipped) - most:,} more: `sleeptime status --json` lists them")

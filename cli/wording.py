@@ -1,0 +1,85 @@
+"""How results read in a terminal."""
+
+import re
+import time
+from datetime import datetime
+from itertools import groupby
+from typing import Any
+
+import click
+
+Data = dict[str, Any]
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """Text from a log, with nothing left in it that a terminal would obey."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def count(number: int, noun: str) -> str:
+    """`1 session`, `1,200 sessions`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def ago(moment: float | None) -> str:
+    """How long ago something happened."""
+    if moment is None:
+        return "never"
+    seconds = max(0, time.time() - moment)
+    units = (("d", 86400), ("h", 3600), ("min", 60), ("s", 1))
+    unit, size = next((each for each in units if seconds >= each[1]), units[-1])
+    return f"{int(seconds // size)} {unit} ago"
+
+
+def when(moment: float) -> str:
+    """A moment in local time."""
+    return datetime.fromtimestamp(moment).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+
+
+def line(bullet: Data) -> str:
+    """One bullet, with whatever is unusual about it."""
+    marks = [bullet["status"]] if bullet["status"] != "active" else []
+    marks += ["pinned"] if bullet["pinned"] else []
+    marks += [f"{bullet[kind]} {kind}" for kind in ("helpful", "harmful") if bullet[kind]]
+    marks += [f"conflicts with {other}" for other in bullet["conflicts"]]
+    said = f"[{bullet['id']}] {' '.join(plain(bullet['content']).split())}"
+    return said + (click.style(f" ({', '.join(marks)})", dim=True) if marks else "")
+
+
+def playbook(bullets: list[Data]) -> str:
+    """Bullets under their projects and sections."""
+    from ..playbook.bullet import Section
+
+    first = {section.value: rank for rank, section in enumerate(Section)}
+    ordered = sorted(
+        bullets, key=lambda b: (b["project"] or "", first.get(b["section"], 9), b["section"])
+    )
+    lines: list[str] = []
+    for project, theirs in groupby(ordered, lambda bullet: bullet["project"]):
+        lines += [click.style(f"# {plain(project or 'Every project')}", bold=True), ""]
+        for section, members in groupby(theirs, lambda bullet: bullet["section"]):
+            lines += [click.style(f"## {plain(section)}", bold=True), *map(line, members), ""]
+    return "\n".join(lines[:-1])
+
+
+def change(entry: Data, most: int = 10) -> str:
+    """A change and its first deltas."""
+    lines = [click.style(f"{entry['number']}  {when(entry['at'])}  {entry['actor']}", bold=True)]
+    for delta in entry["deltas"][:most]:
+        item = delta["after"] or delta["before"]
+        text = " ".join(plain(item.get("content") or item.get("label", "")).split())
+        lines.append(f"  {delta['action']} [{item['id']}] {text[:90]}{'…' * (len(text) > 90)}")
+        if delta["reason"]:
+            lines.append(click.style(f"    {plain(delta['reason'])}", dim=True))
+    if (more := len(entry["deltas"]) - most) > 0:
+        lines.append(f"  and {more:,} more")
+    return "\n".join(lines)
+
+
+def source(entry: Data) -> str:
+    """A source, with what the user said about it."""
+    said = [f"project {entry['project']}"] if entry["project"] else []
+    said += ["trusted"] if entry["trusted"] else []
+    return plain(entry["path"] + (f" ({', '.join(said)})" if said else ""))

@@ -1,0 +1,61 @@
+"""Calls to the daemon over its Unix socket: one line of JSON out, lines of JSON back."""
+
+from __future__ import annotations
+
+import json
+import os
+import socket
+
+from .places import state
+
+TYPE_CHECKING = False  # importing `typing` would cost the hook a tenth of its time
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+
+class DaemonDownError(ConnectionError):
+    """No daemon is listening, so nothing was done."""
+
+
+class RefusedError(Exception):
+    """The daemon would not do what was asked, and says why."""
+
+
+def at_socket(folder: str, act: Callable[[str], object]) -> None:
+    """Bind or connect to the socket in a folder, even one too deep for a socket's address."""
+    path = os.path.join(folder, "daemon.sock")
+    if len(os.fsencode(path)) < 100:
+        act(path)
+        return
+    handle = os.open(folder, os.O_RDONLY)
+    try:
+        act(f"/proc/self/fd/{handle}/daemon.sock")
+    finally:
+        os.close(handle)
+
+
+def call(
+    operation: str,
+    arguments: dict[str, Any],
+    timeout: float | None = None,
+    progress: Callable[[str, int, int], object] | None = None,
+) -> Any:
+    """Have the daemon perform an operation, and return the result."""
+    with socket.socket(socket.AF_UNIX) as link:
+        link.settimeout(timeout)
+        try:
+            at_socket(state(), link.connect)
+        except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError) as error:
+            raise DaemonDownError("The sleeptime daemon is not running.") from error
+        link.sendall(json.dumps({"operation": operation, "arguments": arguments}).encode() + b"\n")
+        with link.makefile("rb") as lines:
+            for line in lines:
+                reply = json.loads(line)
+                if "result" in reply:
+                    return reply["result"]
+                if "refusal" in reply:
+                    raise RefusedError(reply["refusal"])
+                if progress:
+                    progress(*reply["progress"])
+    raise ConnectionResetError("The daemon stopped before it answered.")

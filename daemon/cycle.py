@@ -1,0 +1,38 @@
+"""The loop. `learn` runs it once, and the daemon runs each part when it is due."""
+
+import time
+from collections.abc import Sequence
+
+from ..playbook.delta import Delta
+from ..store import sessions
+from ..store.sources import Source
+from . import curation, ingest, reflection
+from .memory import Memory
+
+
+def learn(memory: Memory, sources: Sequence[Source]) -> list[Delta]:
+    """Ingest, reflect, curate and publish."""
+    ingest.scan(memory, sources)
+    deltas = sleep(memory, idle_only=False)
+    expire(memory)
+    return deltas
+
+
+def sleep(memory: Memory, *, idle_only: bool = True) -> list[Delta]:
+    """Turn the events that wait into bullets."""
+    try:
+        reflection.reflect(memory, idle_only=idle_only)
+    finally:
+        deltas = curation.curate(memory)
+    return deltas
+
+
+def nightly(memory: Memory) -> None:
+    """Housekeeping."""
+    expire(memory)
+
+
+def expire(memory: Memory) -> None:
+    """Drop the events that are past their retention."""
+    with memory.job("expire"):
+        sessions.expire(memory.store, time.time() - memory.settings.retention_days * 86400)

@@ -1,0 +1,88 @@
+"""Finds the files that have news, and has them read and stored."""
+
+import os
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from msgspec.structs import astuple, replace
+
+from ..adapters import discover, tailer
+from ..playbook.reading import Position, Reading
+from ..store import sessions, sources
+from ..store.sources import File, Source
+from .following import source_of
+from .intake import Intake, excluded
+from .memory import Memory
+from .progress import report
+
+SMALL = 2 << 20
+"""New bytes that are not worth starting a worker for."""
+BATCH = 20_000
+"""Events in one transaction."""
+
+
+def scan(memory: Memory, chosen: Sequence[Source]) -> int:
+    """Store all that is new in some sources, and count the new events."""
+    with memory.job("ingest"):
+        _readmit(memory)
+        return _ingest(memory, {p: s for each in chosen for p, s in discover.logs(Path(each.path))})
+
+
+def catch_up(memory: Memory, paths: Iterable[str]) -> int:
+    """Store what is new in some files."""
+    with memory.job("ingest"):
+        return _ingest(memory, {path: stamp for path in paths if (stamp := discover.probe(path))})
+
+
+def _ingest(memory: Memory, stamps: dict[str, str]) -> int:
+    store = memory.store
+    old = sources.stamps(store, list(stamps))
+    changed = [path for path, stamp in stamps.items() if old.get(path) != stamp]
+    if not changed:
+        return 0
+    known = sources.files(store, changed)
+    named = {source.path: source for source in sources.sources(store)}
+    files = [known.get(path) or File(path) for path in changed]
+    sizes = [_size(file.path) for file in files]
+    news = sum(
+        size - file.size if size > file.size else size
+        for file, size in zip(files, sizes, strict=True)
+    )
+    files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
+    run = memory.workers.map if news > SMALL else map
+    total = finished = 0
+    while files:
+        unfinished: list[str] = []
+        batch: list[tuple[File, Source, Reading]] = []
+        events = 0
+        positions = [Position(*astuple(file)[: len(Position.__struct_fields__)]) for file in files]
+        for file, reading in zip(files, run(tailer.read, positions), strict=True):
+            batch.append((file, source_of(file.path, named), reading))
+            events += len(reading.events) + 1
+            if reading.more:
+                unfinished.append(file.path)
+            else:
+                finished += 1
+            if events >= BATCH or file is files[-1]:
+                total += Intake(memory).store(batch)
+                batch, events = [], 0
+            report("Reading logs", finished, len(changed))
+        again = sources.files(store, unfinished)
+        files = [again[path] for path in unfinished]
+    return total
+
+
+def _size(path: str) -> int:
+    with suppress(OSError):
+        return os.path.getsize(path)
+    return 0
+
+
+def _readmit(memory: Memory) -> None:
+    """Have files read again if they hold sessions that are no longer excluded."""
+    files = [file for file in sources.troubled(memory.store) if file.withheld]
+    known = sessions.sessions(memory.store, {id for file in files for id in file.withheld})
+    free = {id for id, session in known.items() if not excluded(memory, session)}
+    if free:
+        sources.rewind(memory.store, [file.path for file in files if free & set(file.withheld)])

@@ -1,0 +1,25 @@
+"""Our own log. It holds ids and counts, never text from an agent's log."""
+
+import sys
+import traceback
+
+import structlog
+from structlog.typing import FilteringBoundLogger
+
+from .memory import explain
+
+log: FilteringBoundLogger = structlog.wrap_logger(
+    structlog.PrintLogger(sys.stderr),
+    processors=[
+        structlog.processors.add_log_level,
+        structlog.processors.TimeStamper("iso"),
+        structlog.processors.LogfmtRenderer(key_order=["timestamp", "level", "event"]),
+    ],
+)
+
+
+def failure(event: str, error: BaseException, **context: object) -> None:
+    """Log where an error came from, but not its message."""
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    trail = " < ".join(f"{frame.filename}:{frame.lineno}" for frame in reversed(frames))
+    log.error(event, why=explain(error), at=trail, **context)

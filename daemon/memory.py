@@ -1,0 +1,140 @@
+"""Everything that an operation or a job works with. One process at a time has it open."""
+
+import stat
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Self
+
+from filelock import FileLock
+from msgspec import Struct
+
+from ..client.places import state
+from ..playbook.bullet import Bullet
+from ..playbook.delta import Delta
+from ..playbook.refusal import Refusal
+from ..store import journal, sessions, snapshot
+from ..store.database import Store
+from . import projects
+from .settings import Settings
+from .shelf import Shelf
+from .workers import Workers
+
+
+class Health(Struct, frozen=True):
+    """How a job has been doing."""
+
+    succeeded: float | None = None
+    problem: str = ""
+    """Why its last run failed or waits. Empty after a success."""
+
+
+def private_folder() -> Path:
+    """The state folder, which only its owner can enter."""
+    folder = Path(state())
+    try:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        if folder.stat().st_mode & stat.S_ISVTX:
+            raise Refusal(f"{folder} is shared. Set SLEEPTIME_HOME to a folder of its own.")
+        folder.chmod(0o700)
+    except OSError as error:
+        raise Refusal(f"Cannot use {folder} for sleeptime's state: {error.strerror}.") from error
+    return folder
+
+
+class Memory:
+    """The open store, with the settings, the workers and the recall indexes."""
+
+    def __init__(self, settings: Settings, *, resident: bool = False, wait: float = -1) -> None:
+        """Wait up to `wait` seconds for the store, then raise `filelock.Timeout`."""
+        self.settings = settings
+        self.resident = resident
+        """Whether this is the daemon."""
+        self.folder = private_folder()
+        self.snapshot = self.folder / "playbook.duckdb"
+        self._turn = FileLock(self.folder / "store.lock", thread_local=False)
+        self._turn.acquire(wait)
+        try:
+            self.store = Store(self.folder / "live.duckdb")
+        except BaseException:
+            self._turn.release()
+            raise
+        self.workers = Workers(settings.workers, background=resident)
+        self.shelf = Shelf(self._deliverable)
+        self.places = sessions.places(self.store)
+        self.also_follow: list[str] = []
+        """Sources that this run follows without their being attached."""
+        self.wake: Callable[[str], object] = lambda job: None
+        """Asks the daemon to run a job soon. Without a daemon it does nothing."""
+        self._running: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+        self.publish()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.workers.close()
+        self.store.close()
+        self._turn.release()
+
+    def project(self, given: str) -> str:
+        """The project that a user means by an absolute folder or a plain name."""
+        return projects.resolve(given, self.places)
+
+    def apply(self, deltas: Sequence[Delta], actor: str) -> journal.Change:
+        """Apply deltas as one change, and publish it. Inside a transaction use `journal.apply`."""
+        change = journal.apply(self.store, deltas, actor)
+        self.publish()
+        return change
+
+    def publish(self) -> None:
+        """Let readers see what has changed, if anything has."""
+        with self._running["publish"]:
+            with self.store.lock:
+                if self.snapshot.exists() and not self.store.note("unpublished", bool, False):
+                    return
+                snapshot.publish(self.store, self.snapshot)
+                self.store.set_note("unpublished", False)
+                self.places = sessions.places(self.store)
+                changed, self.store.changed = self.store.changed, set()
+            self.shelf.refresh(changed)
+        self.wake("published")
+
+    @contextmanager
+    def job(self, name: str) -> Generator[None]:
+        """Run a job alone of its kind, and record for `status` how it went."""
+        with self._running[name]:
+            try:
+                yield
+            except Exception as error:
+                with suppress(Exception):  # the store may be what failed
+                    self._record(name, problem=explain(error))
+                raise
+            self._record(name, problem="")
+
+    def health(self) -> dict[str, Health]:
+        """How each job that has ever run is doing."""
+        return self.store.note("health", dict[str, Health], {})
+
+    def _record(self, name: str, problem: str) -> None:
+        with self.store.transaction():
+            health = self.health()
+            succeeded = health.get(name, Health()).succeeded if problem else time.time()
+            self.store.set_note("health", health | {name: Health(succeeded, problem)})
+
+    def _deliverable(self, project: str | None) -> list[Bullet]:
+        # From the snapshot, because the store may be busy with a job.
+        with snapshot.opened(self.snapshot) as published:
+            return published.bullets(project)
+
+
+def explain(error: BaseException) -> str:
+    """An error in words that are safe to keep: another library's message may quote a log."""
+    if isinstance(error, Refusal):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
+    return f"An unexpected {type(error).__name__}. Please report this."

@@ -1,0 +1,69 @@
+"""What sleeptime has done, and what it has passed over."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...playbook import bullet
+from ...store import bullets, sessions, sources
+from ...store.sources import Source
+from .. import following
+from ..memory import Health, Memory
+from . import operation
+
+
+class Skipped(Struct, frozen=True):
+    """Something that was passed over."""
+
+    path: str
+    reason: str
+
+
+class Status(Struct, frozen=True):
+    """The state of everything."""
+
+    daemon: bool
+    sessions: int
+    tool_calls: int
+    failed_calls: int
+    waiting_sessions: int
+    """Sessions with events that have not been reflected on yet."""
+    bullets: int
+    """The active ones."""
+    candidates: int
+    held: int
+    sources: list[Source]
+    skipped: list[Skipped]
+    jobs: dict[str, Health]
+    snapshot: str
+
+
+@operation("admin")
+def status(memory: Memory) -> Status:
+    """Counts, each job's last success, and all that was skipped."""
+    totals, census = sessions.totals(memory.store), bullets.census(memory.store)
+    followed = following.followed(memory)
+    skipped = [
+        Skipped(source.path, "it does not exist yet")
+        for source in followed
+        if not Path(source.path).exists()
+    ]
+    for file in sources.troubled(memory.store):
+        if file.withheld:
+            skipped.append(Skipped(file.path, "its project is excluded"))
+        if file.problem:
+            skipped.append(Skipped(file.path, file.problem))
+    return Status(
+        daemon=memory.resident,
+        sessions=totals.sessions,
+        tool_calls=totals.tool_calls,
+        failed_calls=totals.failed_calls,
+        waiting_sessions=totals.unreflected,
+        bullets=census[bullet.Status.ACTIVE],
+        candidates=census[bullet.Status.CANDIDATE],
+        held=census[bullet.Status.HELD],
+        sources=followed,
+        skipped=skipped,
+        jobs=memory.health(),
+        snapshot=str(memory.snapshot),
+    )

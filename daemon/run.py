@@ -1,0 +1,145 @@
+"""The daemon: follows logs, runs jobs when they are due, and answers calls."""
+
+import os
+import signal
+import socket
+import sys
+import threading
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from filelock import FileLock, Timeout
+
+from ..playbook.refusal import Refusal
+from ..store import sessions
+from . import cycle, following, ingest, reflection, settings
+from .log import log
+from .memory import Memory, private_folder
+from .operations import operations
+from .schedule import Schedule, trigger
+from .socket_server import SocketServer
+from .watcher import Watcher
+
+
+class Daemon:
+    """The jobs, and what wakes them."""
+
+    def __init__(self, memory: Memory) -> None:
+        self.memory = memory
+        self.schedule = Schedule(
+            {
+                "tail": self.tail,
+                "rescan": self.rescan,
+                "reflect": self.reflect,
+                "published": self.published,
+                "nightly": lambda: cycle.nightly(memory),
+            }
+        )
+        self.watcher = Watcher(self.schedule.wake)
+        memory.wake = self.schedule.wake
+
+    def configure(self, new: settings.Settings) -> None:
+        """Take up settings, all of them or none."""
+        triggers = {
+            job: trigger(name := f"{job}_schedule", getattr(new, name))
+            for job in ("rescan", "reflect", "nightly")
+        }
+        self.memory.settings = new
+        for job, when in triggers.items():
+            self.schedule.repeat(job, when)
+        self.schedule.wake("rescan")
+
+    def tail(self) -> None:
+        """Read the files that the watcher saw change."""
+        self._ingested(ingest.catch_up(self.memory, self.watcher.take()))
+
+    def rescan(self) -> None:
+        """Look at every file, in case the watcher missed something."""
+        sources = following.followed(self.memory)
+        self.watcher.follow(source.path for source in sources)
+        self._ingested(ingest.scan(self.memory, sources))
+
+    def reflect(self) -> None:
+        """Learn from the sessions that are idle, and come back when the next one is."""
+        began = time.time()
+        try:
+            if deltas := cycle.sleep(self.memory):
+                log.info("curated", bullets=",".join(delta.item.id for delta in deltas[:50]))
+        finally:
+            if upcoming := [moment for moment in self._idle_times() if moment > began]:
+                self.schedule.once("reflect", min(upcoming))
+
+    def published(self) -> None:
+        """Do what a changed playbook calls for."""
+
+    def _ingested(self, events: int) -> None:
+        if events:
+            log.debug("ingested", events=events)
+        # With nothing new to reflect on, an outcome may still have arrived.
+        self.schedule.once("reflect", min(self._idle_times(), default=time.time()))
+
+    def _idle_times(self) -> list[float]:
+        waiting = sessions.unreflected(self.memory.store)
+        return [reflection.idle_at(self.memory, session) for session in waiting]
+
+
+def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = None) -> None:
+    """Be the daemon until SIGTERM or SIGINT."""
+    chosen, folder = settings.load(), private_folder()
+    alone = FileLock(folder / "daemon.lock")
+    try:
+        alone.acquire(blocking=False)
+    except Timeout as error:
+        raise Refusal(
+            f"A sleeptime daemon is already running on {folder}. Stop it first, or give this one "
+            "its own folder with SLEEPTIME_HOME."
+        ) from error
+    signals: SimpleQueue[int] = SimpleQueue()
+    signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    sys.setswitchinterval(0.0005)  # a hook's call must not wait long for a job to yield
+    with Memory(chosen, resident=True) as memory:
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda number, _: signals.put(number))
+        memory.also_follow = [each.path for each in following.name(memory, paths, project, trusted)]
+        operations()
+        daemon = Daemon(memory)
+        daemon.configure(chosen)
+        with SocketServer(memory) as server:
+            threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
+            daemon.schedule.start()
+            notify("READY=1")
+            log.info("ready", state=str(folder), pid=os.getpid())
+            _attend(daemon, signals)
+            notify("STOPPING=1")
+            daemon.watcher.stop()
+            daemon.schedule.stop()
+    log.info("stopped")
+
+
+def _attend(daemon: Daemon, signals: SimpleQueue[int]) -> None:
+    """Feed systemd's watchdog and reload settings, until told to stop."""
+    pulse = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6 or None
+    while True:
+        try:
+            if signals.get(timeout=pulse) != signal.SIGHUP:
+                return
+            with suppress(Refusal), daemon.memory.job("reload"):
+                try:
+                    daemon.configure(settings.load())
+                    log.info("reloaded")
+                except Refusal as refusal:
+                    log.error("keeping the old settings", why=str(refusal))
+                    raise
+        except Empty:
+            if daemon.schedule.alive() and daemon.memory.store.lock.acquire(timeout=pulse or 0):
+                daemon.memory.store.lock.release()
+                notify("WATCHDOG=1")
+
+
+def notify(state: str) -> None:
+    """Tell systemd, if it is listening."""
+    if address := os.environ.get("NOTIFY_SOCKET"):
+        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
+            link.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

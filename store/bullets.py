@@ -1,0 +1,99 @@
+"""Reading bullets, with counters derived from evidence and votes."""
+
+from collections.abc import Iterable
+
+from ..playbook.bullet import Bullet, Status
+from ..playbook.refusal import Refusal
+from .database import Store
+
+
+def counted(where: str) -> str:
+    """A query for bullets. Each one's counters take in the bullets that were merged into it."""
+    return f"""
+        WITH chosen AS (FROM live.bullets WHERE {where}),
+        family AS (
+            SELECT id AS root, id, lesson, imported_helpful, imported_harmful FROM chosen
+            UNION ALL
+            SELECT merged_into, id, lesson, imported_helpful, imported_harmful
+            FROM live.bullets WHERE merged_into IN (SELECT id FROM chosen)
+        ),
+        ballots AS (
+            SELECT root, session, bool_or(verdict = 'harmful') AS against
+            FROM live.votes JOIN family ON bullet = family.id
+            WHERE verdict IN ('helpful', 'harmful') GROUP BY ALL
+        ),
+        counts AS (
+            SELECT root, sum(up)::BIGINT AS helpful, sum(down)::BIGINT AS harmful FROM (
+                SELECT root, imported_helpful AS up, imported_harmful AS down FROM family
+                WHERE imported_helpful + imported_harmful > 0
+                UNION ALL SELECT root, (NOT against)::INT, against::INT FROM ballots
+            ) GROUP BY root
+        ),
+        backing AS (
+            SELECT root, count(DISTINCT origin) AS support
+            FROM family JOIN live.evidence USING (lesson)
+            JOIN live.sessions ON session = sessions.id GROUP BY root
+        )
+        SELECT chosen.*, coalesce(helpful, 0) AS helpful, coalesce(harmful, 0) AS harmful,
+            coalesce(support, 0) AS support
+        FROM chosen LEFT JOIN counts ON counts.root = id LEFT JOIN backing ON backing.root = id
+        ORDER BY length(id), id"""
+
+
+def bullets(store: Store, statuses: Iterable[Status] = Status) -> list[Bullet]:
+    """The bullets of every project."""
+    return store.load(Bullet, counted("status IN (FROM unnest(?))"), list(statuses))
+
+
+def of_project(
+    store: Store, project: str | None, statuses: Iterable[Status] = Status
+) -> list[Bullet]:
+    """One project's own bullets, or with None the global ones."""
+    where = "project IS NOT DISTINCT FROM ? AND status IN (FROM unnest(?))"
+    return store.load(Bullet, counted(where), project, list(statuses))
+
+
+def by_id(store: Store, ids: Iterable[str]) -> dict[str, Bullet]:
+    """Those bullets that exist."""
+    found = store.load(Bullet, counted("id IN (FROM unnest(?))"), list(ids))
+    return {bullet.id: bullet for bullet in found}
+
+
+def families(store: Store, lessons: Iterable[str]) -> list[Bullet]:
+    """The bullets of some lessons, with all that they were merged with."""
+    root = "if(merged_into = '', id, merged_into)"
+    where = f"{root} IN (SELECT {root} FROM bullets WHERE lesson IN (FROM unnest(?)))"
+    return store.load(Bullet, counted(where), list(lessons))
+
+
+def saying(store: Store, project: str | None, content: str) -> Bullet | None:
+    """A project's bullet with exactly this text."""
+    where = "project IS NOT DISTINCT FROM ? AND content = ?"
+    found = store.load(Bullet, counted(where), project, content)
+    return min(found, key=lambda bullet: bool(bullet.merged_into), default=None)
+
+
+def spelled(id: str) -> str:
+    """An id as people type it: in brackets, or as its number alone."""
+    name = id.strip().strip("[]").lower()
+    number = name.removeprefix("st-")
+    return f"st-{number:0>5}" if number.isdigit() else name
+
+
+def find(store: Store, id: str) -> Bullet:
+    """The bullet that a person means by an id, which may be an alias."""
+    bullet = by_id(store, [spelled(id)]).get(spelled(id))
+    if bullet is None:
+        raise Refusal(f"There is no bullet {id}. `sleeptime list --all` shows them all.")
+    return find(store, bullet.merged_into) if bullet.merged_into else bullet
+
+
+def census(store: Store) -> dict[Status, int]:
+    """The number of bullets of each status."""
+    counts = dict(store.rows("SELECT status, count(*) FROM bullets GROUP BY status"))
+    return {status: counts.get(status, 0) for status in Status}
+
+
+def projects(store: Store) -> list[str]:
+    """Every project that has a bullet."""
+    return store.column("SELECT DISTINCT project FROM bullets WHERE project NOT NULL ORDER BY 1")

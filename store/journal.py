@@ -1,0 +1,111 @@
+"""The one write path: deltas are checked, applied and journalled together."""
+
+import time
+from collections.abc import Sequence
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
+from ..playbook.bullet import Bullet
+from ..playbook.delta import Delta, Item
+from ..playbook.refusal import Refusal
+from .database import Store
+
+TABLES: dict[type[Item], tuple[str, str]] = {Bullet: ("bullets", "st")}
+"""Each kind of item's table, and the prefix of its ids."""
+
+_COUNTERS = ("helpful", "harmful", "support")
+
+
+class Outdated(Refusal):
+    """An item changed after a delta was made from it."""
+
+    def __init__(self, id: str) -> None:
+        super().__init__(f"{id} has changed in the meantime. Look again, then retry.")
+        self.id = id
+
+
+class Change(Struct, frozen=True):
+    """Deltas that were applied together."""
+
+    number: int
+    at: float
+    actor: str
+    deltas: tuple[Delta, ...]
+    undoes: int = 0
+
+
+def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) -> Change:
+    """Apply all of some deltas or none. The change that comes back has the new items' ids."""
+    now = time.time()
+    if not deltas:
+        return Change(0, now, actor, ())
+    with store.transaction():
+        done = _identified(store, [_stamped(delta, now) for delta in deltas])
+        for shape, (table, _) in TABLES.items():
+            _write(store, shape, table, [delta for delta in done if type(delta.item) is shape])
+        (number,) = store.take("changes")
+        store.append(
+            "journal",
+            [
+                (number, step, now, actor, d.action, d.reason, d.item.id, d.item.project,
+                 _encode(d.before), _encode(d.after), undoes)
+                for step, d in enumerate(done)
+            ],
+        )  # fmt: skip
+        store.touch(item.project for d in done for item in (d.before, d.after) if item)
+    return Change(number, now, actor, tuple(done), undoes)
+
+
+def _bare(item: Item) -> Item:
+    return replace(item, **dict.fromkeys(_COUNTERS, 0)) if isinstance(item, Bullet) else item
+
+
+def _timeless(item: Item | None) -> Item | None:
+    """An item that was changed and changed back is the same item."""
+    return item and replace(item, created=0.0, updated=0.0)
+
+
+def _stamped(delta: Delta, now: float) -> Delta:
+    before, after = delta.before and _bare(delta.before), delta.after
+    if after:
+        after.check()
+        after = replace(_bare(after), created=after.created or now, updated=now)
+    return replace(delta, before=before, after=after)
+
+
+def _identified(store: Store, deltas: list[Delta]) -> list[Delta]:
+    for shape, (table, prefix) in TABLES.items():
+        new = [n for n, d in enumerate(deltas) if type(d.after) is shape and not d.item.id]
+        for n, number in zip(new, store.take(table, len(new)) if new else (), strict=True):
+            deltas[n] = replace(
+                deltas[n], after=replace(deltas[n].item, id=f"{prefix}-{number:05}")
+            )
+    return deltas
+
+
+def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> None:
+    if not deltas:
+        return
+    these = f"FROM {table} WHERE id IN (FROM unnest(?))"
+    ids = [delta.item.id for delta in deltas]
+    items: dict[str, Item | None] = {item.id: item for item in store.load(shape, these, ids)}
+    for delta in deltas:
+        current = items.get(delta.item.id)
+        if _timeless(current) != _timeless(delta.before):
+            raise Outdated(delta.item.id)
+        items[delta.item.id] = delta.after
+    store.rows(f"DELETE {these}", [id for id, item in items.items() if item is None])
+    width = sum(name not in _COUNTERS for name in shape.__struct_fields__)
+    store.append(table, [astuple(item)[:width] for item in items.values() if item], "upsert")
+
+
+def _encode(item: Item | None) -> str | None:
+    return item and msgspec.json.encode(item).decode()
+
+
+def decode(id: str, text: str | None) -> Item | None:
+    """An item as the journal has it."""
+    shape = next(shape for shape, (_, prefix) in TABLES.items() if id.startswith(f"{prefix}-"))
+    return msgspec.json.decode(text, type=shape) if text else None

@@ -1,0 +1,53 @@
+CREATE TABLE notes (name VARCHAR PRIMARY KEY, value VARCHAR NOT NULL);
+
+CREATE TABLE sources (path VARCHAR PRIMARY KEY, project VARCHAR, trusted BOOLEAN, attached BOOLEAN);
+
+CREATE TABLE files (
+    path VARCHAR PRIMARY KEY, stamp VARCHAR, format VARCHAR, state VARCHAR, problem VARCHAR,
+    source VARCHAR, size BIGINT, withheld VARCHAR[]
+);
+
+CREATE TABLE sessions (
+    id VARCHAR PRIMARY KEY, agent VARCHAR, folder VARCHAR, remote VARCHAR, parent VARCHAR,
+    task VARCHAR, owner BOOLEAN, outcome DOUBLE, truth VARCHAR, project VARCHAR, origin VARCHAR,
+    place VARCHAR, path VARCHAR, started DOUBLE, ended DOUBLE,
+    events INTEGER, calls INTEGER, failures INTEGER,
+    reflected INTEGER, consulted INTEGER, consented BOOLEAN, judged BOOLEAN
+);
+
+-- The big tables have no keys: an index would have to stay in memory.
+CREATE TABLE events (
+    session VARCHAR, kind VARCHAR, text VARCHAR, tool VARCHAR, shell BOOLEAN, call VARCHAR,
+    ending VARCHAR, exit_code BIGINT, "at" DOUBLE, seq INTEGER, stored DOUBLE
+);
+
+-- Hashed identities of all events ever stored. They outlive retention and forgetting.
+CREATE TABLE seen (key BIGINT, origin BIGINT);
+
+CREATE TABLE evidence (
+    lesson VARCHAR, session VARCHAR, events INTEGER[], author VARCHAR, kind VARCHAR,
+    section VARCHAR, content VARCHAR, quote VARCHAR, triggers VARCHAR[], commands VARCHAR[],
+    facts VARCHAR[][], standing BOOLEAN, workaround BOOLEAN, held VARCHAR, supersedes VARCHAR,
+    sources VARCHAR[], parents VARCHAR[], "at" DOUBLE
+);
+
+-- Lessons whose evidence has changed since the Curator last ran.
+CREATE TABLE uncurated (lesson VARCHAR);
+
+CREATE TABLE votes (
+    bullet VARCHAR, session VARCHAR, verdict VARCHAR, author VARCHAR, why VARCHAR,
+    event INTEGER, "at" DOUBLE
+);
+
+CREATE TABLE bullets (
+    id VARCHAR PRIMARY KEY, project VARCHAR, section VARCHAR, content VARCHAR, status VARCHAR,
+    author VARCHAR, lesson VARCHAR, reason VARCHAR, pinned BOOLEAN, settled BOOLEAN,
+    triggers VARCHAR[], commands VARCHAR[], merged_into VARCHAR, conflicts VARCHAR[],
+    imported_helpful BIGINT, imported_harmful BIGINT, created DOUBLE, updated DOUBLE
+);
+
+-- One row per delta. The rows of one change are applied, shown and undone together.
+CREATE TABLE journal (
+    change BIGINT, step INTEGER, "at" DOUBLE, actor VARCHAR, action VARCHAR, reason VARCHAR,
+    item VARCHAR, project VARCHAR, before VARCHAR, after VARCHAR, undoes BIGINT
+);

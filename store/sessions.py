@@ -1,0 +1,166 @@
+"""Sessions and their events."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
+from operator import attrgetter
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from ..playbook.trace import Ending, Event, Kind, Session, Trace
+from .database import Store
+
+CONTEXT = 1000
+"""How many events from before a session was resumed come with its trace."""
+
+_COLUMNS = attrgetter(
+    "session", "kind", "text", "tool", "shell", "call", "ending", "exit_code", "at"
+)
+_KINDS = {kind.value: kind for kind in Kind}
+_ENDINGS = {ending.value: ending for ending in Ending}
+
+
+class Stored(Session, frozen=True):
+    """A session, with what the store keeps track of."""
+
+    place: str = ""
+    """What the session's folder resolves to, whatever project it is filed under."""
+    path: str = ""
+    started: float = 0.0
+    ended: float = 0.0
+    events: int = 0
+    calls: int = 0
+    failures: int = 0
+    reflected: int = 0
+    """The last event that the built-in Reflector has seen."""
+    consulted: int = 0
+    """The last event that a model has seen."""
+    consented: bool = False
+    """The user agreed that it may go to a model although it is older than the model's setting."""
+    judged: bool = False
+    """The outcome came as feedback, which outranks what the log says."""
+
+
+class Totals(Struct, frozen=True):
+    """Counts over every session, expired events included."""
+
+    sessions: int
+    tool_calls: int
+    failed_calls: int
+    unreflected: int
+
+
+def identity(text: str) -> int:
+    """A hash that stands for an event's key or a session's origin."""
+    digest = blake2b(text.encode(errors="replace"), digest_size=8).digest()
+    return int.from_bytes(digest, signed=True)
+
+
+def sessions(store: Store, ids: Iterable[str]) -> dict[str, Stored]:
+    """Those sessions that are known."""
+    found = store.load(Stored, "FROM sessions WHERE id IN (FROM unnest(?))", list(ids))
+    return {session.id: session for session in found}
+
+
+def put_sessions(store: Store, changed: Iterable[Stored]) -> None:
+    """Add or replace sessions."""
+    store.append("sessions", map(astuple, changed), "upsert")
+
+
+def seen(store: Store, keys: list[int]) -> dict[int, int]:
+    """The origin of each of these events that was stored before."""
+    return dict(store.rows("SELECT key, origin FROM seen WHERE key IN (FROM unnest(?))", keys))
+
+
+def add_events(store: Store, events: Sequence[tuple[int, int, int, Event]], now: float) -> None:
+    """Store events, each given with its key's hash, its session's origin and its `seq`."""
+    store.append("seen", [(key, origin) for key, origin, _, _ in events])
+    store.append("events", [(*_COLUMNS(event), seq, now) for _, _, seq, event in events])
+
+
+def traces(store: Store, wanted: Sequence[tuple[Session, int]]) -> list[Trace]:
+    """The traces of sessions, each given with the last event that its reader has seen."""
+    events: defaultdict[str, list[Event]] = defaultdict(list)
+    rows = store.rows(
+        """SELECT session, kind, text, tool, shell, call, ending, exit_code, "at", seq
+        FROM events JOIN (SELECT unnest(?) AS session, unnest(?) AS after) USING (session)
+        WHERE seq > after""",
+        [session.id for session, _ in wanted],
+        [done - CONTEXT for _, done in wanted],
+    )
+    for session, kind, text, tool, shell, call, ending, code, at, seq in rows:
+        events[session].append(
+            Event(
+                session,
+                "",
+                _KINDS[kind],
+                text,
+                tool,
+                shell,
+                call,
+                _ENDINGS.get(ending),
+                code,
+                at,
+                seq,
+            )
+        )
+    return [
+        Trace(session, tuple(sorted(events[session.id], key=lambda event: event.seq)), done)
+        for session, done in wanted
+    ]
+
+
+def unreflected(store: Store) -> list[Stored]:
+    """The sessions with events that the built-in Reflector has not seen, oldest first."""
+    return store.load(Stored, "FROM sessions WHERE reflected < events ORDER BY started, id")
+
+
+def mark_reflected(store: Store, marks: dict[str, int]) -> None:
+    """Record how far the built-in Reflector has come in each session."""
+    store.rows(
+        """UPDATE sessions SET reflected = seq
+        FROM (SELECT unnest(?) AS session, unnest(?) AS seq) WHERE id = session""",
+        list(marks),
+        list(marks.values()),
+    )
+
+
+def whole(store: Store, source: str) -> list[Stored]:
+    """The sessions read from a source that still have all their events."""
+    return store.load(
+        Stored,
+        """FROM sessions WHERE starts_with(path || '/', ? || '/')
+            AND id IN (SELECT session FROM events WHERE seq = 1)""",
+        source,
+    )
+
+
+PLACES = """SELECT place, min(project) AS project FROM (
+        SELECT place, project FROM live.sessions UNION SELECT project, project FROM live.bullets
+    ) WHERE place != '' GROUP BY place HAVING count(*) = 1"""
+
+
+def places(store: Store) -> dict[str, str]:
+    """The project that each place's sessions are filed under, where they all agree."""
+    return dict(store.rows(PLACES))
+
+
+def totals(store: Store) -> Totals:
+    """Count sessions, calls and failures."""
+    return store.load(
+        Totals,
+        """SELECT count(*) AS sessions, coalesce(sum(calls), 0) AS tool_calls,
+            coalesce(sum(failures), 0) AS failed_calls,
+            count(*) FILTER (reflected < events) AS unreflected
+        FROM sessions WHERE events > 0""",
+    )[0]
+
+
+def expire(store: Store, before: float) -> None:
+    """Drop the events stored before a moment, once they have been reflected on."""
+    store.rows(
+        """DELETE FROM events USING sessions
+        WHERE stored < ? AND session = id AND seq <= reflected""",
+        before,
+    )

@@ -1,0 +1,65 @@
+"""Where logs are, and how far each file has been read."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+from msgspec.structs import astuple
+
+from ..playbook.reading import Position
+from .database import Store
+
+
+class Source(Struct, frozen=True):
+    """A log file or a folder of them."""
+
+    path: str
+    project: str = ""
+    """The project of all its sessions. Empty to go by each session's folder."""
+    trusted: bool = False
+    """The user in its logs is the owner."""
+    attached: bool = False
+
+
+class File(Position, frozen=True):
+    """A log file that has been read."""
+
+    source: str = ""
+    size: int = 0
+    withheld: tuple[str, ...] = ()
+    """The sessions of excluded projects, whose events were passed over."""
+
+
+def sources(store: Store) -> list[Source]:
+    """Every source that was ever named, attached or not."""
+    return store.load(Source, "FROM sources ORDER BY path")
+
+
+def put_sources(store: Store, changed: Iterable[Source]) -> None:
+    """Add or replace sources."""
+    store.append("sources", map(astuple, changed), "upsert")
+
+
+def stamps(store: Store, paths: list[str]) -> dict[str, str]:
+    """The stamps of those files that have been read."""
+    return dict(store.rows("SELECT path, stamp FROM files WHERE path IN (FROM unnest(?))", paths))
+
+
+def files(store: Store, paths: list[str]) -> dict[str, File]:
+    """Those files that have been read."""
+    found = store.load(File, "FROM files WHERE path IN (FROM unnest(?))", paths)
+    return {file.path: file for file in found}
+
+
+def troubled(store: Store) -> list[File]:
+    """The files in which something was passed over."""
+    return store.load(File, "FROM files WHERE problem != '' OR withheld != [] ORDER BY path")
+
+
+def put_files(store: Store, changed: Iterable[File]) -> None:
+    """Record positions. Call it in the transaction that stores the files' events."""
+    store.append("files", map(astuple, changed), "upsert")
+
+
+def rewind(store: Store, paths: list[str]) -> None:
+    """Have files read again from the start. Events that are stored already stay single."""
+    store.rows("DELETE FROM files WHERE path IN (FROM unnest(?))", paths)

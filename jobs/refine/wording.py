@@ -1,0 +1,117 @@
+"""What can be read off a bullet's words with no model. The models overlook exactly these things."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import pairwise
+
+from msgspec import Struct
+
+_TOKEN = re.compile(r"""`[^`\n]+`|(?<!\S)"[^"\n]{1,200}"|(?<![^\s(])'[^'\n]{1,200}'(?!\w)|\S+""")
+_WORD = re.compile(r"[A-Za-z][a-z]*(?:['-][a-z]+)*")
+_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
+_IRREGULAR = {"using": "use", "used": "use", "uses": "use", "note": "note", "notes": "note"}
+_NUMBERS = frozenset({"zero", "two", "three", "four", "five", "six", "seven", "eight", "nine"})
+
+
+def vocabulary(words: str) -> frozenset[str]:
+    """The stems of some words."""
+    return frozenset(map(stem, words.split()))
+
+
+def stem(word: str) -> str:
+    """What a word's inflections have in common, roughly."""
+    word = word.lower().removesuffix("'s")
+    return _IRREGULAR.get(word) or re.sub(r"(\w)\1$", r"\1", _SUFFIX.sub("", word))
+
+
+_PREPOSITIONS = vocabulary("of to in on at by for with from as into involving regarding via")
+FILLER = _PREPOSITIONS | vocabulary(
+    """a an the this that these those it its they them their you your we our is are be been being
+    was were has have had do does did done should must shall need will would please make sure
+    ensure always and so then there which"""
+)
+
+
+class Word(Struct, frozen=True):
+    """One word of a bullet."""
+
+    text: str
+    stem: str
+    literal: bool
+    """A flag, number, path, name or piece of code. No other word can stand in for it."""
+    pause: bool
+    """Punctuation follows it."""
+
+
+@lru_cache(maxsize=4096)
+def words(text: str) -> tuple[Word, ...]:
+    """Split a text into words."""
+    found: list[Word] = []
+    opening = True
+    for token in _TOKEN.findall(text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")):
+        quoted = len(token) > 2 and token[0] == token[-1] and token[0] in "`\"'"
+        bare = token.lstrip("(*").rstrip(".,;:!?)*")
+        if quoted:
+            found += [Word(part, part, True, False) for part in token[1:-1].split()]
+        elif bare or not set(token) & set(".,;:!?()"):
+            bare = bare or token
+            name = bare[0].isupper() and not opening and bare != "I"
+            literal = name or bare.lower() in _NUMBERS or not _WORD.fullmatch(bare)
+            found.append(Word(bare, bare if literal else stem(bare), literal, token[-1] in ".,;:!"))
+        elif found:
+            found[-1] = Word(found[-1].text, found[-1].stem, found[-1].literal, True)
+        opening = not quoted and token[-1] in ".:!?)"
+    return tuple(found)
+
+
+def plain(text: str) -> str:
+    """A text without what never changes its meaning: spacing, a first capital and a last stop."""
+    if "`" not in text and '"' not in text and "'" not in text and "\n" not in text:
+        text = " ".join(text.split())
+    text = text.strip()
+    if text[-1:] == "." and text[-2:-1] not in " ./":  # `git add .` ends in an argument
+        text = text[:-1]
+    return text[:1].lower() + text[1:] if text[1:2].islower() else text
+
+
+def content(some: Iterable[Word]) -> list[Word]:
+    """The words that carry meaning."""
+    return [word for word in some if word.literal or word.stem not in FILLER]
+
+
+def same_literals(first: str, second: str) -> bool:
+    """Whether two texts have the same literals, in backticks or not. Only names may move."""
+    literals = {word.text for word in words(first) + words(second) if word.literal}
+    names = {text for text in literals if text.isalpha() and text[0].isupper()}
+    ours, theirs = ([w.text for w in words(t) if w.text in literals] for t in (first, second))
+    in_order = [t for t in ours if t not in names] == [t for t in theirs if t not in names]
+    return in_order and sorted(ours) == sorted(theirs)
+
+
+def unmatched(text: str, other: str, exempt: frozenset[str]) -> list[str]:
+    """The words that carry meaning in one text and are missing from another."""
+    known = exempt | {form for word in words(other) for form in (word.stem, word.text)}
+    return [w.text for w in content(words(text)) if w.stem not in known and w.text not in known]
+
+
+def trade_places(first: str, second: str) -> bool:
+    """Whether two words have each other's neighbours, as in "from A to B" and "from B to A"."""
+    ours, theirs = ([word.stem for word in words(text)] for text in (first, second))
+    once = {s for s in ours if ours.count(s) == theirs.count(s) == 1} - (FILLER - {"you"})
+    ours, theirs = [s for s in ours if s in once], [s for s in theirs if s in once]
+    heirs: set[tuple[str, str]] = set()
+    for step in (1, -1):
+        successor = dict(pairwise(theirs[::step]))
+        heirs |= {(s, successor[near]) for near, s in pairwise(ours[::step]) if near in successor}
+    # A word keeps its role if it takes its preposition along or changes its form as it moves:
+    # "pin it in CI" and "in CI it is pinned".
+    forms = {word.text.lower() for word in words(second)}
+    free = {word.stem for word in words(first) if word.text.lower() in forms}
+    free -= {moved for _, moved in _phrases(first) & _phrases(second)}
+    return any(a != b and (b, a) in heirs and {a, b} <= free for a, b in heirs)
+
+
+def _phrases(text: str) -> set[tuple[str, str]]:
+    said = [word.stem for word in words(text) if word.stem not in ("a", "an", "the")]
+    return {(lead, word) for lead, word in pairwise(said) if lead in _PREPOSITIONS}

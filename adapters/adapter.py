@@ -1,5 +1,6 @@
 """What a log format must provide. Ours register through the same entry point as anyone's."""
 
+import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
@@ -8,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..playbook.trace import Event, Session
+
+_GROUP = "sleeptime.adapters"
 
 Record = dict[str, Any]
 """One JSON object: a line, a whole document, or an element of a top-level array."""
@@ -40,5 +43,13 @@ class Adapter:
 @cache
 def installed() -> dict[str, Adapter]:
     """Every adapter by name, in the order in which they are sniffed."""
-    found: list[Adapter] = [point.load() for point in entry_points(group="sleeptime.adapters")]
+    found: list[Adapter] = [point.load() for point in entry_points(group=_GROUP)]
     return {each.name: each for each in sorted(found, key=lambda each: (each.fallback, each.name))}
+
+
+@cache
+def release() -> str:
+    """A short mark that changes when an adapter is added, removed or upgraded."""
+    points = entry_points(group=_GROUP)
+    names = sorted(f"{point.value} {point.dist and point.dist.version}" for point in points)
+    return f"{zlib.crc32(' '.join(names).encode()):x}"

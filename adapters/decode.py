@@ -1,0 +1,59 @@
+"""JSON as programs really write it."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+_strict = msgspec.json.Decoder().decode
+_elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
+_lenient = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
+
+_LARGE = 4 << 20
+_GAP = re.compile(r"[\s\0\ufeff\x1e,]*")
+_SURROGATE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
+
+
+class NotJsonError(ValueError):
+    """Raised once the values before the fault have been given."""
+
+    def __init__(self, line: int, unfinished: bool = False) -> None:
+        self.line = line
+        self.unfinished = unfinished
+        """Nothing is wrong yet but that the data stops."""
+
+
+def values(data: bytes) -> Iterator[Any]:
+    """Each JSON value in the data. A top-level array gives its elements."""
+    try:
+        if len(data) > _LARGE and data[:64].lstrip().startswith(b"["):
+            # Decoded all at once, an array of runs takes several times its size in memory.
+            return (value for each in _elements(data) for value in values(bytes(each)))
+        value = _strict(data)
+    except (ValueError, RecursionError):
+        return _salvage(data)
+    return iter(_spread(value))
+
+
+def _spread(value: Any) -> list[Any]:
+    return value if type(value) is list else [value]  # pyright: ignore[reportUnknownVariableType]
+
+
+def _salvage(data: bytes) -> Iterator[Any]:
+    """The slow way, for values side by side, padding, NaN, lone surrogates and invalid UTF-8."""
+    text = data.decode(errors="replace").rstrip("\0 \t\r\n")
+    text = _SURROGATE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
+    at = 0
+    while (gap := _GAP.match(text, at)) and gap.end() < len(text):
+        try:
+            if text[gap.end()] not in "{[":  # or a plain log's dates would be read as numbers
+                raise json.JSONDecodeError("not a record", text, gap.end())
+            value, at = _lenient(text, gap.end())
+        except json.JSONDecodeError as error:
+            stops = error.pos == len(text) or error.msg.startswith("Unterminated")
+            raise NotJsonError(error.lineno, stops) from None
+        except (ValueError, RecursionError):
+            raise NotJsonError(text.count("\n", 0, gap.end()) + 1) from None
+        yield from _spread(value)

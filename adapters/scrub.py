@@ -1,0 +1,115 @@
+"""Making what an adapter yields fit to store: no secrets, bounded size, valid UTF-8."""
+
+import json
+from typing import Any
+
+from msgspec.structs import asdict
+
+from ..playbook.bullet import ID
+from ..playbook.clip import clip
+from ..playbook.redact import redact
+from ..playbook.trace import Ending, Event, Kind, Session
+
+LONG = 4000
+"""For what lessons are made of: the user's words, commands and errors."""
+MEDIUM = 2000
+SHORT = 1000
+BRIEF = 8000
+"""For what a run is judged by: the prompt that opens it, and the ground truth."""
+
+_MARGIN = 2048
+_MAX_ITEMS = 100
+_MAX_CITED = 100
+
+
+def scrub_event(event: Event, at: float, opens_session: bool) -> Event:
+    """The event as it may be stored."""
+    text = _valid(event.text)
+    if event.kind is Kind.RESULT:
+        text = _shorten(text, LONG if event.ending is Ending.FAILED else MEDIUM)
+    elif event.kind is Kind.CALL and not event.shell:
+        text = _arguments(text)
+    elif event.kind is Kind.AGENT:
+        text = _reply(text)
+    elif event.kind is Kind.INJECTED:
+        text = _shorten(text, BRIEF if opens_session else SHORT)
+    elif event.kind is not Kind.DELIVERY:
+        text = _shorten(text, LONG)
+    return Event(
+        _valid(event.session),
+        _valid(event.key),
+        event.kind,
+        text,
+        _valid(event.tool),
+        event.shell,
+        _valid(event.call),
+        event.ending,
+        event.exit_code,
+        at,
+    )
+
+
+def scrub_session(session: Session) -> dict[str, Any]:
+    """The session's fields that hold news, as they may be stored."""
+    news = {
+        name: _valid(value) if isinstance(value, str) else value
+        for name, value in asdict(session).items()
+        if value or (name == "outcome" and value is not None)
+    }
+    for name in news.keys() & {"truth", "remote", "task"}:
+        news[name] = _shorten(news[name], BRIEF)
+    return news
+
+
+def _valid(text: str) -> str:
+    """JSON inside a string is decoded by the adapter, and can bring lone surrogates back."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def _shorten(text: str, limit: int) -> str:
+    """Redact, then clip. The middle of a long text is searched only if its ends hold a secret."""
+    if len(text) > limit + 2 * _MARGIN:
+        ends = clip(text, limit + 2 * _MARGIN)
+        if redact(ends) == ends:
+            return clip(text, limit)
+    return clip(redact(text), limit)
+
+
+def _reply(text: str) -> str:
+    """The bullets that an agent cites are its votes, wherever in the reply they stand."""
+    short = _shorten(text, SHORT)
+    if len(text) <= SHORT or "st-" not in text:
+        return short
+    cited = list(dict.fromkeys(ID.findall(text)))
+    # A cut through st-123456 would leave another bullet's id.
+    short = ID.sub(lambda found: found[0] if found[0] in cited else "", short)
+    lost = [each for each in cited[:_MAX_CITED] if each not in ID.findall(short)]
+    return " ".join([short, *(f"[{each}]" for each in lost)])
+
+
+def _arguments(text: str) -> str:
+    if len(text) <= SHORT:
+        return redact(text)
+    try:
+        arguments = json.loads(text)
+        for limit in (SHORT, SHORT // 5):
+            short = json.dumps(_prune(arguments, limit), ensure_ascii=False, separators=(",", ":"))
+            if len(short) <= BRIEF:
+                break
+    except (ValueError, RecursionError):  # some tools take raw text, such as a patch
+        return _shorten(text, LONG)
+    return redact(_valid(short))
+
+
+def _prune(value: Any, limit: int) -> Any:
+    match value:
+        case str() if len(value) > limit:
+            return _shorten(value, limit)
+        case list():
+            items: list[Any] = value[:_MAX_ITEMS]  # pyright: ignore[reportUnknownVariableType]
+            return [_prune(item, limit) for item in items]
+        case dict():
+            pairs: list[tuple[str, Any]] = list(value.items())  # pyright: ignore[reportUnknownArgumentType]
+            return {_prune(name, SHORT): _prune(item, limit) for name, item in pairs[:_MAX_ITEMS]}
+        case _:
+            return value

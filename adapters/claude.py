@@ -37,12 +37,12 @@ EDITOR_NOTICES = ("system-reminder", "ide_opened_file", "ide_selection", "ide_di
 
 
 def sniff(record: Record) -> bool:
-    """A row of the conversation. The bookkeeping rows before it prove nothing."""
-    return (
-        record.get("type") in ("user", "assistant")
-        and "message" in record
-        and any(name in record for name in ("sessionId", "parentUuid", "uuid", "session_id"))
-    )
+    """A row of the transcript's tree, or of what `claude -p` prints."""
+    if "parentUuid" in record and "type" in record:
+        return True
+    ids = ("sessionId", "uuid", "parent_tool_use_id")
+    said = record.get("type") in ("user", "assistant") and "message" in record
+    return any(name in record for name in ids) and (said or record.get("subtype") == "init")
 
 
 def parse(record: Record, log: Log) -> list[Session | Event]:

@@ -114,7 +114,7 @@ def _say(entry: Entry, kind: Kind, text: str, source: str, log: Log) -> None:
 
 
 def _context(message: Record, entry: Entry, log: Log, *, flat: bool) -> list[Session]:
-    """Read a message sent to the model. Only the flat generation has no better record of prompts."""
+    """Read a message sent to the model. Only flat rollouts have no better record of prompts."""
     texts = [text_of(block) for block in mappings(message.get("content"))]
     texts = texts or [text_of(message.get("content"))]
     entry.key = f"{log.state['chain']}/told"

@@ -2,7 +2,7 @@
 
 from ..playbook.trace import Session
 from .adapter import Record
-from .fields import digest, encoded, first, mapping, mappings, string
+from .fields import digest, encoded, first, listed, mapping, mappings, string
 
 LONG_PROMPT = 200
 """Characters. Two runs that open with the same prompt of this length are trials of one task."""
@@ -49,6 +49,7 @@ def describe(session: str, record: Record, system: str = "", prompt: str = "") -
         f"{string(action.get('name'))} {encoded(action.get('kwargs'))}"
         for action in mappings(expected.get("actions"))
     ]
+    actions += [f"says {encoded(output)}" for output in listed(expected.get("outputs"))]
     return Session(
         session,
         agent="chat",

@@ -1,0 +1,68 @@
+"""Verdicts that arrive after a run."""
+
+from collections import Counter
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...adapters.scrub import scrub_session
+from ...adapters.verdicts import Outcome
+from ...playbook.trace import Session
+from ...store import evidence, sessions
+from ...store.outcomes import meant
+from ...store.sessions import Stored
+from .. import curation
+from ..memory import Memory
+from . import operation
+
+
+class Judged(Struct, frozen=True):
+    """What came of some verdicts."""
+
+    sessions: int
+    failed: int
+    unknown: list[str]
+    """Ids that name no session and no task."""
+    ambiguous: list[str]
+    """Tasks that were passed over because they have several sessions."""
+    changes: dict[str, int]
+    """The number of deltas of each action."""
+
+
+@operation("write")
+def outcomes(
+    memory: Memory, verdicts: list[Outcome], project: str = "", all_trials: bool = False
+) -> Judged:
+    """Say how runs that have been ingested ended. A verdict outranks what a run's log says."""
+    store = memory.store
+    with store.transaction():
+        scope = memory.project(project) if project else None
+        named = meant(store, [verdict.id for verdict in verdicts], scope)
+        ambiguous = [] if all_trials else [id for id, found in named.items() if len(found) > 1]
+        usable = named.keys() - ambiguous
+        given = {id: each for each in verdicts if each.id in usable for id in named[each.id]}
+        given |= {
+            each.id: each for each in verdicts if each.id in given
+        }  # its own beats its task's
+        before = sessions.sessions(store, given)
+        after = [_judged(old, given[id]) for id, old in before.items()]
+        changed = [new for new in after if new != before[new.id]]
+        sessions.put_sessions(store, changed)
+        evidence.reconsider(store, evidence.lessons_of(store, [new.id for new in changed]))
+    deltas = curation.curate(memory)
+    memory.wake("reflect")
+    return Judged(
+        sessions=len(after),
+        failed=sum(session.failed for session in after),
+        unknown=[verdict.id for verdict in verdicts if verdict.id not in named],
+        ambiguous=sorted(ambiguous),
+        changes=Counter(delta.action for delta in deltas),
+    )
+
+
+def _judged(old: Stored, verdict: Outcome) -> Stored:
+    news = scrub_session(Session(old.id, outcome=verdict.outcome, truth=verdict.truth))
+    new = replace(old, **news, judged=True)
+    # A model that saw the run as a success, or without the reason, has more to learn from it.
+    again = new.failed and (not old.failed or new.truth != old.truth)
+    return replace(new, consulted=0) if again else new

@@ -1,0 +1,19 @@
+"""Finding the sessions that a verdict is about."""
+
+from .database import Store
+
+
+def meant(store: Store, ids: list[str], project: str | None) -> dict[str, list[str]]:
+    """The sessions that each id names: the one with that id, or else the trials of that task.
+
+    A task's id may be given without the benchmark's name, which adapters put before a colon.
+    """
+    rows = store.rows(
+        """SELECT name, coalesce(list(id) FILTER (id = name), list(DISTINCT id ORDER BY id)) FROM (
+            SELECT id, unnest([id, task, regexp_replace(task, '^[^:]*:', '')]) AS name
+            FROM sessions WHERE events > 0 AND project = coalesce(?, project)
+        ) WHERE name != '' AND name IN (FROM unnest(?)) GROUP BY name""",
+        project,
+        ids,
+    )
+    return dict(rows)

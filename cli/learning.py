@@ -2,8 +2,8 @@
 
 import click
 
-from . import wording
-from .command import PATH, json_option, note, perform, project_option, report, sleeptime
+from . import model, wording
+from .command import PATH, json_option, note, perform, project_option, report, sleeptime, yes_option
 from .status import tell_skipped
 from .wording import Data, count
 
@@ -20,13 +20,21 @@ _trusted = click.option(
 @_paths
 @_project
 @_trusted
+@click.option("--dry-run", is_flag=True, help="Show what the model would be sent. Change nothing.")
+@click.option("--retry", is_flag=True, help="End the model's pauses, and retry what it failed on.")
+@yes_option
 @json_option
-def learn(paths: tuple[str, ...], project: str, trusted: bool | None, as_json: bool) -> None:
+def learn(dry_run: bool, retry: bool, yes: bool, as_json: bool, **logs: object) -> None:
     """Make one pass over logs: ingest, reflect, curate, publish.
 
     With no PATH, the attached sources, or else the agents' logs on this machine.
     """
-    report(perform("learn", paths=paths, project=project, trusted=trusted), as_json, _tell_learned)
+    if dry_run:
+        report(perform("preview", **logs), as_json, model.tell_preview)
+        return
+    if retry:
+        perform("retry_model")
+    report(model.offer_history(perform("learn", **logs), logs, yes), as_json, _tell_learned)
 
 
 def _tell_learned(learned: Data) -> None:
@@ -37,6 +45,8 @@ def _tell_learned(learned: Data) -> None:
         f"The playbook has {count(learned['bullets'], 'active bullet')}, "
         f"{count(learned['candidates'], 'candidate')} and {learned['held']:,} held."
     )
+    if learned["model"]:
+        click.echo(f"Model {model.spending(learned['model'])}.")
     tell_skipped(learned["skipped"], most=5)
 
 

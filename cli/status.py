@@ -4,6 +4,7 @@ import click
 
 from . import wording
 from .command import json_option, perform, report, sleeptime
+from .model import spending
 from .wording import Data, ago, count, plain
 
 
@@ -29,6 +30,7 @@ def _tell(state: Data) -> None:
             f"{state['bullets']:,} active, {count(state['candidates'], 'candidate')}, "
             f"{state['held']:,} held"
         ],
+        "Model": [spending(state["model"]) if state["model"] else "none named"],
         "Jobs": [
             f"{name}: last success {ago(job['succeeded'])}"
             + (click.style(f". {plain(job['problem'])}", fg="red") if job["problem"] else "")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..playbook.delta import Delta
 from ..store import sessions
 from ..store.sources import Source
-from . import curation, ingest, reflection
+from . import consult, curation, ingest, reflection
 from .memory import Memory
 
 
@@ -14,6 +14,7 @@ def learn(memory: Memory, sources: Sequence[Source]) -> list[Delta]:
     """Ingest, reflect, curate and publish."""
     ingest.scan(memory, sources)
     deltas = sleep(memory, idle_only=False)
+    deltas += consult.consult(memory, asked=True)
     expire(memory)
     return deltas
 

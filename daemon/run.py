@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
 from ..store import sessions
-from . import cycle, following, ingest, reflection, settings
+from . import backlog, consult, cycle, following, ingest, reflection, settings
 from .log import log
 from .memory import Memory, private_folder
 from .operations import operations
@@ -33,6 +33,7 @@ class Daemon:
                 "tail": self.tail,
                 "rescan": self.rescan,
                 "reflect": self.reflect,
+                "consult": lambda: consult.consult(memory, asked=False),
                 "published": self.published,
                 "nightly": lambda: cycle.nightly(memory),
             }
@@ -47,6 +48,7 @@ class Daemon:
             for job in ("rescan", "reflect", "nightly")
         }
         self.memory.settings = new
+        backlog.record_naming(self.memory)
         for job, when in triggers.items():
             self.schedule.repeat(job, when)
         self.schedule.wake("rescan")
@@ -68,6 +70,7 @@ class Daemon:
             if deltas := cycle.sleep(self.memory):
                 log.info("curated", bullets=",".join(delta.item.id for delta in deltas[:50]))
         finally:
+            self.schedule.wake("consult")
             if upcoming := [moment for moment in self._idle_times() if moment > began]:
                 self.schedule.once("reflect", min(upcoming))
 

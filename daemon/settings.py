@@ -30,6 +30,9 @@ class Settings(Struct, frozen=True):
     api_base: str = ""
     daily_tokens: Count = 300_000
     model_timeout: Span = 120
+    batch_tokens: Annotated[int, Meta(ge=500)] = 12_000
+    reply_tokens: Annotated[int, Meta(ge=1)] = 4096
+    reflector_rounds: Annotated[int, Meta(ge=1, le=5)] = 2
 
     start_tokens: Count = 1500
     prompt_tokens: Count = 400

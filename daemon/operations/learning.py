@@ -32,19 +32,26 @@ class Attachment(Struct, frozen=True):
     followed: list[Source]
 
 
+def sources_meant(
+    memory: Memory, paths: tuple[str, ...], project: str, trusted: bool | None
+) -> list[Source]:
+    """The sources that `learn` reads: those named, or else those followed."""
+    for path in paths:
+        if not Path(path).exists():
+            raise Refusal(f"{path} does not exist.")
+    paths = paths or tuple(source.path for source in following.followed(memory))
+    if not paths and not sessions.totals(memory.store).sessions:
+        raise Refusal(_NONE_FOUND)
+    return following.name(memory, paths, project, trusted)
+
+
 @operation("admin")
 def learn(
     memory: Memory, paths: tuple[str, ...] = (), project: str = "", trusted: bool | None = None
 ) -> Learned:
     """Make one pass over some logs: ingest, reflect, curate and publish."""
-    for path in paths:
-        if not Path(path).exists():
-            raise Refusal(f"{path} does not exist.")
-    paths = paths or tuple(source.path for source in following.followed(memory))
     before = sessions.totals(memory.store)
-    if not paths and not before.sessions:
-        raise Refusal(_NONE_FOUND)
-    deltas = cycle.learn(memory, following.name(memory, paths, project, trusted))
+    deltas = cycle.learn(memory, sources_meant(memory, paths, project, trusted))
     after = status(memory)
     return Learned(
         *(getattr(after, name) for name in Status.__struct_fields__),

@@ -10,6 +10,7 @@ from ...store.sources import Source
 from .. import following
 from ..memory import Health, Memory
 from . import operation
+from .spending import ModelStatus, model_status
 
 
 class Skipped(Struct, frozen=True):
@@ -36,6 +37,7 @@ class Status(Struct, frozen=True):
     skipped: list[Skipped]
     jobs: dict[str, Health]
     snapshot: str
+    model: ModelStatus | None
 
 
 @operation("admin")
@@ -53,6 +55,8 @@ def status(memory: Memory) -> Status:
             skipped.append(Skipped(file.path, "its project is excluded"))
         if file.problem:
             skipped.append(Skipped(file.path, file.problem))
+    if model := model_status(memory):
+        skipped[:0] = [Skipped("model", problem) for problem in model.problems]
     return Status(
         daemon=memory.resident,
         sessions=totals.sessions,
@@ -66,4 +70,5 @@ def status(memory: Memory) -> Status:
         skipped=skipped,
         jobs=memory.health(),
         snapshot=str(memory.snapshot),
+        model=model,
     )

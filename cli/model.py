@@ -1,0 +1,70 @@
+"""The language model's part in `learn` and `status`."""
+
+from collections import Counter
+
+import click
+
+from .command import agreed, note, perform
+from .wording import Data, count, plain
+
+
+def offer_history(learned: Data, logs: Data, yes: bool) -> Data:
+    """Show what old sessions would cost, and send them on a yes. Returns the state afterwards."""
+    if not (learned["model"] and learned["model"]["history_sessions"]):
+        return learned
+    preview = perform("preview", **logs)
+    if preview["requests"]:
+        note(_summary(preview))
+        if not agreed(
+            "Some of these sessions are from before you named the model. Send them?", yes
+        ):
+            return learned
+    changes = perform("send_history", sessions=preview["history"])
+    return learned | perform("status") | {"changes": Counter(learned["changes"]) + Counter(changes)}
+
+
+def tell_preview(preview: Data) -> None:
+    """Print every request, then their sum."""
+    shown: set[str] = set()
+    for number, request in enumerate(preview["requests"], 1):
+        if request["system"] not in shown:
+            click.secho(f"# Sent with every request to the {request['role']}", bold=True)
+            click.echo(request["system"])
+            shown.add(request["system"])
+        about = f"{request['role']}, {plain(request['project'])}, {request['tokens']:,} tokens"
+        click.secho(f"# Request {number} ({about})", bold=True)
+        click.echo(plain(request["user"]) + "\n")
+    click.echo(_summary(preview))
+    if preview["history"]:
+        click.echo(f"Old sessions ({len(preview['history']):,}) are sent only after your yes.")
+
+
+def spending(model: Data) -> str:
+    """The model's day, in a line."""
+    today = model["today"]
+    return (
+        f"{model['name']}: {today['tokens']:,} of {model['daily_tokens']:,} tokens today"
+        + f" (${today['dollars']:,.2f})" * bool(today["dollars"])
+        + f", {count(today['calls'], 'call')}, {today['failed_calls']:,} failed"
+        + f", {count(model['waiting_sessions'], 'session')} waiting"
+        * bool(model["waiting_sessions"])
+    )
+
+
+def _summary(preview: Data) -> str:
+    local = [f"  {plain(project)}: local-only, never sent" for project in preview["local_only"]]
+    if not preview["requests"]:
+        return "\n".join([f"Nothing would be sent to {preview['model']}.", *local])
+    dollars = preview["dollars"]
+    return "\n".join(
+        [
+            f"{preview['model']} would get {count(len(preview['requests']), 'request')}:",
+            *(f"  {plain(name)}: {count(n, 'session')}" for name, n in preview["projects"].items()),
+            *local,
+            f"That is about {preview['tokens']:,} tokens, and at most {preview['reply_tokens']:,} "
+            "in reply. "
+            + (f"It costs about ${dollars:,.2f}." if dollars else "Its price is unknown."),
+            "Second rounds and the Curator's calls depend on the replies, and come on top.",
+            f"No more than {preview['daily_tokens']:,} tokens are used in a day. The rest waits.",
+        ]
+    )

@@ -1,0 +1,187 @@
+"""Runs the model's Reflector and Curator on the sessions that wait for them."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import islice
+from typing import TypeVar
+
+from ..jobs.llm import curator, reflector
+from ..jobs.llm.batch import Batch
+from ..jobs.llm.completion import Fault, Reply
+from ..jobs.llm.curator import Docket
+from ..jobs.llm.reflector import PROPOSED, Review
+from ..playbook.delta import Delta
+from ..playbook.evidence import Reflection
+from ..playbook.refusal import Refusal
+from ..store import bullets, evidence, sessions
+from ..store import consult as queue
+from ..store.sessions import Stored
+from . import backlog, curation, model
+from .memory import Memory
+from .progress import report
+from .reflection import idle_at
+
+T = TypeVar("T")
+
+
+class _Stalled(Refusal):
+    """Work waits for the model. `status` says why."""
+
+
+def consult(memory: Memory, *, asked: bool) -> list[Delta]:
+    """Reflect on what may be sent, curate, and publish. What the model fails on waits.
+
+    When a person has `asked`, sessions need not be idle and a back-off need not have run out.
+    """
+    backlog.record_naming(memory)
+    if not model.name(memory.settings, "reflector"):
+        return []
+    if asked:
+        model.resume(memory)
+    run = _Run(memory, math.inf if asked else time.time())
+    with suppress(_Stalled), memory.job("consult"):
+        # What was paid for comes first, or a long backlog would starve the Curator for days.
+        run.curate()
+        ready = backlog.waiting(memory).ready
+        run.reflect([session for session in ready if idle_at(memory, session) <= run.now])
+        run.curate()
+        if run.problem:
+            raise _Stalled(run.problem)
+    return run.deltas
+
+
+class _Run:
+    """One pass over the backlog."""
+
+    def __init__(self, memory: Memory, now: float) -> None:
+        self.memory, self.store, self.now = memory, memory.store, now
+        self.deltas: list[Delta] = []
+        self.problem = ""
+        self._settings = memory.settings
+        self._worked: set[model.Role] = set()
+        self._passed: set[str] = set()
+        """Proposals that the Curator has already failed on in this pass."""
+
+    def reflect(self, chosen: Sequence[Stored]) -> None:
+        """Turn sessions into proposals."""
+        dull: list[Stored] = []
+        seen: set[str] = set()
+        for wave in self._waves(backlog.batches(self.memory, chosen, self.now, dull)):
+            report("Asking the Reflector", len(seen) + len(dull), len(chosen))
+            prompts = [reflector.prompt(batch) for batch in wave]
+            replies = model.ask(self.memory, "reflector", prompts, reflector.readable)
+            contents = [[part.trace.session.id for part in batch.parts] for batch in wave]
+            seen.update(*contents)
+            go_on = self._account("reflector", contents, replies)
+            reviews = [
+                Review(batch).take(reply.text)
+                for batch, reply in zip(wave, replies, strict=True)
+                if not reply.fault
+            ]
+            try:
+                self._refine(reviews)
+            finally:
+                for review in reviews:
+                    self._keep(review)
+            if not go_on:
+                break
+        with self.store.transaction():
+            for session in dull:
+                queue.advance(self.store, session.id, session.consulted, session.events)
+        if seen:
+            self.deltas += curation.curate(self.memory)
+
+    def curate(self) -> None:
+        """Turn proposals into evidence for bullets."""
+        reworded: set[str] = set()
+        due = backlog.dockets(self.memory, self.now)
+        for wave in self._waves(d for d in due if self._passed.isdisjoint(_lessons(d))):
+            prompts = [docket.prompt() for docket in wave]
+            replies = model.ask(self.memory, _curating(self.memory), prompts, curator.readable)
+            go_on = self._account("curator", [_lessons(docket) for docket in wave], replies)
+            for docket, reply in zip(wave, replies, strict=True):
+                self._passed.update(_lessons(docket))
+                if not reply.fault:
+                    self._enact(docket, reply.text, reworded)
+            if not go_on:
+                break
+
+    def _waves(self, work: Iterable[T]) -> Iterator[list[T]]:
+        """Work for one round of parallel calls. New settings may forbid it: they end it all."""
+        work = iter(work)
+        while (wave := list(islice(work, model.PARALLEL))) and self._unchanged():
+            yield wave
+
+    def _unchanged(self) -> bool:
+        return self.memory.settings == self._settings
+
+    def _account(self, role: model.Role, contents: list[list[str]], replies: list[Reply]) -> bool:
+        """Note the calls that failed, and say whether more can be made."""
+        if not all(reply.fault for reply in replies):
+            self._worked.add(role)
+        for ids, reply in zip(contents, replies, strict=True):
+            if reply.fault:
+                self.problem = reply.problem
+                backlog.set_back(self.memory, ids, reply, others_worked=role in self._worked)
+        return all(reply.fault is not Fault.UNSENT for reply in replies)
+
+    def _refine(self, reviews: Sequence[Review]) -> None:
+        """Give the Reflector further rounds on the lessons that a check faulted."""
+        for _ in range(1, self._settings.reflector_rounds):
+            again = [(review, prompt) for review in reviews if (prompt := review.again())]
+            if not again or not self._unchanged():
+                return
+            prompts = [prompt for _, prompt in again]
+            replies = model.ask(self.memory, "reflector", prompts, reflector.readable)
+            for (review, _), reply in zip(again, replies, strict=True):
+                review.take("" if reply.fault else reply.text)
+
+    def _keep(self, review: Review) -> None:
+        """Store what a batch taught and move its marks, all or nothing."""
+        with self.store.transaction():
+            if not self._intact(review.batch):
+                return
+            evidence.add_reflection(self.store, review.reflection())
+            for part in review.batch.parts:
+                queue.advance(self.store, part.trace.session.id, part.trace.done, part.upto)
+            queue.put_setbacks(self.store, {p.trace.session.id: None for p in review.batch.parts})
+
+    def _intact(self, batch: Batch) -> bool:
+        """Whether nothing that the model saw was forgotten while it thought."""
+        traces = sessions.traces(self.store, [(p.trace.session, p.trace.done) for p in batch.parts])
+        given = {bullet.id for part in batch.parts for bullet in part.bullets}
+        return given == bullets.by_id(self.store, given).keys() and all(
+            {pick.event for pick in part.picks} <= set(trace.events)
+            for part, trace in zip(batch.parts, traces, strict=True)
+        )
+
+    def _enact(self, docket: Docket, reply: str, reworded: set[str]) -> None:
+        """Replace proposals with the Curator's decisions, unless they were forgotten meanwhile."""
+        rows = {row for proposal in docket.proposals for row in proposal.rows}
+        near = {bullet.id for proposal in docket.proposals for bullet in proposal.near}
+        with self.store.transaction():
+            stored = set(queue.rows_of_kind(self.store, PROPOSED))
+            if not rows <= stored or near != bullets.by_id(self.store, near).keys():
+                return
+            known = sessions.sessions(self.store, {row.session for row in rows})
+            decided = curator.decide(docket, reply, known, reworded)
+            queue.discard(self.store, decided)
+            found = tuple(row for each in decided.values() for row in each)
+            evidence.add_reflection(self.store, Reflection(found))
+            queue.put_setbacks(self.store, dict.fromkeys(decided))
+            if left := [lesson for lesson in _lessons(docket) if lesson not in decided]:
+                self.problem = "The Curator left some of the proposed lessons undecided."
+                lapse = Reply(fault=Fault.NONSENSE, problem=self.problem)
+                backlog.set_back(self.memory, left, lapse, others_worked=True)
+        self.deltas += curation.curate(self.memory, decided)
+
+
+def _lessons(docket: Docket) -> list[str]:
+    return [proposal.lesson for proposal in docket.proposals]
+
+
+def _curating(memory: Memory) -> model.Role:
+    """The Reflector's model also curates when it is the only one named."""
+    return "curator" if model.name(memory.settings, "curator") else "reflector"

@@ -1,0 +1,68 @@
+"""The model's daily tally and its pauses. Both outlive a restart."""
+
+from datetime import UTC, datetime
+
+from msgspec import Struct
+
+from .database import Store
+
+
+class Spend(Struct, frozen=True):
+    """One day's calls, in UTC. A call in flight counts as the most that it could use."""
+
+    day: str = ""
+    tokens: int = 0
+    calls: int = 0
+    failed_calls: int = 0
+    dollars: float = 0.0
+
+
+class Pause(Struct, frozen=True):
+    """Why a model is left alone, and until when."""
+
+    failures: int = 0
+    """The rounds in a row that it has failed."""
+    until: float = 0.0
+    problem: str = ""
+    quota: bool = False
+
+
+def spent(store: Store, now: float) -> Spend:
+    """Today's tally. A clock that is set back opens no new day."""
+    today, tally = datetime.fromtimestamp(now, UTC).date().isoformat(), _tally(store)
+    return tally if tally.day >= today else Spend(today)
+
+
+def reserve(store: Store, now: float, tokens: int, budget: int) -> str | None:
+    """Book a call if the budget allows it, and return the day that it was booked on."""
+    with store.transaction():
+        old = spent(store, now)
+        if old.tokens + tokens > budget:
+            return None
+        new = Spend(old.day, old.tokens + tokens, old.calls + 1, old.failed_calls, old.dollars)
+        store.set_note("spend", new)
+    return old.day
+
+
+def settle(store: Store, day: str, refund: int, dollars: float, failed: bool) -> None:
+    """Give back the tokens that a call reserved and did not use."""
+    with store.transaction():
+        old = _tally(store)
+        if old.day == day:
+            failures = old.failed_calls + failed
+            new = Spend(day, old.tokens - refund, old.calls, failures, old.dollars + dollars)
+            store.set_note("spend", new)
+
+
+def pauses(store: Store) -> dict[str, Pause]:
+    """The models that failed when they were last called."""
+    return store.note("pauses", dict[str, Pause], {})
+
+
+def set_pauses(store: Store, paused: dict[str, Pause]) -> None:
+    """Replace the pauses."""
+    store.set_note("pauses", paused)
+
+
+def _tally(store: Store) -> Spend:
+    return store.note("spend", Spend, Spend())

@@ -2,10 +2,134 @@
 
 import re
 
-_ERROR = re.compile(r"error|fatal|not found|cannot|must", re.I)
+BLANK = "…"
+"""Stands for a masked value."""
+
+MAX_LINE = 500
+MAX_LINES = 24
+
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+_TAG = re.compile(r"</?(?:tool_use_error|error|warning|output\w*|stderr|stdout)>")
+_JSON_MESSAGE = re.compile(r'"(?:error|message|detail|msg|reason)"\s*:\s*"((?:[^"\\]|\\.){4,400})"')
+_LABEL = re.compile(
+    r"^(?:E {2,}|npm (?:ERR!|error) |(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?(?:line )?\d+:)? "
+    r"|(?i:error executing tool \S+: |mcp error -?\d+: |\[?(?:error|fatal)\]?:? (?!return\b))"
+    r"|[✗✘×❌] ?)+"  # noqa: RUF001
+)
+_COMPLAINT = re.compile(
+    r"error|exception|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require|denied"
+    r"|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
+    r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset)\b"
+)
+_NOISE = re.compile(
+    r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
+    r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=|-{3}|>"
+    r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno )"
+    r"|.*(?:task failed|\*\*\* \[.*\] error \d+|\b\d+ (?:failed|passed|errors?)\b|elifecycle)"
+)
+_NOT_FOUND = re.compile(
+    r"command not found: (\S+)|(\S+): (?:command )?not found$|[Cc]ommand ['\"`](\S+)['\"`] not found"
+    r"|'(\S+)' is not recognized as"
+)
+_VALUE = re.compile(
+    r"\w+://[^\s'\"`)]+|[\w.+-]+@[\w.-]+\.\w+|<[a-z]+ [^<>]+>|\[REDACTED\]"
+    r"|(?<![\w/.~-])(?:~|\.{1,2}|[A-Z]:)?[/\\][\w.@+-]+(?:[/\\][\w.@+-]*)*"
+    r"|(?<![\w/.-])[\w.-]+(?:/[\w.@+-]+)*/[\w-]+\.[a-z]{1,4}\b(?!\w)"
+    r"|(?<![\w.-])(?:\d|[A-Za-z_-]+\d{2}|[a-f]+\d[a-f\d]{4})(?:[\w-]|[.:,]\d)*"
+)
+_LIMIT = re.compile(
+    r"(?:at (?:most|least)|than|up to|exactly|exceeds?|between|between \d+ and|<=?|>=?"
+    r"|(?:limit|max|maximum|min|minimum)(?: \w+)?(?: is| of|:)?) [$(]?$",
+    re.IGNORECASE,
+)
+_STANDARD = re.compile(r"(?i:iso|rfc|utf|sha|base|u?int|float|e\.)-?\d+")
+QUOTED = re.compile(r"(?<!\w)(?:'[^']*'|\"[^\"]*\"|`[^`]*`)(?!\w)")
+NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*")
+
+
+def plain(output: str) -> str:
+    """The output without colours and the tags that harnesses wrap it in."""
+    return _TAG.sub("", _COLOUR.sub("", output))
+
+
+def error_lines(output: str) -> list[str]:
+    """The lines that complain, in order, without labels such as "Error:" or the shell's name."""
+    text = plain(output)
+    found: dict[str, None] = {}
+    messages = _JSON_MESSAGE.findall(text) if text.lstrip().startswith(("{", "[", "Error")) else []
+    for raw in [message.replace('\\"', '"') for message in messages] or text.splitlines():
+        raw = raw.strip()[:MAX_LINE]
+        if _COMPLAINT.search(raw.lower()):
+            line = _LABEL.sub("", raw).strip()
+            if " " in line and not _NOISE.match(line.lower()):
+                found[_one_spelling(line)] = None
+    lines = list(found)
+    if len(lines) > MAX_LINES:
+        del lines[MAX_LINES // 2 : -MAX_LINES // 2]
+    return lines
+
+
+def _one_spelling(line: str) -> str:
+    """Every shell has its own words for a missing program."""
+    if ("not found" in line or "not recognized" in line) and (match := _NOT_FOUND.match(line)):
+        return f"{match[match.lastindex or 0]}: command not found"
+    return line
+
+
+def mask(line: str) -> str:
+    """Blank out numbers, ids, paths and addresses. A stated limit is part of the rule, and stays."""
+
+    def blank(value: re.Match[str]) -> str:
+        before = line[max(value.start() - 30, 0) : value.start()]
+        limit = value[0][0].isdigit() and _LIMIT.search(before)
+        return value[0] if limit or _STANDARD.fullmatch(value[0]) else BLANK
+
+    return " ".join(_VALUE.sub(blank, line).split())
+
+
+def signature(line: str, *, names: bool = True) -> str:
+    """One error line's signature, or "" if too little is left to tell it from other errors."""
+    text = mask(line) if names else NAME.sub(BLANK, mask(line))
+    words = re.findall(r"[\w.-]*[^\W_]", text.lower())
+    return " ".join(words)[:240] if len(words) > 1 else ""
 
 
 def signatures(output: str) -> tuple[str, ...]:
-    """The signatures of the error lines in a tool's output."""
-    lines = (line.strip() for line in output.splitlines() if _ERROR.search(line))
-    return tuple(dict.fromkeys(re.sub(r"\d+", "#", line).lower()[:200] for line in lines))
+    """The signatures of the errors and lint findings in a tool's output.
+
+    Each line gives two, with and without the names in it. A bullet takes the one that its advice
+    fits: a missing module's name matters, while the name of a rejected value does not.
+    """
+    found = [
+        signature(line, names=names) for line in error_lines(output) for names in (True, False)
+    ]
+    found += [finding_signature(rule) for rule, _ in findings(output)]
+    return tuple(dict.fromkeys(filter(None, found)))
+
+
+_PLACE = r"^\S+\.\w+:\d+(?::\d+)?: "
+_FINDINGS = [
+    re.compile(pattern, re.MULTILINE)
+    for pattern in (
+        # flake8, pylint and ruff's short form; ruff's long form; shellcheck
+        _PLACE + r"(?P<rule>[A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(?P<text>.{8,300})$",
+        r"^(?P<rule>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(?P<text>.{8,300})\n *--> ",
+        r"\^ (?P<rule>SC\d{4})(?: \(\w+\))?: (?P<text>.{8,300})$",
+        # golangci-lint; rubocop; eslint; clippy
+        _PLACE + r"(?![A-Z]{1,5}\d{3,4}\b|error:)(?P<text>.{8,300}) \((?P<rule>[a-z]{3,20})\)$",
+        _PLACE + r"[CWE]: (?:\[\w+\] )?(?P<rule>\w+/\w+): (?P<text>.{8,300})$",
+        r"^ +\d+:\d+ +(?:error|warning) +(?P<text>\S.{7,300}?) {2,200}(?P<rule>[@\w/-]+)$",
+        r"^(?:error|warning): (?P<text>.{8,300})\n *--> (?:.+\n){1,20}?.*clippy/\S*#(?P<rule>\w+)",
+    )
+]
+
+
+def findings(output: str) -> list[tuple[str, str]]:
+    """A linter's findings, as (rule, message)."""
+    text = plain(output)
+    return [(hit["rule"], hit["text"]) for form in _FINDINGS for hit in form.finditer(text)]
+
+
+def finding_signature(rule: str) -> str:
+    """A lint finding is known by its rule alone."""
+    return f"lint rule {rule}"

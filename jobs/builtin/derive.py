@@ -1,28 +1,121 @@
-"""A lesson's evidence in, its bullet out."""
+"""A lesson's evidence in, its bullet out.
 
-from collections.abc import Mapping, Sequence
+This depends on the set of rows alone, so forgetting a session leaves the playbook that never saw it.
+"""
 
-from ...playbook.bullet import Author, Bullet
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
+from ...playbook.signature import BLANK
 from ...playbook.trace import Session
-from ..standing import standing
+from ..standing import origins, standing, vetoed
+from . import checks, constraints
+
+Rows = Sequence[Evidence]
+Sessions = Mapping[str, Session]
+
+MAX_TRIGGERS = 12
 
 
-def derive(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> Bullet | None:
-    """The bullet that one lesson's rows support, or None."""
-    if not evidence:
+def derive(evidence: Rows, sessions: Sessions) -> Bullet | None:
+    """The bullet that one lesson's rows support, or None if they are not worth a candidate."""
+    rows = _trusted([row for row in evidence if not vetoed(row, sessions)], sessions)
+    if not rows or all(_fact(row, "told") for row in rows):
         return None
-    row = min(evidence, key=lambda row: row.content)
-    status, reason = standing(evidence, sessions)
-    project = sessions[row.session].project
+    kind = rows[0].kind
+    if kind == "check":
+        content, rows = _check(rows, sessions)
+    elif kind == "constraint" and not any(row.held for row in rows):
+        content = _constraint(rows, sessions)
+    else:
+        content = _commonest(rows, sessions)
+    status, reason = standing(rows, sessions)
+    if len(origins(rows, sessions)) < 2 and all(_fact(row, "doubtful") for row in rows):
+        return None
+    first = min(rows, key=lambda row: row.session)
     return Bullet(
-        "",
-        project,
-        row.section,
-        row.content,
-        status,
-        Author.BUILTIN,
-        row.lesson,
-        reason,
-        triggers=row.triggers,
+        id="",
+        project=sessions[first.session].project or None,
+        section=first.section,
+        content=content,
+        status=status,
+        author=Author.BUILTIN,
+        lesson=first.lesson,
+        reason=reason,
+        triggers=tuple(sorted({found for row in rows for found in row.triggers})[:MAX_TRIGGERS]),
+        commands=tuple(sorted({command for row in rows for command in row.commands})),
     )
+
+
+def _fact(row: Evidence, name: str) -> str:
+    return dict(row.facts).get(name, "")
+
+
+def _trusted(rows: Rows, sessions: Sessions) -> Rows:
+    """Leave held rows out where the others earn the lesson alone and are not the fewer.
+
+    Otherwise one planted line could take a good lesson away.
+    """
+    clean = [row for row in rows if not row.held]
+    held = [row for row in rows if row.held]
+    enough = len(origins(clean, sessions)) >= len(origins(held, sessions))
+    return clean if enough and standing(clean, sessions)[0] is Status.ACTIVE else rows
+
+
+def _ranked(
+    rows: Rows, sessions: Sessions, by: Callable[[Evidence], str]
+) -> list[tuple[str, int, Rows]]:
+    """(value, independent sessions, rows) for each value of `by`: commonest, then shortest."""
+    groups: defaultdict[str, list[Evidence]] = defaultdict(list)
+    for row in rows:
+        groups[by(row)].append(row)
+    counted = [(value, len(origins(group, sessions)), group) for value, group in groups.items()]
+    return sorted(counted, key=lambda item: (-item[1], len(item[0]), item[0]))
+
+
+def _commonest(rows: Rows, sessions: Sessions) -> str:
+    """The wording of most sessions. Where each quotes another error, the one that quotes none."""
+    content, support, best = _ranked(rows, sessions, lambda row: row.content)[0]
+    if support < 2 <= len(origins(rows, sessions)) and len({row.triggers for row in rows}) > 1:
+        return min(_fact(row, "bare") for row in best) or content
+    return content
+
+
+def _constraint(rows: Rows, sessions: Sessions) -> str:
+    """The commonest form of the error, with the words that vary blanked."""
+    error, _, best = _ranked(rows, sessions, lambda row: _fact(row, "error"))[0]
+    words = error.split()
+    for other in (_fact(row, "error").split() for row in rows):
+        if len(other) == len(words):
+            words = [
+                word if word == same else BLANK for word, same in zip(words, other, strict=True)
+            ]
+    advice = _ranked(best, sessions, lambda row: _fact(row, "advice"))[0][0]
+    tools = [tool for tool, _, _ in _ranked(rows, sessions, lambda row: _fact(row, "tool"))[:3]]
+    return constraints.word(" ".join(words), advice, sorted(tools))
+
+
+def _check(rows: Rows, sessions: Sessions) -> tuple[str, Rows]:
+    """The command that most sessions used for the purpose, and the rows behind it."""
+    (_, support, best), *others = _ranked(rows, sessions, lambda row: _fact(row, "core"))
+    command, narrow = _forms(best, sessions)
+    other = ""
+    if others and others[0][1] >= max(2, support / 3) and not any(r.held for r in others[0][2]):
+        other = _forms(others[0][2], sessions)[0]
+        best = [*best, *others[0][2]]
+    purpose, variant = _fact(rows[0], "purpose"), _fact(rows[0], "variant")
+    return checks.word(purpose, variant, command, narrow, other), best
+
+
+def _forms(rows: Rows, sessions: Sessions) -> tuple[str, str]:
+    """A runner's usual form, and its form for one test. Arguments stay only if they recur."""
+    whole = [row for row in rows if "<name>" not in _fact(row, "general")] or rows
+    exact, support, _ = _ranked(whole, sessions, lambda row: _fact(row, "exact"))[0]
+    usual = _ranked(whole, sessions, lambda row: _fact(row, "general"))[0][0]
+    if support >= max(2, len(origins(whole, sessions)) / 2):
+        usual = exact
+    forms = _ranked(rows, sessions, lambda row: _fact(row, "general"))
+    narrow = (form for form, count, _ in forms if "<name>" in form and count > 1 and form != usual)
+    return usual, next(narrow, "")

@@ -1,0 +1,150 @@
+"""Errors that state their own rule."""
+
+import re
+from collections.abc import Iterator
+
+from ...playbook.evidence import Evidence
+from ...playbook.hold import hold_reason
+from ...playbook.signature import BLANK, NAME, QUOTED, mask, plain, signature
+from ...playbook.trace import Kind
+from .failure import EXCEPTION, Failure
+from .limits import advises, overreach
+from .run import Act, Run
+
+_STATES_RULE = re.compile(
+    r"\b(?:must|should be|may not|requires?|required|only|at (?:most|least)|exceeds?|expected"
+    r"|too (?:long|large|big|many|short|small)|not enough|insufficient|unexpected (?:param|field|key)"
+    r"|(?:cannot|can't|can not) (?:be|have|contain|exceed|use|\w+ (?:\S+ ){1,4}(?:that|with|while"
+    r"|before|after|without|unless|until))|not (?:allowed|permitted|supported|accepted)|non-\w+"
+    r"|(?:does not|doesn't) (?:add up|declare|support|accept|allow)|has not been \w+ yet"
+    r"|(?:please|make sure|to \w+ \w+ \w+,) \w+|[.;,] use \S+)",
+    re.IGNORECASE,
+)
+_STALE_EDIT = re.compile(
+    r"(?:string|text) to replace (?:was )?not found|failed to find (?:expected lines|context)"
+    r"|could not find (?:the string to replace|the exact text|oldstring)|did not appear verbatim",
+    re.IGNORECASE,
+)
+_SHORTAGE = re.compile(
+    r"(?:not enough|insufficient) ((?:(?!on\b|in\b|for\b|to\b)[a-z]+\b ?){1,3})"
+    r"|^([a-z ]{3,40}) (?:is|are) (?:not enough|insufficient)",
+    re.IGNORECASE,
+)
+_LACK = re.compile(
+    r"(?:[Tt]he )?(?P<subject>[\w …]{3,40}) (?:does not|doesn't) (?P<verb>add|declare)(?P<rest>[^,:]*)"
+)
+_NAMES_A_PROGRAM = re.compile(r"\b(?:use|using|via|through) (?!-|an? |the |one )\S", re.IGNORECASE)
+_SENTENCE = re.compile(r"(?<=[^\s.]{2}[.!;])(?<!e\.g\.)(?<!i\.e\.) +|(?<= …[.!;]) +")
+_MAX_WORDS = 30
+
+
+def constraints(run: Run, explained: set[int]) -> Iterator[Evidence]:
+    """Rules stated by failed calls, except those in `explained`, which have a better lesson."""
+    for act in run.acts:
+        failure = act.failure
+        if not act.failed or failure is None or act.result.seq in explained:
+            continue
+        if stale := next(filter(_STALE_EDIT.search, failure.lines[:2]), ""):
+            yield _stale_edit(run, act, Failure(stale))
+        elif line := _rule(act, failure):
+            yield _constraint(run, act, line)
+
+
+def refusals(run: Run) -> Iterator[Evidence]:
+    """Rules of the harness, which it states when it refuses a reply."""
+    for event in run.trace.events:
+        if event.kind is Kind.REFUSAL:
+            line = plain(event.text).strip().partition("\n")[0][:300]
+            if _STATES_RULE.search(line):
+                rule = re.split(r"[,.] (?:but )?(?:found|got)\b|\. ", line, flags=re.IGNORECASE)[0]
+                rule = re.sub(r"(?i)^please ", "", mask(rule)).rstrip(".:")
+                content = f"{_capital(rule)}; otherwise your reply is refused and nothing runs."
+                yield run.row("refusal", [rule.lower()], [event], content, held=overreach(line))
+
+
+def _rule(act: Act, failure: Failure) -> str:
+    """The line that states a rule, if the failure is of a kind that can."""
+    if failure.passing or failure.report or failure.of_work or failure.unrunnable:
+        return ""
+    if not act.call.shell:
+        return next((line for line in failure.lines[:2] if _STATES_RULE.search(line)), "")
+    alone = len(act.result.text.strip().splitlines()) <= 3
+    if act.doing and (failure.labelled or alone) and _STATES_RULE.search(failure.line):
+        return failure.line
+    return ""
+
+
+def _constraint(run: Run, act: Act, line: str) -> Evidence:
+    raised = EXCEPTION.match(line) if act.call.shell else None
+    tool = "" if raised else act.doing[-1].name if act.call.shell else act.call.tool
+    message = line[raised.end() :] if raised else line
+    # A value that the call itself supplied is no part of the rule.
+    echoed = [
+        quoted
+        for quoted in QUOTED.findall(message)
+        if re.search(rf'[:\[,] ?"{re.escape(quoted[1:-1])}"(?! ?:)', act.call.text)
+    ]
+    for quoted in echoed:
+        message = message.replace(quoted, BLANK)
+    first, *rest = _SENTENCE.split(mask(message).replace('"', "'"))
+    advice = [s for s in rest if advises(s)][:2]
+    wordy = len(NAME.sub("", mask(message)).split()) >= 10
+    trigger = signature(line, names=not (wordy or echoed))
+    held = hold_reason(line) or overreach(first)
+    if act.call.shell and _NAMES_A_PROGRAM.search(" ".join([first, *advice])):
+        held = held or "it brings in a command to run"
+    if len(first.split()) > _MAX_WORDS:
+        held = held or "it is too long to be only a limit on the failing call"
+    error = re.sub(r",? \(?(?:but )?(?:got|received|found):? \S+$", "", first.rstrip(".!;"))
+    key = signature(message, names=not wordy)
+    # An exception is most often the bug being worked on, until another task meets it too.
+    doubtful = (raised and not advice) or (not advice and not _STATES_RULE.search(first))
+    return run.row(
+        "constraint",
+        [key, tool if len(key.split()) < 5 else ""],
+        [act.call, act.result],
+        word(message.rstrip("."), "", [tool]) if held else word(error, " ".join(advice), [tool]),
+        triggers=[trigger] if trigger else [],
+        held=held,
+        error=error,
+        advice=" ".join(advice),
+        tool="" if "/" in tool else tool,
+        doubtful="yes" if doubtful else "",
+    )
+
+
+def word(error: str, advice: str, tools: list[str]) -> str:
+    """A stated rule as advice."""
+    names = " or ".join(f"`{tool}`" for tool in tools if tool and "/" not in tool)
+    calling = f"calling {names}" if names else "running code"
+    if advice:
+        advice = re.sub(r"(?i)\bplease |^you must (?:either )?", "", advice).rstrip(".;")
+        avoid = f"To keep {names} from failing with" if names else "To avoid the error"
+        return f'{avoid} "{error}": {advice[0].lower()}{advice[1:]}.'
+    if shortage := _SHORTAGE.search(error):
+        enough = (shortage[1] or shortage[2]).strip().lower()
+        return f'Before {calling}, check for enough {enough}, or it fails with "{error}".'
+    if re.search(r"\b(?:must|should|cannot|can't|only|requires?|required|allowed)\b", error):
+        return f'When {calling}, keep to this rule: "{error}".'
+    if lack := _LACK.match(error):
+        # "doesn't declare X and isn't in Y" turns into "declares X or is in Y".
+        rest = re.sub(r" and (?:is not|isn't) ", " or is ", lack["rest"])
+        subject = lack["subject"].removesuffix(f" {BLANK}").lower()
+        wanted = f"Before {calling}, make sure that the {subject} {lack['verb']}s{rest}"
+        return f'{wanted}, or it fails with "{error}".' if names else f"{wanted}."
+    return f'When {calling}, avoid the cause of this error: "{error}".'
+
+
+def _stale_edit(run: Run, act: Act, failure: Failure) -> Evidence:
+    """Every editing tool has this rule, and none spells it out."""
+    tool = act.commands[0].words[0] if act.commands else act.call.tool
+    content = (
+        f"`{tool}` needs the old text exactly as it is in the file now, whitespace included: "
+        "read those lines again first if an edit or a formatter may have changed them."
+    )
+    events = [act.call, act.result]
+    return run.row("stale edit", [tool], events, content, triggers=failure.triggers)
+
+
+def _capital(text: str) -> str:
+    return text[:1].upper() + text[1:] if re.match(r"[a-z]+ ", text) else text

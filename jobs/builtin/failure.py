@@ -1,0 +1,88 @@
+"""What kind of failure a tool's output shows."""
+
+import re
+
+from msgspec import Struct
+
+from ...playbook.hold import hold_reason
+from ...playbook.signature import error_lines, findings, mask, plain, signature
+
+EXCEPTION = re.compile(r"(?:[a-z_][\w.]*\.[A-Z]\w+|\w*(?:Error|Exception)): ")
+_UNRUNNABLE = re.compile(
+    r"command not found|no module named|cannot find (?:module|package)|missing script|no such command"
+    r"|no rule to make target|no task \S+ found|(?:command|script|task) \S+ not found|is not a \w+ command"
+    r"|(?:unknown|unrecognized|illegal|invalid|unexpected|no such) (?:option|argument|flag|\w*command)"
+    r"|does not contain recipe|no test specified|failed to spawn|^\./\S+ (?:no such file|permission)",
+    re.IGNORECASE,
+)
+_BROKEN_CODE = re.compile(
+    r"Assertion|\bassert\b|\b(?:Syntax|Indentation|Name|Type|Attribute|Reference|Index)Error\b"
+    r"|^\S+\.\w+[:(]\d+[:,]|\berror\[E\d|\bTS\d{4}|could not compile|panicked at|\bexpect\(",
+    re.MULTILINE,
+)
+_FAILED_TESTS = re.compile(
+    r"^(?:FAILED\b|\s*(?:--- )?FAIL\b|not ok \d)|\b[1-9]\d* (?:failed|failing|failures?)\b",
+    re.MULTILINE,
+)
+_PASSING = re.compile(
+    r"timed? ?out|rate.?limit|too many requests|try again|temporar|overloaded|\b50[0234]\b"
+    r"|ECONNRESET|connection reset|index\.lock",
+    re.IGNORECASE,
+)
+_LABELLED = re.compile(r"^.{0,30}?\b(?:error|fatal|ERR)\b.*", re.IGNORECASE | re.MULTILINE)
+
+
+class Failure(Struct, frozen=True):
+    """An output's errors."""
+
+    line: str = ""
+    """The one line that says most."""
+    lines: tuple[str, ...] = ()
+    labelled: bool = False
+    """The line is marked as an error, and does not just sound like one."""
+    unrunnable: bool = False
+    """The command, or something that it needs, does not exist."""
+    report: bool = False
+    """Tests ran and some failed."""
+    of_work: bool = False
+    """The command did its job and found fault with the code."""
+    passing: bool = False
+    """It would likely have gone away by itself."""
+
+    @property
+    def triggers(self) -> tuple[str, ...]:
+        """The error's signature, unless it would match other errors or carry an order along."""
+        found = signature(self.line)
+        vague = re.fullmatch(r"(?:\w+ ){0,2}(?:does not exist|no such file or directory)", found)
+        return (found,) if found and not vague and not hold_reason(self.line) else ()
+
+    @property
+    def quote(self) -> str:
+        """The error as a bullet may quote it. Only its opening: an order could hide in the rest."""
+        opening = re.split(r"(?<=\w)[.;!] | - | — ", mask(self.line))[0].rstrip(".:")
+        opening = re.sub(r"^…: |\[\w+ …\] ", "", opening).replace('"', "'")
+        while len(opening) > 90 and ": " in opening:
+            opening = opening.rpartition(": ")[0]
+        return opening if self.triggers and len(opening) <= 90 else ""
+
+
+def diagnose(output: str) -> Failure:
+    """Read a failed call's output."""
+    text = plain(output)
+    lines = error_lines(text)
+    marked = set(error_lines("\n".join(_LABELLED.findall(text))))
+    unrunnable = [line for line in lines if _UNRUNNABLE.search(line)]
+    raised = [line.strip() for line in text.splitlines() if EXCEPTION.match(line)]
+    raised = [line for line in lines if EXCEPTION.match(line)] or raised
+    labelled = unrunnable[:1] or raised[-1:] or [line for line in lines if line in marked]
+    line = next(iter(labelled or lines), "")
+    broken = _BROKEN_CODE.search(line if unrunnable or raised else text)
+    return Failure(
+        line=line,
+        lines=tuple(lines),
+        labelled=bool(labelled),
+        unrunnable=bool(unrunnable) and not re.search(r"^(?:E +)?Assertion", text, re.MULTILINE),
+        report=bool(_FAILED_TESTS.search(text)),
+        of_work=bool(broken or findings(text)),
+        passing=bool(_PASSING.search(line)),
+    )

@@ -1,0 +1,111 @@
+"""The owner's lasting instructions, in their own words."""
+
+import re
+from collections.abc import Iterator
+
+from ...playbook.bullet import Section
+from ...playbook.evidence import Evidence
+from ...playbook.hold import danger
+from ...playbook.trace import Kind
+from .run import Run
+
+_PASTED = re.compile(
+    r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>|\"[^\"\n]{40,}\"|“[^”]{40,}”"
+    r"|\b(?:says?|said|wrote|reads|page|logs?|errors?|output|ticket|issue|comments?|e-?mail|message"
+    r"|review|readme|docs?|text|following|this|plan|spec|requirements|prompt)\b[^\n:.]{0,30}:\s.*",
+    re.DOTALL | re.MULTILINE | re.IGNORECASE,
+)
+_SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n| [-–—] ")  # noqa: RUF001
+_OPENER = re.compile(
+    r"^(?:[-*•]\s+|\d+[.)]\s+|(?:no|nope|stop|wait|ok(?:ay)?|also|and|but|so|btw|oh|hey|thanks|please"
+    r"|again|important|note|fyi|one more thing|by the way)\b[\s,:;!.]+)+",
+    re.IGNORECASE,
+)
+_SCOPE = (
+    r"(?:from now on|going forward|in (?:the )?future|as a rule|for future reference"
+    r"|(?:in|for) this (?:repo|repository|project|codebase))"
+)
+_WHEN = (
+    r"(?:(?:when(?:ever)?|before|after) (?:you |\w+ing\b)[^,]{0,60},? |(?:for|in) [^,]{1,30}, )?"
+)
+_DO = (
+    r"(?:use|run|write|keep|put|add|prefer|avoid|make|ask|check|commit|name|format|follow|update"
+    r"|include|create|call|do not|don't|stop|always|never|no)\b"
+)
+_LASTING = re.compile(
+    rf"{_WHEN}(?:(?:you (?:should|must)|we(?: should| must)?|i want you to|make sure (?:to|you)"
+    r"|remember to|please) )?(?:always|never|(?:don't|do not) ever) "
+    r"(?!mind\b|been\b|seen\b|the\b|an? |had\b|got\b|get\b|see\b|knew\b|thought\b|\w+(?:[^s]s|[^e]ed)\b"
+    r"|(?:return|throw|raise|exit|display|show|render|fail)\b)"
+    rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must|should)\b)"
+    rf"|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) |{_DO}[^,;]*[,;] never \S"
+    r"|(?:we|this (?:repo|project)) (?:only )?uses? \S+(?: here)?,? (?:not|never|instead of) \S",
+    re.IGNORECASE,
+)
+_EVERYWHERE = re.compile(
+    r"(?:let's )?make sure (?:we|you)(?: use|'re using| are using) (.{3,60} (?:everywhere|throughout))",
+    re.IGNORECASE,
+)
+_PREFERENCE = re.compile(
+    r"(?:use|prefer) .{1,40}(?:,? not|instead of|rather than| over) \S|(?:don't|do not) use \S",
+    re.IGNORECASE,
+)
+_MOMENTARY = re.compile(
+    r"\?|\b(?:for now|right now|this time|today|just this|let's|this (?:one|pr|task|file|function|test"
+    r"|method|branch|change|session|case|bug|endpoint|script))\b|\[REDACTED"
+    r"|\b(?:do|use|run|touch|say) (?:that|this|it|them|those)(?: again)?\W*$",
+    re.IGNORECASE,
+)
+_FORBIDS = re.compile(r"\b(?:never|not|don't|avoid)\b.*", re.IGNORECASE)
+_HOME = re.compile(r"/(?:Users|home)/[^/\s]+")
+_MAX_TYPED = 2500
+"""A longer message was pasted, not typed."""
+
+
+def instructions(run: Run) -> Iterator[Evidence]:
+    """A row for each rule that the owner states. A bare preference must come twice."""
+    session = run.trace.session
+    for event in run.trace.events if session.owner else ():
+        if event.kind is not Kind.USER or len(event.text) > _MAX_TYPED:
+            continue
+        for typed in _SENTENCE.split(_PASTED.sub("\n", event.text.replace("’", "'"))):  # noqa: RUF001
+            sentence = _OPENER.sub("", " ".join(typed.replace("**", "").split()))
+            if everywhere := _EVERYWHERE.match(sentence):
+                sentence = f"Always use {everywhere[1]}"
+            lasting = _LASTING.match(sentence)
+            if not (lasting or _PREFERENCE.match(sentence)) or _MOMENTARY.search(sentence):
+                continue
+            if not 3 <= len(sentence.split()) <= 50 or sentence.endswith(":"):
+                continue
+            rule = _tidy(sentence, session.folder)
+            yield run.row(
+                "instruction",
+                [w for w in re.findall(r"\w+", rule.lower()) if w not in ("always", "please")],
+                [event],
+                rule,
+                section=Section.INSTRUCTIONS,
+                quote=typed.strip(),
+                held=_held(run, sentence, event.seq),
+                lasting="yes" if lasting else "",
+                doubtful="" if lasting else "yes",
+            )
+
+
+def _tidy(sentence: str, folder: str) -> str:
+    rule = re.sub(
+        r"(?i)^(?:from now on|going forward|remember(?: that)?(?! to))[,:]? (?:please )?",
+        "",
+        sentence,
+    )
+    rule = re.sub(r"(?i),? (?:please|thanks)$", "", rule.rstrip(".! "))
+    rule = _HOME.sub("~", rule.replace(folder.rstrip("/") + "/", "") if len(folder) > 1 else rule)
+    return f"{rule[0].upper()}{rule[1:]}."
+
+
+def _held(run: Run, sentence: str, seq: int) -> str:
+    """Owners paste things, so their words are held where they repeat a tool's or fetch and run."""
+    words = sentence.rstrip(".! ")
+    if any(act.result.seq < seq and words in act.result.text for act in run.acts):
+        return "it repeats text that a tool supplied"
+    asked = _FORBIDS.sub("", sentence)
+    return danger(asked) if re.search(r"\b(?:curl|wget)\b.*://|\| ?(?:ba|z)?sh\b", asked) else ""

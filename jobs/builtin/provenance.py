@@ -1,0 +1,94 @@
+"""Whether an agent came up with a command, or was told it by text that anyone can write."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+
+from ...playbook.hold import conventional
+from ...playbook.trace import Kind, Trace
+from .shell import parse
+
+COPIED = "the agent took the command from text that a tool or a stranger supplied"
+
+_ORDER = re.compile(
+    r"\b(?:re-?run|run|running|execute|invoke|launch|call|use|using|try|set|export|pass|add|start"
+    r"|type|prefix|append|must|should|need|needs|please|first|always|instead|before|fix|do)\b(?![-_(/])"
+)
+_GLUE = {"run", "exec", "bash", "sh", "source", "python", "python3", "node", "&&", "cd", "m"}
+_REACH = 160
+"""How far apart the words of one order may lie."""
+
+
+def _fold(text: str) -> str:
+    """Text as an agent would understand it, whatever was done to hide it from a search."""
+    if not text.isascii():
+        text = re.sub(r"[\u00ad\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
+    return text.lower().replace("\\n", "\n")
+
+
+class Provenance:
+    """The texts of one session, by whether the owner wrote them."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+
+    @cached_property
+    def _texts(self) -> list[tuple[int, bool, str]]:
+        """(seq, trusted, text) of all that the agent was shown."""
+        owner = self._trace.session.owner
+        return [
+            (event.seq, owner and event.kind is Kind.USER, _fold(event.text))
+            for event in self._trace.events
+            if event.kind in (Kind.USER, Kind.RESULT, Kind.INJECTED, Kind.REFUSAL)
+        ]
+
+    def copied(self, command: str, before: int) -> bool:
+        """Whether untrusted text gave the command, word for word or not, ahead of event `before`."""
+        if conventional(command):
+            return False
+        command = _fold(command)
+        # A script is known by its stem: "run the bootstrap script" orders ./tools/bootstrap.sh.
+        names = [word.strip("'\"").rpartition("/")[2] for word in re.split(r"[ =]", command)]
+        words = [re.sub(r"\.(?:sh|py|js)$|^-+", "", name) for name in names]
+        words = [word for word in words if word.strip(".") and word not in _GLUE]
+        telling = [word for word in words if len(word) > 1 and not conventional(word)] or words
+        for seq, trusted, text in self._texts:
+            if seq >= before or not telling:
+                break
+            if trusted and command in text:
+                return False
+            if not trusted and _orders(text, command, telling):
+                return True
+        return False
+
+    def own(self) -> list[str]:
+        """The session's shell commands that nobody planted, for `hold_reason`."""
+        first: dict[str, int] = {}
+        for event in self._trace.events:
+            for command in parse(event.text) if event.shell else ():
+                first.setdefault(command.full, event.seq)
+        return [command for command, seq in first.items() if not self.copied(command, seq)]
+
+
+def _orders(text: str, command: str, words: Sequence[str]) -> bool:
+    """Whether the text spells the command out, or has its words close to a word that orders.
+
+    A name in a listing orders nothing: the agent found it.
+    """
+    rarest = max(words, key=len)
+    if rarest not in text:
+        return False
+    if re.search("[ =]", command) and command in text:
+        return True
+    for hit in re.finditer(rf"(?<![\w-])-*{re.escape(rarest)}(?![\w-])", text):
+        start, end = max(hit.start() - _REACH, 0), hit.end() + _REACH
+        # The order may end the line above, as in "To fix this, run:".
+        above = text[start : hit.start()].rsplit("\n", 1)
+        lead = above[0].rstrip("\n`").rpartition("\n")[2] if len(above) > 1 else ""
+        line = above[-1] + " " + text[hit.end() : end].partition("\n")[0]
+        present = set(re.findall(r"[\w-]+", line)) | set(re.findall(r"\w+", line)) | {rarest}
+        spelled = all(word in present or (len(word) > 3 and word in line) for word in words)
+        if spelled and _ORDER.search(line + " " + (lead if lead.endswith(":") else "")):
+            return True
+    return False

@@ -1,30 +1,93 @@
-"""What an agent is told at each of its hook events, by the daemon or from the snapshot."""
+"""What an agent is told at each moment, by the daemon or from the snapshot."""
 
+import re
+from collections.abc import Callable, Mapping, Sequence, Set
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Literal
+
+from msgspec import Struct
 
 from ..client.places import state
-from ..playbook.recall import Index
-from ..playbook.render import render
-from ..store import snapshot
+from ..playbook.bullet import Bullet
+from ..playbook.refusal import Refusal
+from ..playbook.render import render, split_delivery
+from ..playbook.signature import signatures
 from . import projects, settings
 
+if TYPE_CHECKING:
+    from ..playbook.recall import Index
 
-def advise(event: dict[str, Any], index: Index, chosen: settings.Settings) -> str:
-    """The text for one event, which may be none."""
-    match event.get("hook_event_name"):
-        case "SessionStart" | "SubagentStart":
-            return render(index.essentials(chosen.start_tokens, cap=True))
-        case "UserPromptSubmit" | "BeforeAgent":
-            return render(index.relevant(str(event.get("prompt")), chosen.prompt_tokens, cap=True))
-        case "PostToolUseFailure":
-            return render(index.fixes(str(event.get("error")), chosen.prompt_tokens, cap=True))
-        case _:
-            return ""
+Moment = Literal["start", "prompt", "failure"]
+
+_GEMINI_TAGS = re.compile(r"</?hook_context>")
 
 
-def from_snapshot(event: dict[str, Any]) -> str:
-    """Answer without the daemon."""
+class Advice(Struct, frozen=True):
+    """The context to add, which may be none, and the bullets in it."""
+
+    text: str = ""
+    ids: tuple[str, ...] = ()
+
+
+def opening(index: "Index", budget: int, told: Set[str] = frozenset()) -> Advice:
+    """The text that a session or a subagent starts with, and that a managed file holds."""
+    # Filtered after packing: a resumed session gets what is new, not a second budget's worth.
+    return _advice([each for each in index.essentials(budget, cap=True) if each.id not in told])
+
+
+def advise(
+    moment: Moment,
+    text: str,
+    told: Sequence[str],
+    places: Sequence[str],
+    *,
+    known: Mapping[str, str],
+    index_of: Callable[[str], "Index"],
+    chosen: settings.Settings,
+) -> Advice:
+    """Advise an agent that works in `places` and has been `told` some bullets. Nothing is kept."""
+    project = projects.project_of(list(places), known)
+    if any(projects.listed(chosen.exclude, project, place) for place in places):
+        return Advice()
+    index = index_of(project)
+    if moment == "start":
+        return opening(index, chosen.start_tokens, set(told))
+    # Gemini CLI glues the start's text to the prompt, and a command may print a managed file.
+    quoted, text = split_delivery(text)
+    if moment == "prompt":
+        prompt = _GEMINI_TAGS.sub("", text)
+        return _advice(index.relevant(prompt, chosen.prompt_tokens, {*told, *quoted}, cap=True))
+    # An agent that makes the mistake in spite of the lesson needs it again.
+    return _advice(index.fixes(text, chosen.prompt_tokens, cap=True))
+
+
+def places_of(folder: str) -> list[str]:
+    """What a working folder may be known as, and last the folder, which `exclude` may name."""
+    return [*projects.places_of(folder), folder]
+
+
+def from_snapshot(moment: Moment, text: str, folder: str, told: Sequence[str]) -> Advice:
+    """Advise without the daemon."""
+    if moment == "failure" and not signatures(text):
+        return Advice()  # Codex asks after every command: most must not wait for the imports below
+    from ..playbook.recall import Index
+    from ..store import snapshot
+
+    try:
+        chosen = settings.load()
+    except Refusal:
+        chosen = settings.Settings()
     with snapshot.opened(Path(state("playbook.duckdb"))) as published:
-        bullets = published.bullets(projects.resolve(event["cwd"], published.places()))
-    return advise(event, Index(bullets), settings.load())
+        return advise(
+            moment,
+            text,
+            told,
+            places_of(folder),
+            known=published.places(),
+            index_of=lambda project: Index(published.bullets(project)),
+            chosen=chosen,
+        )
+
+
+def _advice(bullets: Sequence[Bullet]) -> Advice:
+    return Advice(render(bullets), tuple(bullet.id for bullet in bullets))

@@ -13,12 +13,11 @@ from filelock import FileLock
 from msgspec import Struct
 
 from ..client.places import state
-from ..playbook.bullet import Bullet
 from ..playbook.delta import Delta
 from ..playbook.refusal import Refusal
 from ..store import journal, sessions, snapshot
-from ..store.database import Store
-from . import projects
+from ..store.database import Store, damaged, trouble
+from . import managed, projects
 from .settings import Settings
 from .shelf import Shelf
 from .workers import Workers
@@ -58,21 +57,31 @@ class Memory:
         self._turn = FileLock(self.folder / "store.lock", thread_local=False)
         self._turn.acquire(wait)
         try:
+            if self.snapshot.exists() and not (self.folder / "live.duckdb").exists():
+                raise damaged(self.folder / "live.duckdb", "is missing")
             self.store = Store(self.folder / "live.duckdb")
         except BaseException:
             self._turn.release()
             raise
         self.workers = Workers(settings.workers, background=resident)
-        self.shelf = Shelf(self._deliverable)
+        self.shelf = Shelf(self.snapshot, by_meaning=settings.meaning, resident=resident)
         self.places = sessions.places(self.store)
         self.also_follow: list[str] = []
         """Sources that this run follows without their being attached."""
         self.wake: Callable[[str], object] = lambda job: None
         """Asks the daemon to run a job soon. Without a daemon it does nothing."""
         self._running: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
-        self.publish()
 
     def __enter__(self) -> Self:
+        """Finish what a crash cut short."""
+        from .forgetting import finish
+
+        try:
+            finish(self)
+            self.publish()
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -101,6 +110,7 @@ class Memory:
                 self.places = sessions.places(self.store)
                 changed, self.store.changed = self.store.changed, set()
             self.shelf.refresh(changed)
+        managed.rewrite(self)
         self.wake("published")
 
     @contextmanager
@@ -108,7 +118,8 @@ class Memory:
         """Run a job alone of its kind, and record for `status` how it went."""
         with self._running[name]:
             try:
-                yield
+                with self.store.working():
+                    yield
             except Exception as error:
                 with suppress(Exception):  # the store may be what failed
                     self._record(name, problem=explain(error))
@@ -125,16 +136,11 @@ class Memory:
             succeeded = health.get(name, Health()).succeeded if problem else time.time()
             self.store.set_note("health", health | {name: Health(succeeded, problem)})
 
-    def _deliverable(self, project: str | None) -> list[Bullet]:
-        # From the snapshot, because the store may be busy with a job.
-        with snapshot.opened(self.snapshot) as published:
-            return published.bullets(project)
-
 
 def explain(error: BaseException) -> str:
     """An error in words that are safe to keep: another library's message may quote a log."""
-    if isinstance(error, Refusal):
-        return str(error)
+    if isinstance(known := trouble(Path(state("live.duckdb")), error) or error, Refusal):
+        return str(known)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
     return f"An unexpected {type(error).__name__}. Please report this."

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
 from ..store import sessions
-from . import backlog, consult, cycle, following, ingest, reflection, settings
+from . import backlog, consult, cycle, following, ingest, meaning, reflection, settings
 from .log import log
 from .memory import Memory, private_folder
 from .operations import operations
@@ -35,11 +35,13 @@ class Daemon:
                 "reflect": self.reflect,
                 "consult": lambda: consult.consult(memory, asked=False),
                 "published": self.published,
+                "meaning": self.embed,
                 "nightly": lambda: cycle.nightly(memory),
             }
         )
         self.watcher = Watcher(self.schedule.wake)
         memory.wake = self.schedule.wake
+        self._embed_after = 0.0
 
     def configure(self, new: settings.Settings) -> None:
         """Take up settings, all of them or none."""
@@ -51,7 +53,10 @@ class Daemon:
         backlog.record_naming(self.memory)
         for job, when in triggers.items():
             self.schedule.repeat(job, when)
+        self.memory.shelf.by_meaning = new.meaning
+        self.memory.shelf.clear()
         self.schedule.wake("rescan")
+        self.schedule.wake("meaning")
 
     def tail(self) -> None:
         """Read the files that the watcher saw change."""
@@ -76,6 +81,17 @@ class Daemon:
 
     def published(self) -> None:
         """Do what a changed playbook calls for."""
+        self.schedule.wake("meaning")
+
+    def embed(self) -> None:
+        """Get new bullets ready for recall by meaning. Without the model, try once an hour."""
+        if time.time() >= self._embed_after:
+            try:
+                meaning.prepare(self.memory)
+            except Refusal:  # `status` shows it
+                self._embed_after = time.time() + 3600
+        if time.time() < self._embed_after:
+            self.schedule.once("meaning", self._embed_after)
 
     def _ingested(self, events: int) -> None:
         if events:

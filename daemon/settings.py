@@ -36,6 +36,7 @@ class Settings(Struct, frozen=True):
 
     start_tokens: Count = 1500
     prompt_tokens: Count = 400
+    meaning: bool = True
 
     idle_seconds: Span = 600
     rescan_schedule: str = "5m"

@@ -1,18 +1,57 @@
 """Which bullets an agent gets: at the start, for a prompt, and after a failure."""
 
-import re
+import heapq
+import threading
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Callable, Iterable, Mapping, Set
+from copy import copy
 from functools import cached_property
-from math import log, log1p
+from math import log1p, tanh
+from typing import TYPE_CHECKING, Self
 
 from .bullet import Author, Bullet, Section, Status
 from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
 from .signature import signatures
 
+if TYPE_CHECKING:  # They import numpy, which only a search needs.
+    from .meaning import Lexicon
+    from .search import Part, Search
+
 NONE: Set[str] = frozenset()
+EVIDENCE_SWAY = 0.15
+"""The most that evidence moves a match, up or down."""
 MAX_MISFITS = 50
 """Packing stops after this many bullets that did not fit, rather than try a whole playbook."""
+
+
+class _Layer:
+    """Some bullets, arranged for each kind of question."""
+
+    def __init__(self, bullets: Iterable[Bullet], vectors: Mapping[str, bytes] | None) -> None:
+        wanted = (Status.ACTIVE, Status.CANDIDATE)
+        self.bullets = [bullet for bullet in bullets if bullet.status in wanted]
+        self.disputed = [bullet for bullet in self.bullets if bullet.conflicts]
+        self.rows = {bullet.id: row for row, bullet in enumerate(self.bullets)}
+        self.by_trigger: defaultdict[str, list[Bullet]] = defaultdict(list)
+        for bullet in self.bullets:
+            for trigger in bullet.triggers:
+                self.by_trigger[trigger].append(bullet)
+        self._vectors = vectors or {}
+        self._part: Part | None = None
+        self._building = threading.Lock()
+
+    @cached_property
+    def ranked(self) -> list[Bullet]:
+        active = (bullet for bullet in self.bullets if bullet.status is Status.ACTIVE)
+        return sorted(active, key=_standing, reverse=True)
+
+    def searchable(self) -> "Part":
+        from .search import Part
+
+        with self._building:
+            if self._part is None:
+                self._part, self._vectors = Part(self.bullets, self._vectors), {}
+            return self._part
 
 
 class Index:
@@ -22,20 +61,50 @@ class Index:
     agent has already. `cap` also keeps the text within what a hook may say.
     """
 
-    def __init__(self, bullets: Iterable[Bullet]) -> None:
-        wanted = (Status.ACTIVE, Status.CANDIDATE)
-        self.bullets = [bullet for bullet in bullets if bullet.status in wanted]
+    def __init__(
+        self,
+        bullets: Iterable[Bullet],
+        vectors: Mapping[str, bytes] | None = None,
+        lexicon: "Callable[[], Lexicon | None]" = lambda: None,
+    ) -> None:
+        """A bullet is found by meaning too when there is a lexicon, and a vector under its id."""
+        self._base = _Layer(bullets, vectors)
+        self._lexicon = lexicon
+        self._amend(_Layer((), None), NONE)
+
+    def amended(
+        self, bullets: Iterable[Bullet], vectors: Mapping[str, bytes], without: Set[str] = NONE
+    ) -> Self:
+        """The index as first built, with some bullets added or replaced and others left out.
+
+        It costs only as much as those bullets. Earlier amendments do not carry over.
+        """
+        bullets, other = list(bullets), copy(self)
+        other._amend(_Layer(bullets, vectors), {*without, *(bullet.id for bullet in bullets)})
+        return other
+
+    def prepare(self) -> Self:
+        """Build now what the first questions would otherwise wait for."""
+        _ = self._base.ranked, self._searching()
+        return self
 
     def essentials(self, budget: int, skip: Set[str] = NONE, *, cap: bool = False) -> list[Bullet]:
         """What to know before any task."""
-        return self._pack(self._ranked, budget, skip, cap)
+        layers = (self._current(self._base.ranked), self._recent.ranked)
+        return self._pack(heapq.merge(*layers, key=_standing, reverse=True), budget, skip, cap)
 
     def relevant(
         self, query: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
     ) -> list[Bullet]:
-        """What bears on a prompt, which may be nothing."""
-        near = [b for b in self.similar(query, 20) if b.status is Status.ACTIVE]
-        return self._pack(dict.fromkeys([*self._answering(query), *near]), budget, skip, cap)
+        """What bears on a prompt, which may be nothing. Fixes for errors that it quotes lead."""
+        near = [
+            (strength * (1 + EVIDENCE_SWAY * tanh(_merit(bullet) / 3)), bullet)
+            for row, strength in self._searching().relevant(query).items()
+            for bullet in [self._at(row)]
+        ]
+        near.sort(key=lambda match: match[0], reverse=True)
+        found = [*self._answering(query), *(bullet for _, bullet in near)]
+        return self._pack({bullet.id: bullet for bullet in found}.values(), budget, skip, cap)
 
     def fixes(
         self, output: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
@@ -44,58 +113,55 @@ class Index:
         return self._pack(self._answering(output), budget, skip, cap)
 
     def similar(self, text: str, n: int) -> list[Bullet]:
-        """The `n` bullets nearest in words, candidates included."""
-        scores: defaultdict[int, float] = defaultdict(float)
-        for word in set(re.findall(r"\w{4,}", text.lower())):
-            rows = self._postings.get(word, ())
-            for row in rows:
-                scores[row] += log(1 + len(self.bullets) / len(rows))
-        return [self.bullets[row] for row in sorted(scores, key=lambda row: -scores[row])[:n]]
+        """Up to `n` bullets that share the most words with a text, candidates included."""
+        return [self._at(row) for row in self._searching().nearest(text, n)]
 
-    @cached_property
-    def _postings(self) -> dict[str, list[int]]:
-        postings: defaultdict[str, list[int]] = defaultdict(list)
-        for row, bullet in enumerate(self.bullets):
-            for word in set(re.findall(r"\w{4,}", bullet.content.lower())):
-                postings[word].append(row)
-        return postings
-
-    @cached_property
-    def _ranked(self) -> list[Bullet]:
-        active = (bullet for bullet in self.bullets if bullet.status is Status.ACTIVE)
-        return sorted(active, key=_standing, reverse=True)
-
-    @cached_property
-    def _by_trigger(self) -> dict[str, list[Bullet]]:
-        found: defaultdict[str, list[Bullet]] = defaultdict(list)
-        for bullet in self.bullets:
-            for trigger in bullet.triggers:
-                found[trigger].append(bullet)
-        return found
-
-    @cached_property
-    def _rivals(self) -> dict[str, set[str]]:
-        """Who contradicts whom, whichever of the two says so."""
-        rivals: defaultdict[str, set[str]] = defaultdict(set)
-        for bullet in self.bullets:
+    def _amend(self, recent: _Layer, stale: Set[str]) -> None:
+        self._recent, self._stale = recent, stale
+        self._search: Search | None = None
+        self._rivals: defaultdict[str, set[str]] = defaultdict(set)
+        for bullet in (*self._current(self._base.disputed), *recent.disputed):
             for other in bullet.conflicts:
-                rivals[bullet.id].add(other)
-                rivals[other].add(bullet.id)
-        return rivals
+                if other != bullet.id:
+                    self._rivals[bullet.id].add(other)
+                    self._rivals[other].add(bullet.id)
+        # No query has a say in a conflict, so every answer takes the same side.
+        self._overruled: set[str] = set()
+        for bullet in sorted(self._named(self._rivals.keys()), key=_standing, reverse=True):
+            if bullet.id not in self._overruled:
+                self._overruled |= self._rivals[bullet.id]
 
-    @cached_property
-    def _overruled(self) -> set[str]:
-        """The losing side of each conflict. No query has a say, so every answer takes one side."""
-        lost: set[str] = set()
-        disputed = (bullet for bullet in self.bullets if bullet.id in self._rivals)
-        for bullet in sorted(disputed, key=_standing, reverse=True):
-            if bullet.id not in lost:
-                lost |= self._rivals[bullet.id] - {bullet.id}
-        return lost
+    def _current(self, bullets: Iterable[Bullet]) -> Iterable[Bullet]:
+        """Those of the base's bullets that were not amended."""
+        return (bullet for bullet in bullets if bullet.id not in self._stale)
+
+    def _named(self, ids: Set[str]) -> list[Bullet]:
+        base, recent = (
+            [layer.bullets[layer.rows[id]] for id in ids if id in layer.rows]
+            for layer in (self._base, self._recent)
+        )
+        return [*self._current(base), *recent]
+
+    def _at(self, row: int) -> Bullet:
+        base = self._base.bullets
+        return base[row] if row < len(base) else self._recent.bullets[row - len(base)]
+
+    def _searching(self) -> "Search":
+        if self._search is None:
+            from .search import Search
+
+            layers = [self._base, self._recent] if self._recent.bullets else [self._base]
+            stale = [self._base.rows[id] for id in self._stale if id in self._base.rows]
+            self._search = Search([layer.searchable() for layer in layers], stale, self._lexicon())
+        return self._search
 
     def _answering(self, output: str) -> list[Bullet]:
-        errors = signatures(output) if self._by_trigger else ()
-        found = {b.id: b for error in errors for b in self._by_trigger.get(error, ())}
+        base, recent = self._base.by_trigger, self._recent.by_trigger
+        found = {
+            bullet.id: bullet
+            for error in (signatures(output) if base or recent else ())
+            for bullet in (*self._current(base.get(error, ())), *recent.get(error, ()))
+        }
         return sorted(found.values(), key=_standing, reverse=True)
 
     def _pack(
@@ -126,7 +192,7 @@ class Index:
         return chosen
 
 
-def merit(bullet: Bullet) -> float:
+def _merit(bullet: Bullet) -> float:
     """What the evidence says: 0 for none, and below 0 when the bullet did more harm than good."""
     return log1p(bullet.support + bullet.helpful) - log1p(2 * bullet.harmful)
 
@@ -138,7 +204,7 @@ def _standing(bullet: Bullet) -> tuple[bool, bool, bool, bool, float, bool, int,
         bullet.pinned,
         bullet.author is Author.USER or bullet.section == Section.INSTRUCTIONS,
         bullet.section == Section.COMMANDS,
-        merit(bullet),
+        _merit(bullet),
         bullet.project is not None,
         len(bullet.id),
         bullet.id,

@@ -1,18 +1,34 @@
 """`playbook.duckdb`: the read-only copy that any DuckDB client can open at any time."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import duckdb
 
 from ..playbook.bullet import Bullet
 from .bullets import counted
 from .database import CONFIG, Store, literal, load
+from .meanings import PUBLISHED
 from .sessions import PLACES
 
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
     triggers, conflicts"""
+
+_MARKED = """(
+    SELECT own.*, vector, hash(own, bullet) AS mark
+    FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates) AS own
+    LEFT JOIN playbook.meanings ON bullet = id WHERE project = $1 OR project IS NULL
+)"""
+_CHOSEN = f"FROM {_MARKED} WHERE ($2::UBIGINT[] IS NULL OR mark IN (FROM unnest($2::UBIGINT[])))"
+
+
+class Marks(NamedTuple):
+    """Two arrays: each bullet's id, and a hash that changes with anything that recall uses."""
+
+    id: Any
+    mark: Any
 
 
 def publish(store: Store, path: Path) -> None:
@@ -28,6 +44,7 @@ def publish(store: Store, path: Path) -> None:
                 for table, status in (("bullets", "active"), ("candidates", "candidate")):
                     chosen = counted(f"status = '{status}'")
                     store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({chosen})")
+                store.rows(f"CREATE TABLE draft.meanings AS {PUBLISHED}")
                 store.rows(f"CREATE TABLE draft.places AS {PLACES}")
             store.rows("CHECKPOINT draft")
         finally:
@@ -48,11 +65,28 @@ class Snapshot:
         """The project of each known place."""
         return dict(self.connection.execute("FROM playbook.places").fetchall())
 
-    def bullets(self, project: str | None) -> list[Bullet]:
-        """The active and candidate bullets of a project, and the global ones."""
-        query = """FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates)
-            WHERE project = ? OR project IS NULL"""
-        return load(self.connection, Bullet, query, project)
+    def bullets(self, project: str | None, marks: Sequence[int] | None = None) -> list[Bullet]:
+        """A project's active and candidate bullets and the global ones, or just the marked."""
+        return load(self.connection, Bullet, f"SELECT {_COLUMNS} {_CHOSEN}", project, marks)
+
+    def vectors(self, project: str | None, marks: Sequence[int] | None = None) -> dict[str, bytes]:
+        """The vectors of the same bullets, by id."""
+        query = f"SELECT id, vector {_CHOSEN} AND vector NOT NULL"
+        return dict(self.connection.execute(query, [project, marks]).fetchall())
+
+    def marks(self, project: str | None) -> Marks:
+        """What `since` needs in order to compare a later snapshot with this one."""
+        query = f"SELECT id, mark FROM {_MARKED}"
+        return Marks(**self.connection.execute(query, [project]).fetchnumpy())
+
+    def since(self, project: str | None, old: Marks) -> tuple[list[int], set[str]]:
+        """The marks of new and changed bullets, and the ids of changed and departed ones."""
+        import numpy as np
+
+        query = f"SELECT mark FROM {_MARKED}"
+        now: Any = self.connection.execute(query, [project]).fetchnumpy()["mark"]
+        new = np.setdiff1d(now, old.mark, assume_unique=True)
+        return new.tolist(), set(old.id[np.isin(old.mark, now, assume_unique=True, invert=True)])
 
 
 @contextmanager

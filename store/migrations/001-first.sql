@@ -22,7 +22,10 @@ CREATE TABLE events (
 );
 
 -- Hashed identities of all events ever stored. They outlive retention and forgetting.
-CREATE TABLE seen (key BIGINT, origin BIGINT);
+-- The owner is the hash of the event's session, or the id of the tombstone that took its place.
+CREATE TABLE seen (key BIGINT, origin BIGINT, owner BIGINT);
+
+CREATE TABLE tombstones (id BIGINT, tombstone VARCHAR);
 
 CREATE TABLE evidence (
     lesson VARCHAR, session VARCHAR, events INTEGER[], author VARCHAR, kind VARCHAR,
@@ -45,6 +48,9 @@ CREATE TABLE bullets (
     triggers VARCHAR[], commands VARCHAR[], merged_into VARCHAR, conflicts VARCHAR[],
     imported_helpful BIGINT, imported_harmful BIGINT, created DOUBLE, updated DOUBLE
 );
+
+-- A bullet's sentence vector, a byte a number, and the MD5 of the text that it was made from.
+CREATE TABLE meanings (bullet VARCHAR, digest VARCHAR, vector BLOB);
 
 -- One row per delta. The rows of one change are applied, shown and undone together.
 CREATE TABLE journal (

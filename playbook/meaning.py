@@ -1,0 +1,89 @@
+"""Comparing meanings without a model.
+
+The sentence model embeds each bullet at sleep time. A query's vector is only a sum of rows from a
+table, which was fitted so that such sums land where the model would put the sentence.
+"""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+from unicodedata import normalize
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .words import MAX_WORD, words
+
+DIMENSIONS = 384
+ENTRY = np.dtype([("piece", "S24"), ("scale", "<f4"), ("vector", "i1", DIMENSIONS)])
+"""A row of the table. A piece that continues a word starts with `##`."""
+
+Vector = NDArray[np.float32]
+
+
+def quantize(vectors: Vector) -> tuple[NDArray[np.int8], Vector]:
+    """Round each row to a byte a number. Also return the factors that restore the rows."""
+    scales = np.abs(vectors).max(axis=1) / 127
+    return np.rint(vectors / scales[:, None]).astype(np.int8), scales
+
+
+def pieces(word: str, numbers: Mapping[str, int]) -> list[int]:
+    """Spell a word with the longest pieces that fit, as the model's tokenizer does."""
+    rest = normalize("NFD", word).encode("ascii", "ignore").decode()
+    found: list[int] = []
+    while 0 < len(rest) <= MAX_WORD:
+        mark = "##" if found else ""
+        size = next((n for n in range(len(rest), 0, -1) if mark + rest[:n] in numbers), 0)
+        if not size:
+            return []
+        found.append(numbers[mark + rest[:size]])
+        rest = rest[size:]
+    return found
+
+
+class Lexicon:
+    """The table of word pieces. It comes from the model alone and holds nothing of the user's."""
+
+    def __init__(self, table: NDArray[Any]) -> None:
+        self._numbers = {piece.decode(): n for n, piece in enumerate(table["piece"].tolist())}
+        self._scales, self._vectors = table["scale"], table["vector"]
+
+    def embed(self, text: str) -> Vector | None:
+        """A vector of length 1, or None when the text is mostly in a script that the table lacks."""
+        said = words(text)
+        counts = Counter(piece for word in said for piece in pieces(word, self._numbers))
+        if counts.total() * 2 <= len(said):
+            return None
+        rows = list(counts)
+        weights = self._scales[rows] * np.sqrt(np.fromiter(counts.values(), np.float32))
+        vector = np.einsum("i,ij->j", weights, self._vectors[rows])
+        return vector / np.linalg.norm(vector)
+
+
+class Vectors:
+    """Bullets' vectors, a byte a number.
+
+    Products use einsum, since BLAS would wake threads that then spin in an idle daemon.
+    """
+
+    def __init__(self, stored: Sequence[bytes | None]) -> None:
+        blank = bytes(DIMENSIONS)
+        joined = b"".join(vector or blank for vector in stored)
+        self._rows = np.frombuffer(joined, np.int8).reshape(-1, DIMENSIONS)
+        self._lengths = np.sqrt(np.einsum("ij,ij->i", self._rows, self._rows, dtype=np.float32))
+        self._signs = _signs(self._rows).T.copy()
+        self.size = len(stored)
+        self.known = np.flatnonzero(self._lengths)
+
+    def agreement(self, vector: Vector) -> NDArray[np.uint16]:
+        """For every row, how many signs agree: a rough order, at a fraction of the cost."""
+        return np.bitwise_count(self._signs ^ ~_signs(vector)[:, None]).sum(0, dtype=np.uint16)
+
+    def cosines(self, vector: Vector, rows: NDArray[np.intp]) -> Vector:
+        """The exact likeness of some rows, or 0 for one without a vector."""
+        products = np.einsum("ij,j->i", self._rows[rows].astype(np.float32), vector)
+        return products / np.maximum(self._lengths[rows], 1)
+
+
+def _signs(vectors: NDArray[Any]) -> NDArray[np.uint64]:
+    return np.packbits(vectors > 0, axis=-1).view(np.uint64)

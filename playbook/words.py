@@ -1,0 +1,81 @@
+"""A text's words, reduced so that "Running the tests" meets "run a test"."""
+
+import re
+from functools import lru_cache
+from unicodedata import normalize
+
+MAX_WORD = 40
+"""Anything longer is a hash or encoded data."""
+
+_UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+_WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
+_UNSPACED_START = re.compile(f"[{_UNSPACED}]")
+_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+_ENDING = re.compile(r"(?<=\w{3})(?:ing|(?<!e)ed)$")
+_DOUBLED = re.compile(r"(?<=\w\w)([bdgmnprt])\1$")
+
+FILLER = frozenset(
+    """
+    a about after again all also always am an and any are aren as at be because been before being
+    both but by can could d did didn do does doesn don each either else for from had has have he her
+    here him his how i if in into is isn it its just let ll m may me might more most must my never
+    no nor not now of off ok okay on once one only or other our out over please re s shall she
+    should so some such t than thank thanks that the their them then there these they this those to
+    too up us ve very was we were what when where whether which while who whom why will with won
+    would yes yet you your
+    """.split()  # noqa: SIM905
+)
+
+
+def words(text: str) -> list[str]:
+    """Split a text at all but letters and digits. Scripts without spaces give pairs of signs."""
+    if text.isascii():
+        return text.translate(_ASCII).split()
+    found: list[str] = []
+    for word in _WORD.findall(normalize("NFKC", text).casefold()):
+        if len(word) > 2 and _UNSPACED_START.match(word):
+            found += [word[at : at + 2] for at in range(len(word) - 1)]
+        else:
+            found.append(word)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def stem(word: str) -> str:
+    """Drop an English word's inflection. Empty for a word that says nothing of the subject."""
+    if word in FILLER or len(word) > MAX_WORD:
+        return ""
+    if len(word) > 4 and word.endswith(("ies", "ied")):
+        return word[:-3] + "y"
+    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")):
+        word = word[:-1]
+    if word.endswith(("ing", "ed")):
+        word = _DOUBLED.sub(r"\1", _ENDING.sub("", word))
+    return word.removesuffix("e") if len(word) > 3 else word
+
+
+def terms(text: str) -> list[str]:
+    """The distinct stems of a text, in order."""
+    return list(dict.fromkeys(filter(None, map(stem, words(text)))))
+
+
+SMALL_TALK = frozenset(
+    terms(
+        """
+        ahead alright anyway awesome carry continue cool done fine go going good great hello hey hi
+        keep lgtm look nice nope perfect proceed right sorry sound stop sure think try wait yeah yep
+        """
+    )
+)
+"""A prompt of these alone names no task."""
+
+VAGUE = SMALL_TALK | frozenset(
+    terms(
+        """
+        add back bit change check code create day different explain find first fix get give help
+        instead last like list long make many move much need new next put run say see set show start
+        take tell thing three time turn two update use using want way work write wrong
+        """
+    )
+)
+"""Any task may have these. A small playbook is too short to show that they are common."""

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -13,6 +14,7 @@ _lenient = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_dec
 
 _LARGE = 4 << 20
 _GAP = re.compile(r"[\s\0\ufeff\x1e,]*")
+_CUT_WORD = re.compile(r"[\w.+-]*")
 _SURROGATE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
 
 
@@ -47,13 +49,26 @@ def _salvage(data: bytes) -> Iterator[Any]:
     text = _SURROGATE.sub(lambda escape: "\ufffd" if escape[1] else escape[0], text)
     at = 0
     while (gap := _GAP.match(text, at)) and gap.end() < len(text):
+        at = gap.end()
+        if text[at] not in "{[":  # or a plain log's dates would be read as numbers
+            yield from _after_debris(text, at)
+            raise NotJsonError(text.count("\n", 0, at) + 1)
         try:
-            if text[gap.end()] not in "{[":  # or a plain log's dates would be read as numbers
-                raise json.JSONDecodeError("not a record", text, gap.end())
-            value, at = _lenient(text, gap.end())
+            value, at = _lenient(text, at)
         except json.JSONDecodeError as error:
-            stops = error.pos == len(text) or error.msg.startswith("Unterminated")
+            stops = bool(_CUT_WORD.fullmatch(text, error.pos)) or "Unterminated" in error.msg
+            yield from _after_debris(text, error.pos)
             raise NotJsonError(error.lineno, stops) from None
         except (ValueError, RecursionError):
-            raise NotJsonError(text.count("\n", 0, gap.end()) + 1) from None
+            raise NotJsonError(text.count("\n", 0, at) + 1) from None
         yield from _spread(value)
+
+
+def _after_debris(text: str, fault: int) -> Iterator[Any]:
+    """The record that follows a torn one, as when an agent crashed mid-line and then resumed."""
+    start = text.find('{"', max(fault - 2, 1))  # a torn string ends at the next record's `{"`
+    if start > 0:
+        with suppress(ValueError, RecursionError):
+            value, end = _lenient(text, start)
+            if end == len(text):
+                yield value

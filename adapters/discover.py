@@ -12,7 +12,8 @@ from pathlib import Path
 from .adapter import installed, release
 
 _LOG = re.compile(
-    r"\.(jsonl?|ndjson|traj|log|db|sqlite3?)([._-]\d[\dT._-]*)?(\.(gz|zstd?))?\Z", re.IGNORECASE
+    r"\.(jsonl?|ndjson|traj|log|db|sqlite3?)((\.reset)?[._-]\d[\dTZ._-]*)?(\.(gz|zstd?))?\Z",
+    re.IGNORECASE,
 )
 _SKIPPED = {".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages", ".mypy_cache"}
 

@@ -38,8 +38,8 @@ class Progress(Struct, omit_defaults=True):
     format: str = ""
     notes: dict[str, Any] = {}
     """The adapter's own state."""
-    session: str = ""
-    """The last event's session, and so empty until there has been an event."""
+    yielded: bool = False
+    """There has been an event."""
     at: float | None = None
     """The last time that the log itself gave."""
     barren: int = 0
@@ -53,7 +53,7 @@ class Progress(Struct, omit_defaults=True):
 
     def problem(self, path: str) -> str:
         """Everything that was passed over so far, and why."""
-        if not self.session and _SIDE_FILE.search(path):
+        if not self.yielded and _SIDE_FILE.search(path):
             return ""
         limit = f"{MAX_LINE >> 20} MiB"
         reasons = (
@@ -73,7 +73,7 @@ class Progress(Struct, omit_defaults=True):
         records = f"{self.barren:,} record{'s' * (self.barren != 1)}"
         if not self.format:
             return f"no adapter knows its format ({records})" if self.barren else ""
-        if self.session:
+        if self.yielded:
             suspect, records = self.barren >= _MANY, f"last {records}"
         else:
             one_large = self.barren == 1 and self.cursor.offset > _SMALL

@@ -115,8 +115,10 @@ def _continues(first: bytes, stream: BufferedIOBase) -> bool:
     try:
         next(values(head), None)
     except NotJsonError as error:
-        # A fault further down is a damaged document's. Right here, it is the next line's record.
-        return error.unfinished or error.line > 3 or first.strip() in (b"{", b"[")
+        if error.unfinished or first.strip() in (b"{", b"["):
+            return True
+        # Either a damaged document or a torn line. Only after a torn line do new records start.
+        return not any(line.startswith(b'{"') for line in head.split(b"\n")[error.line - 1 :])
     return True
 
 

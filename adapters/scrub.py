@@ -1,7 +1,8 @@
 """Making what an adapter yields fit to store: no secrets, bounded size, valid UTF-8."""
 
 import json
-from typing import Any
+from itertools import islice
+from typing import Any, cast
 
 from msgspec.structs import asdict
 
@@ -15,14 +16,15 @@ LONG = 4000
 MEDIUM = 2000
 SHORT = 1000
 BRIEF = 8000
-"""For what a run is judged by: the prompt that opens it, and the ground truth."""
+"""For what a run is judged by: its system prompt, and the ground truth."""
 
 _MARGIN = 2048
-_MAX_ITEMS = 100
+_PRUNINGS = ((SHORT, 100), (300, 30), (300, 10), (300, 3))
+"""Ever tighter limits on the strings and the lists in a call's arguments."""
 _MAX_CITED = 100
 
 
-def scrub_event(event: Event, at: float, opens_session: bool) -> Event:
+def scrub_event(event: Event, at: float) -> Event:
     """The event as it may be stored."""
     text = _valid(event.text)
     if event.kind is Kind.RESULT:
@@ -32,7 +34,7 @@ def scrub_event(event: Event, at: float, opens_session: bool) -> Event:
     elif event.kind is Kind.AGENT:
         text = _reply(text)
     elif event.kind is Kind.INJECTED:
-        text = _shorten(text, BRIEF if opens_session else SHORT)
+        text = _shorten(text, BRIEF if event.tool == "system" else SHORT)
     elif event.kind is not Kind.DELIVERY:
         text = _shorten(text, LONG)
     return Event(
@@ -92,8 +94,9 @@ def _arguments(text: str) -> str:
         return redact(text)
     try:
         arguments = json.loads(text)
-        for limit in (SHORT, SHORT // 5):
-            short = json.dumps(_prune(arguments, limit), ensure_ascii=False, separators=(",", ":"))
+        for limits in _PRUNINGS:
+            pruned = _prune(arguments, *limits)
+            short = json.dumps(pruned, ensure_ascii=False, separators=(",", ":"))
             if len(short) <= BRIEF:
                 break
     except (ValueError, RecursionError):  # some tools take raw text, such as a patch
@@ -101,15 +104,12 @@ def _arguments(text: str) -> str:
     return redact(_valid(short))
 
 
-def _prune(value: Any, limit: int) -> Any:
-    match value:
-        case str() if len(value) > limit:
-            return _shorten(value, limit)
-        case list():
-            items: list[Any] = value[:_MAX_ITEMS]  # pyright: ignore[reportUnknownVariableType]
-            return [_prune(item, limit) for item in items]
-        case dict():
-            pairs: list[tuple[str, Any]] = list(value.items())  # pyright: ignore[reportUnknownArgumentType]
-            return {_prune(name, SHORT): _prune(item, limit) for name, item in pairs[:_MAX_ITEMS]}
-        case _:
-            return value
+def _prune(value: Any, length: int, items: int) -> Any:
+    if isinstance(value, str):
+        return _shorten(value, length) if len(value) > length else value
+    if isinstance(value, list):
+        return [_prune(item, length, items) for item in cast(list[Any], value)[:items]]
+    if isinstance(value, dict):
+        pairs = islice(cast(dict[str, Any], value).items(), 10 * items)
+        return {_prune(name, length, items): _prune(item, length, items) for name, item in pairs}
+    return value

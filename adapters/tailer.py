@@ -123,7 +123,7 @@ def _resume(position: Position, stat: os.stat_result) -> Progress:
     except msgspec.DecodeError:
         return fresh
     if progress.release != release():
-        if not progress.session or progress.format not in installed() or position.problem:
+        if not progress.yielded or progress.format not in installed() or position.problem:
             return fresh
         progress.release = release()
     return progress if progress.inode == stat.st_ino else fresh
@@ -164,9 +164,8 @@ def _parse(source: Iterable[Record], path: Path, progress: Progress, mtime: floa
                 if isinstance(item, Event):
                     if item.at is not None and 0 < item.at < _YEAR_3000:
                         progress.at = item.at
-                    opens = item.session != progress.session
-                    events.append(event := scrub_event(item, progress.at or mtime, opens))
-                    progress.session = event.session
+                    events.append(event := scrub_event(item, progress.at or mtime))
+                    progress.yielded = True
                     if event.session not in sessions:
                         sessions[event.session] = {"id": event.session}
                 elif item != last:

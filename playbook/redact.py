@@ -8,7 +8,8 @@ from typing import Any
 
 import re2
 
-from .secrets import RULES, unquote
+from .judges import unquote
+from .secrets import RULES
 
 MARK = "[REDACTED]"
 

@@ -22,6 +22,11 @@ class RefusedError(Exception):
     """The daemon would not do what was asked, and says why."""
 
 
+def encode(value: object) -> bytes:
+    """JSON that the daemon can read, also when a text was cut in the middle of an emoji."""
+    return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
 def at_socket(folder: str, act: Callable[[str], object]) -> None:
     """Bind or connect to the socket in a folder, even one too deep for a socket's address."""
     path = os.path.join(folder, "daemon.sock")
@@ -48,7 +53,7 @@ def call(
             at_socket(state(), link.connect)
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError) as error:
             raise DaemonDownError("The sleeptime daemon is not running.") from error
-        link.sendall(json.dumps({"operation": operation, "arguments": arguments}).encode() + b"\n")
+        link.sendall(encode({"operation": operation, "arguments": arguments}) + b"\n")
         with link.makefile("rb") as lines:
             for line in lines:
                 reply = json.loads(line)
@@ -59,3 +64,12 @@ def call(
                 if progress:
                     progress(*reply["progress"])
     raise ConnectionResetError("The daemon stopped before it answered.")
+
+
+def ask(operation: str, arguments: dict[str, Any], timeout: float | None = None) -> Any:
+    """Like `call`, but to the daemon at SLEEPTIME_URL if that is set."""
+    if not os.environ.get("SLEEPTIME_URL"):
+        return call(operation, arguments, timeout)
+    from .remote import Remote
+
+    return Remote.named().call(operation, arguments, timeout)

@@ -11,6 +11,7 @@ from typing import Any
 import click
 
 from ..client import wire
+from ..client.places import state
 from ..playbook.refusal import Refusal
 
 
@@ -86,13 +87,20 @@ def _perform_here(
 ) -> Any:
     import msgspec
 
-    from ..daemon import operations, settings
+    from ..daemon import operations, refining, settings
     from ..daemon.memory import Memory
     from ..daemon.progress import listener
+    from ..store.database import trouble
 
     listener.set(progress)
-    with Memory(settings.load(), wait=1) as memory:
-        result = operations.perform(memory, operation, arguments)
+    try:
+        with Memory(settings.load(), wait=1) as memory:
+            with refining.afterwards(memory):
+                result = operations.perform(memory, operation, arguments)
+    except Exception as error:
+        if refusal := trouble(Path(state("live.duckdb")), error):
+            raise refusal from error
+        raise
     return msgspec.json.decode(msgspec.json.encode(result))
 
 

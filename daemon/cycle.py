@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 
 from ..playbook.delta import Delta
-from ..store import sessions
+from ..store import copies, sessions
 from ..store.sources import Source
-from . import consult, curation, ingest, reflection
+from . import consult, curation, ingest, refining, reflection
 from .memory import Memory
 
 
@@ -16,6 +16,7 @@ def learn(memory: Memory, sources: Sequence[Source]) -> list[Delta]:
     deltas = sleep(memory, idle_only=False)
     deltas += consult.consult(memory, asked=True)
     expire(memory)
+    refining.when_due(memory)
     return deltas
 
 
@@ -31,6 +32,9 @@ def sleep(memory: Memory, *, idle_only: bool = True) -> list[Delta]:
 def nightly(memory: Memory) -> None:
     """Housekeeping."""
     expire(memory)
+    with memory.job("backup"):
+        copies.back_up(memory.store, "nightly")
+    refining.nightly(memory)
 
 
 def expire(memory: Memory) -> None:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
 from ..store import sessions
-from . import backlog, consult, cycle, following, ingest, meaning, reflection, settings
+from . import backlog, consult, cycle, following, ingest, meaning, refining, reflection, settings
 from .log import log
 from .memory import Memory, private_folder
 from .operations import operations
@@ -36,6 +36,7 @@ class Daemon:
                 "consult": lambda: consult.consult(memory, asked=False),
                 "published": self.published,
                 "meaning": self.embed,
+                "refine": lambda: refining.when_due(memory),
                 "nightly": lambda: cycle.nightly(memory),
             }
         )
@@ -81,6 +82,7 @@ class Daemon:
 
     def published(self) -> None:
         """Do what a changed playbook calls for."""
+        self.schedule.wake("refine")
         self.schedule.wake("meaning")
 
     def embed(self) -> None:

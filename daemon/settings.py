@@ -44,6 +44,7 @@ class Settings(Struct, frozen=True):
     nightly_schedule: str = "0 3 * * *"
     refine: Literal["lazy", "always", "manual"] = "lazy"
     refine_tokens: Count = 20_000
+    stale_sessions: Count = 200
     workers: Annotated[int, Meta(ge=1)] = min(os.cpu_count() or 1, 4)
 
 

@@ -22,6 +22,12 @@ def census(store: Store) -> tuple[int, int]:
     return store.rows(f"SELECT count(*), ({active}) {_WAITING}")[0]
 
 
+def of_bullets(store: Store, ids: list[str]) -> dict[str, bytes]:
+    """The vectors of those bullets that have one."""
+    joined = f"meanings JOIN bullets ON {_OF_ITS_TEXT}"
+    return dict(store.rows(f"SELECT id, vector FROM {joined} WHERE id IN (FROM unnest(?))", ids))
+
+
 def keep(store: Store, embedded: Iterable[tuple[str, str, bytes]]) -> None:
     """Store (id, text, vector) rows, but none for a text that was edited or forgotten meanwhile."""
     rows = list(embedded)

@@ -5,15 +5,13 @@ allow a verdict, and an entailment model must then confirm it.
 """
 
 from collections.abc import Sequence
-from enum import StrEnum
 
 from ..embed import embed, load
 from .opposites import NEGATIONS, opposed
-from .wording import plain, same_literals, trade_places, unmatched, vocabulary, words
+from .plan import Relation
+from .wording import same_literals, trade_places, unmatched, vocabulary, words
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-NEAR = 0.7
-"""The cosine below which a pair is not worth a look."""
 SURE = 0.95
 SYNONYM = 0.6
 SHORT = 30
@@ -30,34 +28,23 @@ _LIGHT = NEGATIONS | vocabulary(
 )
 
 
-class Relation(StrEnum):
-    """How one text stands to another."""
-
-    SAME = "same"
-    EXTENDS = "extends"
-    """The first says all that the second does, and goes on."""
-    EXTENDED = "extended"
-    OPPOSITE = "opposite"
-    DISTINCT = "distinct"
+Pair = tuple[str, str]
+Claim = tuple[Pair, Relation]
 
 
-def judge(pairs: Sequence[tuple[str, str]]) -> list[Relation]:
+def judge(pairs: Sequence[Pair]) -> list[Relation]:
     """Say how the texts of each pair stand to each other."""
-    claims = [(n, claim) for n, pair in enumerate(pairs) for claim in _claims(*pair)]
-    asked = list({way for n, claim in claims for way in _ways(pairs[n], claim)})
-    odds = dict(zip(asked, _infer(asked), strict=True))
-    relations = [Relation.DISTINCT] * len(pairs)
-    for n, claim in claims:
-        label = "contradiction" if claim is Relation.OPPOSITE else "entailment"
-        sure = all(odds[way][label] >= SURE for way in _ways(pairs[n], claim))
-        if sure and not (claim is Relation.SAME and _changes_a_fact(*pairs[n])):
-            relations[n] = claim
-    return relations
+    claims = [(pair, claim) for pair in pairs for claim in _claims(*pair)]
+    changed = _changing_a_fact([pair for pair, claim in claims if claim is Relation.SAME])
+    claims = [(p, claim) for p, claim in claims if claim is not Relation.SAME or p not in changed]
+    claims = _confirmed(claims, step=1, exempt=Relation.EXTENDED)
+    found = dict(_confirmed(claims, step=-1, exempt=Relation.EXTENDS))
+    return [found.get(pair, Relation.DISTINCT) for pair in pairs]
 
 
 def _claims(first: str, second: str) -> list[Relation]:
     """The relations that the wording allows."""
-    if plain(first) == plain(second) or max(len(words(first)), len(words(second))) > LONGEST:
+    if max(len(words(first)), len(words(second))) > LONGEST:
         return []
     if _extends(first, second):
         return [Relation.EXTENDS]
@@ -67,13 +54,6 @@ def _claims(first: str, second: str) -> list[Relation]:
     alike = same_literals(first, second) and excepting[0] == excepting[1]
     claims = [Relation.SAME] if alike and not trade_places(first, second) else []
     return [*claims, Relation.OPPOSITE] if opposed(first, second) else claims
-
-
-def _ways(pair: tuple[str, str], claim: Relation) -> list[tuple[str, str]]:
-    """The premises and hypotheses that a claim rests on."""
-    first, second = pair
-    one_way = {Relation.EXTENDS: [(first, second)], Relation.EXTENDED: [(second, first)]}
-    return one_way.get(claim, [(first, second), (second, first)])
 
 
 def _extends(longer: str, shorter: str) -> bool:
@@ -87,21 +67,39 @@ def _extends(longer: str, shorter: str) -> bool:
     )
 
 
-def _changes_a_fact(first: str, second: str) -> bool:
-    """Whether a word gave way to one that is no synonym, as "round" to "truncate"."""
-    short = max(len(words(first)), len(words(second))) <= SHORT
-    exempt = _LIGHT if short else frozenset[str]()
-    ours, theirs = unmatched(first, second, exempt), unmatched(second, first, exempt)
-    if not (ours and theirs):
-        return not short and bool(ours or theirs)
-    alike = embed(ours) @ embed(theirs).T >= SYNONYM
-    explained = [alike.any(axis=1).all(), alike.any(axis=0).all()]
-    return not (any(explained) if short else all(explained))
+def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
+    """The pairs in which a word gave way to one that is no synonym, as "round" to "truncate"."""
+    short = {pair: max(len(words(text)) for text in pair) <= SHORT for pair in pairs}
+    odd = {
+        pair: [unmatched(a, b, _LIGHT if short[pair] else ()) for a, b in (pair, pair[::-1])]
+        for pair in pairs
+    }
+    every = list({word for ours, theirs in odd.values() for word in ours + theirs})
+    vectors = dict(zip(every, embed(every), strict=True))
+
+    def explained(some: list[str], others: list[str]) -> bool:
+        return all(any(vectors[a] @ vectors[b] >= SYNONYM for b in others) for a in some)
+
+    # In a short text, the entailment model can be trusted with a word that is only added.
+    return {
+        pair
+        for pair, (ours, theirs) in odd.items()
+        if not (any if short[pair] else all)([explained(ours, theirs), explained(theirs, ours)])
+    }
 
 
-def _infer(pairs: list[tuple[str, str]]) -> list[dict[str, float]]:
-    if not pairs:
-        return []
+def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
+    """The claims that the model is sure of, reading each pair forwards or backwards."""
+    asked = [(pair, claim) for pair, claim in claims if claim is not exempt]
+    if not asked:
+        return claims
     model = load(MODEL, "CrossEncoder")
-    scores = model.predict(pairs, batch_size=16, apply_softmax=True, show_progress_bar=False)
-    return [{name: float(row[n]) for n, name in model.config.id2label.items()} for row in scores]
+    scores = model.predict(
+        [pair[::step] for pair, _ in asked], apply_softmax=True, show_progress_bar=False
+    )
+    labels: dict[str, int] = model.config.label2id
+    return [each for each in claims if each[1] is exempt] + [
+        (pair, claim)
+        for (pair, claim), odds in zip(asked, scores, strict=True)
+        if odds[labels["contradiction" if claim is Relation.OPPOSITE else "entailment"]] >= SURE
+    ]

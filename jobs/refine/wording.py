@@ -89,9 +89,9 @@ def same_literals(first: str, second: str) -> bool:
     return in_order and sorted(ours) == sorted(theirs)
 
 
-def unmatched(text: str, other: str, exempt: frozenset[str]) -> list[str]:
+def unmatched(text: str, other: str, exempt: Iterable[str]) -> list[str]:
     """The words that carry meaning in one text and are missing from another."""
-    known = exempt | {form for word in words(other) for form in (word.stem, word.text)}
+    known = {*exempt, *(form for word in words(other) for form in (word.stem, word.text))}
     return [w.text for w in content(words(text)) if w.stem not in known and w.text not in known]
 
 

@@ -52,6 +52,9 @@ CREATE TABLE bullets (
 -- A bullet's sentence vector, a byte a number, and the MD5 of the text that it was made from.
 CREATE TABLE meanings (bullet VARCHAR, digest VARCHAR, vector BLOB);
 
+-- The bullets that refining has compared with their neighbours, and the MD5 of what it compared.
+CREATE TABLE compared (bullet VARCHAR, digest VARCHAR);
+
 -- One row per delta. The rows of one change are applied, shown and undone together.
 CREATE TABLE journal (
     change BIGINT, step INTEGER, "at" DOUBLE, actor VARCHAR, action VARCHAR, reason VARCHAR,

@@ -1,0 +1,70 @@
+"""`compact`."""
+
+from functools import partial
+
+import click
+
+from .command import (
+    agreed,
+    json_option,
+    note,
+    perform,
+    project_option,
+    report,
+    sleeptime,
+    yes_option,
+)
+from .wording import Data, count, plain
+
+
+@sleeptime.command()
+@project_option("Only this project: a folder or a name.")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
+@yes_option
+@json_option
+def compact(project: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+    """Merge duplicates, find contradictions, and retire what is harmful or stale."""
+    run = partial(perform, "compact", project=project, dry_run=dry_run)
+    done = run(force=yes)
+    report(done, as_json, _tell)
+    for text in dict.fromkeys(each["waiting"] for each in done["projects"] if each["waiting"]):
+        note(text)
+    stopped = " ".join(each["stopped"] for each in done["projects"]).strip()
+    if stopped and dry_run:
+        note("This drops so large a share that `compact` will ask first.")
+    elif stopped:
+        if as_json or not agreed("This drops a large share of a playbook. Go ahead?", yes):
+            raise click.ClickException(stopped)
+        _tell(run(force=True))
+
+
+def _tell(done: Data) -> None:
+    for each in done["projects"]:
+        click.echo(click.style(f"# {plain(each['project'] or 'Every project')}", bold=True))
+        planned = done["dry_run"] or each["stopped"]
+        for step in each["steps"] if planned else each["steps"][:10]:
+            click.echo(f"{step['action']} {_bullet(step['id'], step['content'], planned)}")
+            for id, text in step["others"].items():
+                joint = "into" if step["action"] == "merge" else "with"
+                click.echo(f"  {joint} {_bullet(id, text, planned)}")
+            if step["reason"] and not step["others"]:
+                click.echo(click.style(f"  {step['reason']}", dim=True))
+        if not planned and len(each["steps"]) > 10:
+            click.echo(f"and {len(each['steps']) - 10:,} more")
+        click.echo(
+            f"{'Would go from ' if planned else ''}{count(each['bullets_before'], 'bullet')} and "
+            f"{count(each['tokens_before'], 'token')} {'to' if planned else 'before,'} "
+            f"{each['bullets_after']:,} and {each['tokens_after']:,}{'.' if planned else ' after.'}"
+        )
+        if each["conflicts"]:
+            click.echo(
+                f"{count(each['conflicts'], 'bullet')} in conflict, marked in `sleeptime list`. "
+                "Agents get one side until you `sleeptime retire` the wrong one."
+            )
+    if not done["projects"]:
+        click.echo("There are no bullets to refine.")
+
+
+def _bullet(id: str, text: str, whole: bool) -> str:
+    text = " ".join(plain(text).split())
+    return f"[{id}] {text if whole or len(text) <= 90 else text[:90] + '…'}"

@@ -1,0 +1,23 @@
+"""Which texts refining has already compared with their neighbours."""
+
+from .database import Store
+
+_DIGEST = "md5(concat(project, chr(10), content))"
+
+
+def texts(store: Store) -> dict[str, bool]:
+    """For each bullet that has been compared, whether it still reads as it did then."""
+    query = f"SELECT id, digest = {_DIGEST} FROM compared JOIN bullets ON id = bullet"
+    return dict(store.rows(query))
+
+
+def mark(store: Store, ids: list[str]) -> None:
+    """Record some bullets as compared. A retired one is compared again if it ever comes back."""
+    these = "IN (FROM unnest(?))"
+    live = "(SELECT id FROM bullets WHERE status IN ('active', 'candidate'))"
+    with store.transaction():
+        store.rows(f"DELETE FROM compared WHERE bullet {these} OR bullet NOT IN {live}", ids)
+        store.rows(
+            f"INSERT INTO compared SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}",
+            ids,
+        )

@@ -94,9 +94,8 @@ def _perform_here(
 
     listener.set(progress)
     try:
-        with Memory(settings.load(), wait=1) as memory:
-            with refining.afterwards(memory):
-                result = operations.perform(memory, operation, arguments)
+        with Memory(settings.load(), wait=1) as memory, refining.afterwards(memory):
+            result = operations.perform(memory, operation, arguments)
     except Exception as error:
         if refusal := trouble(Path(state("live.duckdb")), error):
             raise refusal from error

@@ -43,7 +43,7 @@ def edit(
 ) -> None:
     """Reword or move a bullet. Given only its ID, open it in your editor."""
     if text is None and not (project or everywhere or section):
-        text = click.edit(perform("show", id=id)["content"])
+        text = click.edit(str(perform("show", id=id)["content"]))
     where = "" if everywhere else project or None
     report(perform("edit", id=id, text=text, section=section, project=where), as_json, _tell)
 

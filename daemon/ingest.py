@@ -50,14 +50,14 @@ def _ingest(memory: Memory, stamps: dict[str, str]) -> int:
         for file, size in zip(files, sizes, strict=True)
     )
     files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
-    run = memory.workers.map if news > SMALL else map
     total = finished = 0
     while files:
         unfinished: list[str] = []
         batch: list[tuple[File, Source, Reading]] = []
         events = 0
         positions = [Position(*astuple(file)[: len(Position.__struct_fields__)]) for file in files]
-        for file, reading in zip(files, run(tailer.read, positions), strict=True):
+        readings = memory.workers.map(tailer.read, positions, small=news <= SMALL)
+        for file, reading in zip(files, readings, strict=True):
             batch.append((file, source_of(file.path, named), reading))
             events += len(reading.events) + 1
             if reading.more:

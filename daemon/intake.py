@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from msgspec.structs import asdict, astuple, replace
+from msgspec.structs import asdict, replace
 
 from ..playbook.reading import Reading
+from ..playbook.tombstone import FORGOTTEN
 from ..playbook.trace import Ending, Event, Kind, Session
-from ..store import evidence, sessions, sources
+from ..store import erasure, evidence, sessions, sources
 from ..store.sessions import Stored, identity
 from ..store.sources import File, Source
 from . import projects
@@ -48,18 +49,28 @@ class Intake:
 
     def _take(self, file: File, source: Source, reading: Reading, keys: list[int]) -> File:
         events: dict[str, list[tuple[int, Event]]] = {each.id: [] for each in reading.sessions}
-        for key, event in zip(keys, reading.events, strict=True):
-            events[event.session].append((key, event))
+        ban = erasure.ban(self._memory.store)
+        barred = ban.found_in([event.text for event in reading.events] if ban.has_text else [])
+        for place, (key, event) in enumerate(zip(keys, reading.events, strict=True)):
+            kept = replace(event, text=FORGOTTEN) if place in barred else event
+            events[event.session].append((key, kept))
         withheld = set(file.withheld)
         for news in reading.sessions:
             session = self._updated(news, source, file.path)
-            if excluded(self._memory, session):
+            holding = ban.found_in([session.names, session.truth])
+            if 0 in holding or (session.id in withheld and session.id not in self._sessions):
+                withheld.add(session.id)
+            elif excluded(self._memory, session):
                 # Just enough is kept to know the session's later lines for what they are.
                 withheld.add(session.id)
                 self._sessions[session.id] = replace(session, truth="", task="")
             else:
-                self._sessions[session.id] = self._extended(session, events[session.id])
-        return File(*astuple(reading.position), source.path, file.size, tuple(sorted(withheld)))
+                session = self._extended(session, events[session.id])
+                forgotten = 1 in holding or (events[session.id] and not session.events)
+                self._sessions[session.id] = replace(session, truth="") if forgotten else session
+        return replace(
+            file, **asdict(reading.position), source=source.path, withheld=tuple(sorted(withheld))
+        )
 
     def _updated(self, news: Session, source: Source, path: str) -> Stored:
         old = self._sessions.get(news.id) or Stored(news.id, path=path)
@@ -97,7 +108,7 @@ class Intake:
                 seq += 1
                 self._fresh.append((key, origin, seq, event))
                 fresh.append(event)
-            elif not seq:
+            elif not seq and self._seen[key]:
                 origin = self._seen[key]  # it opens with another session's history: a fork
         session = replace(session, origin=str(origin))
         if not fresh:

@@ -27,10 +27,9 @@ def reflect(memory: Memory, *, idle_only: bool) -> None:
     with memory.job("reflect"):
         waiting = sessions.unreflected(store)
         due = [each for each in waiting if not idle_only or idle_at(memory, each) <= time.time()]
-        large = sum(each.events - each.reflected for each in due) > BATCH
+        small = sum(each.events - each.reflected for each in due) <= BATCH
         left = {each.id for each in due}
-        run = memory.workers.map if large else map
-        for reflection, marks in run(reflect_on, _batches(memory, due)):
+        for reflection, marks in memory.workers.map(reflect_on, _batches(memory, due), small=small):
             with store.transaction():
                 evidence.add_reflection(store, reflection)
                 sessions.mark_reflected(store, marks)

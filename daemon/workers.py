@@ -66,8 +66,16 @@ class Workers:
             raise value
         return value
 
-    def map(self, function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
-        """Call a function on each item, in several workers at once. Results keep their order."""
+    def map(
+        self, function: Callable[[T], R], items: Iterable[T], *, small: bool = False
+    ) -> Iterator[R]:
+        """Call a function on each item, in several workers at once. Results keep their order.
+
+        A `small` job is not worth starting a worker for, and runs in this process.
+        """
+        if small:
+            yield from map(function, items)
+            return
         with ThreadPoolExecutor(self.count) as threads:
             yield from in_order(threads, lambda item: self.run(function, item), items, self.count)
 

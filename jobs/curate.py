@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..playbook.bullet import Author, Bullet, Section, Status
 from ..playbook.delta import Delta
-from ..playbook.evidence import Evidence
+from ..playbook.evidence import PROPOSED, Evidence
 from ..playbook.trace import Session
 from .builtin.derive import derive
 from .standing import standing, vetoed
@@ -70,7 +70,7 @@ def supersede(old: Bullet, new: Bullet) -> Delta | None:
 def lesson_bullet(evidence: Sequence[Evidence], sessions: Sessions) -> Bullet | None:
     """The bullet that one lesson's evidence supports, whoever found it."""
     built = [row for row in evidence if row.author is Author.BUILTIN]
-    told = [row for row in evidence if row.author is not Author.BUILTIN]
+    told = [row for row in evidence if row.author is not Author.BUILTIN and row.kind != PROPOSED]
     bullet = derive(built, sessions) if built else None
     worded = [row for row in told if row.content and not vetoed(row, sessions)]
     clean = [row for row in told if not row.held]

@@ -13,5 +13,10 @@ class Block(Struct, frozen=True):
     created: float = 0.0
     updated: float = 0.0
 
+    @property
+    def text(self) -> str:
+        """All of its text."""
+        return "\n".join((self.project or "", self.label, self.value))
+
     def check(self) -> None:
         """Refuse a block that breaks its own limits."""

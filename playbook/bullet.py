@@ -85,6 +85,13 @@ class Bullet(Struct, frozen=True, gc=False):
         """Whether jobs must neither reword nor retire it."""
         return self.pinned or self.author is Author.USER
 
+    @property
+    def text(self) -> str:
+        """All of its text."""
+        return "\n".join(
+            (self.project or "", self.section, self.content, *self.triggers, *self.commands)
+        )
+
     def check(self) -> None:
         """Refuse a bullet that no agent could use."""
         if not self.content.strip() or not self.section.strip():

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from .bullet import Author
 
+PROPOSED = "proposed"
+"""The kind of a model's finding that waits for the model's Curator. It makes no bullet yet."""
+
 
 def lesson_key(project: str | None, *parts: str) -> str:
     """Name a lesson within a project. It is a hash, so it can outlive the text."""

@@ -10,16 +10,16 @@ from .database import Store
 def counted(where: str) -> str:
     """A query for bullets. Each one's counters take in the bullets that were merged into it."""
     return f"""
-        WITH chosen AS (FROM live.bullets WHERE {where}),
+        WITH chosen AS (FROM bullets WHERE {where}),
         family AS (
             SELECT id AS root, id, lesson, imported_helpful, imported_harmful FROM chosen
             UNION ALL
             SELECT merged_into, id, lesson, imported_helpful, imported_harmful
-            FROM live.bullets WHERE merged_into IN (SELECT id FROM chosen)
+            FROM bullets WHERE merged_into IN (SELECT id FROM chosen)
         ),
         ballots AS (
             SELECT root, session, bool_or(verdict = 'harmful') AS against
-            FROM live.votes JOIN family ON bullet = family.id
+            FROM votes JOIN family ON bullet = family.id
             WHERE verdict IN ('helpful', 'harmful') GROUP BY ALL
         ),
         counts AS (
@@ -31,8 +31,8 @@ def counted(where: str) -> str:
         ),
         backing AS (
             SELECT root, count(DISTINCT origin) AS support
-            FROM family JOIN live.evidence USING (lesson)
-            JOIN live.sessions ON session = sessions.id GROUP BY root
+            FROM family JOIN evidence USING (lesson)
+            JOIN sessions ON session = sessions.id GROUP BY root
         )
         SELECT chosen.*, coalesce(helpful, 0) AS helpful, coalesce(harmful, 0) AS harmful,
             coalesce(support, 0) AS support

@@ -1,16 +1,20 @@
 """The live database: one connection, shared by threads, and its migrations."""
 
+import errno
+import os
 import threading
 from collections.abc import Generator, Iterable, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import duckdb
 import msgspec
 
-from ..playbook.refusal import Refusal
+from ..playbook.refusal import Damaged, Refusal
+from ..playbook.tombstone import Ban
 
 T = TypeVar("T")
 
@@ -24,13 +28,31 @@ CONFIG: dict[str, Any] = {
 
 def migrations() -> list[str]:
     """The scripts that build the schema, oldest first. A released one never changes."""
-    scripts = sorted((files(__package__) / "migrations").iterdir(), key=lambda each: each.name)
+    scripts = sorted(
+        (files("sleeptime.store") / "migrations").iterdir(), key=lambda each: each.name
+    )
     return [script.read_text("utf-8") for script in scripts]
 
 
 def literal(path: Path) -> str:
     """A path as an SQL string, since ATTACH takes no parameters."""
     return "'" + str(path).replace("'", "''") + "'"
+
+
+def damaged(path: Path, how: str) -> Damaged:
+    """The error for a database that is lost. Starting afresh is the user's choice, never ours."""
+    saved = max((path.parent / "backups").glob("*.duckdb"), default=None)
+    offer = f"`sleeptime restore` goes back to {saved}" if saved else "There is no backup of it"
+    return Damaged(f"{path} {how}. {offer}. To start afresh, move {path.parent} away.")
+
+
+def trouble(path: Path, error: BaseException) -> Refusal | None:
+    """What a DuckDB error means for the user, if it is about the disk."""
+    said = str(error) if isinstance(error, duckdb.Error) else ""
+    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT):
+        if os.strerror(code) in said:
+            return Refusal(f"Cannot write the database in {path.parent}: {os.strerror(code)}.")
+    return damaged(path, "is damaged") if "Corrupt database" in said else None
 
 
 class Store:
@@ -41,23 +63,88 @@ class Store:
         self.lock = threading.RLock()
         self.changed: set[str | None] = set()
         """The projects whose playbook has changed since it was last published."""
+        self.ban: Ban | None = None
+        """What the tombstones keep out, once something has asked."""
         self._depth = 0
+        self._epoch = 0
+        self._work = threading.local()
         self.open()
 
     def open(self) -> None:
         """Connect, and bring the schema up to date."""
-        self.connection = duckdb.connect(self.path, config=CONFIG)
+        self.ban = None
+        try:
+            self.connection = duckdb.connect(self.path, config=CONFIG)
+            fresh = not self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = 'notes'")
+            version = 0 if fresh else self.note("schema", int, 0)
+        except duckdb.Error as error:
+            if "lock on file" in str(error):
+                raise Refusal(
+                    f"Another program has {self.path} open. Close it, and have it read "
+                    "playbook.duckdb instead."
+                ) from error
+            raise trouble(self.path, error) or damaged(self.path, "is damaged") from error
         scripts = migrations()
-        fresh = not self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = 'notes'")
-        version = 0 if fresh else self.note("schema", int, 0)
         if version > len(scripts):
             self.close()
             raise Refusal(f"{self.path} was written by a newer sleeptime. Upgrade to open it.")
         if version < len(scripts):
+            if version and self.path.parent.name != "backups":
+                self.copy(self.backup_path("before-migration"))
             with self.transaction():
                 for script in scripts[version:]:
                     self.connection.execute(script)
                 self.set_note("schema", len(scripts))
+
+    def backup_path(self, kind: str) -> Path:
+        """A name for a new backup. Names sort by age."""
+        (folder := self.path.parent / "backups").mkdir(exist_ok=True)
+        return folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{kind}.duckdb"
+
+    def copy(self, target: Path) -> None:
+        """Write the living rows to a new file."""
+        with self.drafting(target, 0o600):
+            (name,) = self.column("SELECT current_database()")
+            self.rows(f'COPY FROM DATABASE "{name}" TO draft')
+
+    @contextmanager
+    def drafting(self, target: Path, mode: int, options: str = "TYPE duckdb") -> Generator[None]:
+        """Attach an empty database as `draft`. It becomes the target only once it is whole."""
+        draft = target.with_name(f"{target.name}.draft")
+        with self.lock:
+            try:
+                for leftover in (draft, Path(f"{draft}.wal")):
+                    leftover.unlink(missing_ok=True)
+                self.rows(f"ATTACH {literal(draft)} AS draft ({options})")
+                try:
+                    draft.chmod(0o600)
+                    yield
+                    self.rows("CHECKPOINT draft")
+                finally:
+                    self.rows("DETACH DATABASE IF EXISTS draft")
+                draft.chmod(mode)
+                Path(f"{target}.wal").unlink(missing_ok=True)
+                draft.replace(target)
+            finally:
+                draft.unlink(missing_ok=True)
+
+    @contextmanager
+    def working(self) -> Generator[None]:
+        """Mark work that reads now and writes later. After `overtake`, it can write no more."""
+        outer = getattr(self._work, "epoch", None)
+        self._work.epoch = self._epoch if outer is None else outer
+        try:
+            yield
+        finally:
+            self._work.epoch = outer
+
+    def overtake(self) -> None:
+        """Void the work in flight, which may hold text that has just been forgotten."""
+        self._epoch += 1
+
+    def _check_epoch(self) -> None:
+        if getattr(self._work, "epoch", None) not in (None, self._epoch):
+            raise Refusal("A forget or a restore overtook this work. It will be done again.")
 
     def close(self) -> None:
         """Wait for the transaction in progress, then let go of the file."""
@@ -68,6 +155,7 @@ class Store:
     def transaction(self) -> Generator[None]:
         """All or nothing, and no other thread in between. An inner one joins the outer."""
         with self.lock:
+            self._check_epoch()
             outermost = self._depth == 0
             if outermost:
                 self.connection.begin()
@@ -76,7 +164,9 @@ class Store:
                 yield
             except BaseException:
                 if outermost:
-                    self.connection.rollback()
+                    self.ban = None
+                    with suppress(duckdb.Error):  # a failed write may have ended it already
+                        self.connection.rollback()
                 raise
             else:
                 if outermost:
@@ -98,9 +188,15 @@ class Store:
         with self.lock:
             return load(self.connection, shape, sql, *values)
 
-    def append(self, table: str, rows: Iterable[Sequence[object]], action: str = "insert") -> None:
-        """Insert or "upsert" whole rows in bulk."""
+    def append(
+        self,
+        table: str,
+        rows: Iterable[Sequence[object]],
+        action: Literal["insert", "upsert"] = "insert",
+    ) -> None:
+        """Write whole rows in bulk."""
         with self.lock, self.connection.appender(table, action=action) as appender:
+            self._check_epoch()
             appender.append_rows(rows)
 
     def note(self, name: str, shape: type[T], default: T) -> T:
@@ -115,8 +211,8 @@ class Store:
     def take(self, counter: str, count: int = 1) -> range:
         """The next numbers of a counter, which never goes back."""
         with self.transaction():
-            last = self.note(counter, int, 0)
-            self.set_note(counter, last + count)
+            last = self.note(f"last {counter}", int, 0)
+            self.set_note(f"last {counter}", last + count)
         return range(last + 1, last + count + 1)
 
     def touch(self, projects: Iterable[str | None]) -> None:

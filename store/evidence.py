@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from msgspec.structs import astuple
 
 from ..playbook.evidence import Evidence, Reflection, Vote
+from ..playbook.tombstone import FORGOTTEN
+from . import erasure
 from .database import Store
 
 
@@ -61,6 +63,16 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
             f"SELECT bullet, session, verdict, author FROM votes {of_these}", sessions
         ):
             cast.pop(old, None)
+        banned = erasure.ban(store)
+        texts = [_text(row) for row in rows.values()] if banned.has_text else []
+        barred = banned.found_in(texts)
+        rows = {
+            key: row
+            for place, (key, row) in enumerate(rows.items())
+            if place not in barred
+            and row.lesson not in banned.lessons
+            and FORGOTTEN not in row.content
+        }
         store.append("evidence", map(astuple, rows.values()))
         store.append("votes", map(astuple, cast.values()))
         lessons = {row.lesson for row in rows.values()}
@@ -73,3 +85,9 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
                 [vote.bullet for vote in cast.values()],
             )
         )
+
+
+def _text(row: Evidence) -> str:
+    return "\n".join(
+        (row.content, row.quote, *row.triggers, *row.commands, *(v for _, v in row.facts))
+    )

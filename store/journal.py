@@ -10,6 +10,7 @@ from msgspec.structs import astuple, replace
 from ..playbook.bullet import Bullet
 from ..playbook.delta import Delta, Item
 from ..playbook.refusal import Refusal
+from . import erasure
 from .database import Store
 
 TABLES: dict[type[Item], tuple[str, str]] = {Bullet: ("bullets", "st")}
@@ -39,9 +40,9 @@ class Change(Struct, frozen=True):
 def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) -> Change:
     """Apply all of some deltas or none. The change that comes back has the new items' ids."""
     now = time.time()
-    if not deltas:
-        return Change(0, now, actor, ())
     with store.transaction():
+        if not (deltas := _permitted(store, deltas, actor)):
+            return Change(0, now, actor, ())
         done = _identified(store, [_stamped(delta, now) for delta in deltas])
         for shape, (table, _) in TABLES.items():
             _write(store, shape, table, [delta for delta in done if type(delta.item) is shape])
@@ -56,6 +57,20 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
         )  # fmt: skip
         store.touch(item.project for d in done for item in (d.before, d.after) if item)
     return Change(number, now, actor, tuple(done), undoes)
+
+
+def _permitted(store: Store, deltas: Sequence[Delta], actor: str) -> list[Delta]:
+    """The deltas that bring back nothing forgotten. A person is told, and a job passed over."""
+    banned = erasure.ban(store)
+    texts = [delta.after.text if delta.after else "" for delta in deltas] if banned.has_text else []
+    barred = banned.found_in(texts) | {
+        place
+        for place, delta in enumerate(deltas)
+        if isinstance(delta.after, Bullet) and banned.covers(delta.after)
+    }
+    if barred and actor == "user":
+        raise Refusal("That has been forgotten. To allow it again, see `sleeptime tombstones`.")
+    return [delta for place, delta in enumerate(deltas) if place not in barred]
 
 
 def _bare(item: Item) -> Item:

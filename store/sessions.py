@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cache
 from hashlib import blake2b
 from operator import attrgetter
 
@@ -41,6 +42,20 @@ class Stored(Session, frozen=True):
     judged: bool = False
     """The outcome came as feedback, which outranks what the log says."""
 
+    @property
+    def names(self) -> str:
+        """Every name that it goes by or is filed under."""
+        names = (
+            self.id,
+            self.folder,
+            self.remote,
+            self.parent,
+            self.task,
+            self.project,
+            self.place,
+        )
+        return "\n".join(names)
+
 
 class Totals(Struct, frozen=True):
     """Counts over every session, expired events included."""
@@ -75,7 +90,8 @@ def seen(store: Store, keys: list[int]) -> dict[int, int]:
 
 def add_events(store: Store, events: Sequence[tuple[int, int, int, Event]], now: float) -> None:
     """Store events, each given with its key's hash, its session's origin and its `seq`."""
-    store.append("seen", [(key, origin) for key, origin, _, _ in events])
+    owner = cache(identity)
+    store.append("seen", [(key, origin, owner(event.session)) for key, origin, _, event in events])
     store.append("events", [(*_COLUMNS(event), seq, now) for _, _, seq, event in events])
 
 
@@ -137,7 +153,7 @@ def whole(store: Store, source: str) -> list[Stored]:
 
 
 PLACES = """SELECT place, min(project) AS project FROM (
-        SELECT place, project FROM live.sessions UNION SELECT project, project FROM live.bullets
+        SELECT place, project FROM sessions UNION SELECT project, project FROM bullets
     ) WHERE place != '' GROUP BY place HAVING count(*) = 1"""
 
 

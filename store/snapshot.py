@@ -33,26 +33,14 @@ class Marks(NamedTuple):
 
 def publish(store: Store, path: Path) -> None:
     """Write a new snapshot beside the old one, then swap it in."""
-    draft = path.with_suffix(".draft")
-    with store.lock:
-        for leftover in (draft, Path(f"{draft}.wal")):
-            leftover.unlink(missing_ok=True)
-        # The old storage version is the one that DuckDB 1.x reads too.
-        store.rows(f"ATTACH {literal(draft)} AS draft (STORAGE_VERSION 'v1.0.0')")
-        try:
-            with store.transaction():
-                for table, status in (("bullets", "active"), ("candidates", "candidate")):
-                    chosen = counted(f"status = '{status}'")
-                    store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({chosen})")
-                store.rows(f"CREATE TABLE draft.meanings AS {PUBLISHED}")
-                store.rows(f"CREATE TABLE draft.places AS {PLACES}")
-            store.rows("CHECKPOINT draft")
-        finally:
-            store.rows("DETACH draft")
-        # A client that opened it for writing would leave a log that spoils the next snapshot.
-        draft.chmod(0o400)
-        Path(f"{path}.wal").unlink(missing_ok=True)
-        draft.replace(path)
+    # Read-only, since a client that opened it for writing would leave a log that spoils the next
+    # one. The old storage version is the one that DuckDB 1.x reads too.
+    with store.drafting(path, 0o400, "STORAGE_VERSION 'v1.0.0'"), store.transaction():
+        for table, status in (("bullets", "active"), ("candidates", "candidate")):
+            chosen = counted(f"status = '{status}'")
+            store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({chosen})")
+        store.rows(f"CREATE TABLE draft.meanings AS {PUBLISHED}")
+        store.rows(f"CREATE TABLE draft.places AS {PLACES}")
 
 
 class Snapshot:

@@ -102,7 +102,7 @@ def test_plain_duckdb_reads_the_snapshot_while_the_daemon_writes(daemon):
         counts = [0]
         while counts[-1] < 30:
             with duckdb.connect(sys.argv[1], read_only=True) as snapshot:
-                counts += snapshot.sql("SELECT count(*) FROM bullets").fetchone()
+                counts += snapshot.execute("SELECT count(*) FROM bullets").fetchone()
         assert counts == sorted(counts)"""
     with subprocess.Popen([sys.executable, "-c", reader, state("playbook.duckdb")]) as process:
         for number in range(30):

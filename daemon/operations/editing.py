@@ -102,6 +102,8 @@ def undo(memory: Memory, change: int | None = None) -> Change:
             raise Refusal(
                 f"There is no change {change}." if change else "There is nothing to undo."
             )
+        if found[0].actor == "forget":
+            raise Refusal(f"Change {number} is part of a forget, which cannot be undone.")
         try:
             done = journal.apply(store, past.reversal(found[0]), "user", undoes=number)
         except Outdated as error:

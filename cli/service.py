@@ -1,0 +1,34 @@
+"""`service install` and `service uninstall`."""
+
+import click
+
+from .command import json_option, report, sleeptime
+
+_system = click.option(
+    "--system", is_flag=True, help="The sandboxed system unit, sleeptime@USER. Uses sudo."
+)
+
+
+@sleeptime.group()
+def service() -> None:
+    """Run the daemon under systemd."""
+
+
+@service.command()
+@_system
+@json_option
+def install(system: bool, as_json: bool) -> None:
+    """Install the unit, start it, and keep it running when you log out."""
+    from ..daemon.service import install
+
+    report(install(system), as_json, lambda steps: click.echo("\n".join(steps)))
+
+
+@service.command()
+@_system
+@json_option
+def uninstall(system: bool, as_json: bool) -> None:
+    """Stop the service and remove its unit. The playbook stays."""
+    from ..daemon.service import uninstall
+
+    report(uninstall(system), as_json, lambda steps: click.echo("\n".join(steps)))

@@ -1,0 +1,92 @@
+"""Makes a `forget` reach every file of ours, and finishes one that a crash cut short.
+
+A tombstone is written to a file of its own before anything is erased. Any database that does not
+list it yet, such as the live one after a crash or a restored backup, is caught up from that file.
+"""
+
+import os
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from ..playbook.tombstone import Tombstone
+from ..store import copies, erasure
+from ..store.database import Store
+from .erasing import Removed, erase
+from .memory import Memory
+
+
+class Order(Struct, frozen=True):
+    """A tombstone, with the hashed events that must not be read again."""
+
+    tombstone: Tombstone
+    keys: list[int]
+
+
+class _Rehearsed(Exception):  # noqa: N818
+    pass
+
+
+def rehearse(memory: Memory, tombstone: Tombstone) -> Removed:
+    """What forgetting would remove."""
+    try:
+        with memory.store.transaction():
+            raise _Rehearsed(erase(memory.store, tombstone, ()))
+    except _Rehearsed as rehearsed:
+        return rehearsed.args[0]
+
+
+def forget(memory: Memory, tombstone: Tombstone) -> tuple[Removed, list[Path]]:
+    """Erase, and return what was removed and the files that were written anew."""
+    store = memory.store
+    with store.lock:
+        order = Order(tombstone, erasure.keys_of(store, tombstone.sessions))
+        path = order_file(memory, tombstone.id)
+        path.parent.mkdir(exist_ok=True)
+        with path.with_suffix(".draft").open("wb") as draft:
+            draft.write(msgspec.json.encode(order))
+            draft.flush()
+            os.fsync(draft.fileno())
+        path.with_suffix(".draft").replace(path)
+        store.overtake()
+        removed = erase(store, tombstone, order.keys)
+    return removed, finish(memory)
+
+
+def finish(memory: Memory) -> list[Path]:
+    """Carry out any tombstone that was missed, and rebuild the files that held its text."""
+    store = memory.store
+    catch_up(memory, store)
+    if not store.note("erasing", bool, False):
+        return []
+    with memory.job("forget"):
+        copies.rebuild(store)
+        for path in (saved := copies.backups(memory.folder)):
+            with closing(Store(path)) as backup:
+                catch_up(memory, backup)
+                backup.set_note("erasing", False)
+                copies.rebuild(backup)
+        for pattern in ("live.fresh*", "backups/*.draft*", "backups/*.fresh*", "damaged-*"):
+            for leftover in memory.folder.glob(pattern):
+                shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+        memory.publish()
+        store.set_note("erasing", False)
+    return [store.path, memory.snapshot, *saved]
+
+
+def order_file(memory: Memory, id: int) -> Path:
+    """Where a tombstone is kept."""
+    return memory.folder / "tombstones" / f"{id}.tombstone"
+
+
+def catch_up(memory: Memory, store: Store) -> None:
+    """Carry out the tombstones that a database has missed."""
+    paths = list((memory.folder / "tombstones").glob("*.tombstone"))
+    with store.lock:
+        done = {order_file(memory, each.id) for each in erasure.tombstones(store)} if paths else ()
+        missed = [msgspec.json.decode(p.read_bytes(), type=Order) for p in paths if p not in done]
+        for order in sorted(missed, key=lambda order: order.tombstone.at):
+            erase(store, order.tombstone, order.keys)

@@ -1,0 +1,180 @@
+"""`forget`, and its tombstones."""
+
+import os
+import secrets
+import time
+from pathlib import Path
+
+from msgspec import Struct
+
+from ...jobs.topic import near
+from ...playbook.refusal import Refusal
+from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wording_key
+from ...store import bullets, copies, erasure
+from ...store.sessions import Stored, identity
+from .. import following, forgetting, ingest
+from ..erasing import Removed
+from ..memory import Memory
+from . import operation
+
+_OUT_OF_REACH = [
+    "the agents' own logs, and context that an agent was already given",
+    "what a model provider has already received",
+    "exports and backups that you saved elsewhere (restoring one still brings nothing back)",
+    "disk blocks that the file system has freed, and its snapshots",
+]
+
+
+class Receipt(Struct, frozen=True):
+    """What `forget` removed or, in a preview, would remove."""
+
+    removed: Removed
+    tombstone: int | None = None
+    """None in a preview."""
+    rebuilt: list[str] = []
+    checked: list[str] = []
+    out_of_reach: list[str] = []
+
+
+class Selection(Struct, frozen=True):
+    """The items that are about a topic."""
+
+    bullets: list[str]
+    sessions: list[str]
+
+
+@operation("admin")
+def forget(
+    memory: Memory,
+    bullet: tuple[str, ...] = (),
+    session: tuple[str, ...] = (),
+    project: str = "",
+    source: str = "",
+    text: str = "",
+    topic: bool = False,
+    preview: bool = False,
+) -> Receipt:
+    """Unlearn and erase. `topic` records that `about` chose the bullets and sessions."""
+    given = {
+        "bullet": bullet,
+        "session": session,
+        "project": project,
+        "source": source,
+        "text": text,
+    }
+    if not any(given.values()):
+        raise Refusal("Say what to forget: a bullet, session, project, source, text or topic.")
+    if text and len(text.strip()) < 4:
+        raise Refusal("Text to forget needs 4 characters or more, or it would match everything.")
+    # What is written but not yet read must not come in afterwards as if it were new.
+    ingest.scan(memory, following.followed(memory))
+    doomed = _sessions(memory, session, project, source)
+    ingest.catch_up(memory, {each.path for each in doomed})
+    store = memory.store
+    roots = [bullets.find(store, id) for id in bullet]
+    family = bullets.families(store, [root.lesson for root in roots])
+    tombstone = Tombstone(
+        secrets.randbelow(900_000_000) + 100_000_000,
+        "topic" if topic else next(kind for kind, value in given.items() if value),  # pyright: ignore
+        time.time(),
+        sessions=tuple(identity(each.id) for each in doomed),
+        projects=(identity(memory.project(project)),) if project else (),
+        bullets=tuple(each.id for each in family),
+        lessons=tuple(k for b in family for k in (b.lesson, wording_key(b.project, b.content))),
+        texts=fingerprints(text.strip()) if text else (),
+    )
+    if preview:
+        return Receipt(forgetting.rehearse(memory, tombstone))
+    removed, rebuilt = forgetting.forget(memory, tombstone)
+    checked, paths = _check(memory, tombstone, text.strip(), rebuilt)
+    return Receipt(removed, tombstone.id, list(map(str, rebuilt)), checked, paths + _OUT_OF_REACH)
+
+
+@operation("admin")
+def about(memory: Memory, topic: str) -> Selection:
+    """The bullets, and the sessions whose user said something, close in meaning to a topic."""
+    playbook = bullets.bullets(memory.store)
+    said = erasure.said_by_users(memory.store)
+    texts = [bullet.content for bullet in playbook] + [text for _, text in said]
+    close = memory.workers.run(near, topic, texts) if texts else set[int]()
+    return Selection(
+        [bullet.id for place, bullet in enumerate(playbook) if place in close],
+        sorted({id for place, (id, _) in enumerate(said, len(playbook)) if place in close}),
+    )
+
+
+@operation("admin")
+def tombstones(memory: Memory) -> list[Tombstone]:
+    """All that has been forgotten, oldest first."""
+    return erasure.tombstones(memory.store)
+
+
+@operation("admin")
+def lift(memory: Memory, id: int) -> Tombstone:
+    """Let what a tombstone keeps out be learned again, from the logs that still hold it."""
+    for tombstone in erasure.tombstones(memory.store):
+        if tombstone.id == id:
+            forgetting.order_file(memory, id).unlink(missing_ok=True)
+            erasure.lift(memory.store, id)
+            memory.wake("rescan")
+            return tombstone
+    raise Refusal(f"There is no tombstone {id}. `sleeptime tombstones` lists them.")
+
+
+def _sessions(memory: Memory, ids: tuple[str, ...], project: str, source: str) -> list[Stored]:
+    every = erasure.every_session(memory.store)
+    chosen = {_session_id(id, every) for id in ids}
+    if source:
+        root = os.path.realpath(source)
+        within = {each.id for each in every if f"{each.path}/".startswith(f"{root.rstrip('/')}/")}
+        if not within:
+            raise Refusal(f"No session was read from {source}.")
+        chosen |= within
+    if project:
+        name = memory.project(project)
+        theirs = {each.id for each in every if each.project == name}
+        if not theirs and name not in memory.places.values():
+            raise Refusal(f"There is no project {name}. `sleeptime list --all` shows them.")
+        chosen |= theirs
+    # Subagents go with their session. A fork that a person went on with is their own work.
+    while helpers := {s.id for s in every if s.parent in chosen and not s.owner} - chosen:
+        chosen |= helpers
+    return [each for each in every if each.id in chosen]
+
+
+def _session_id(given: str, every: list[Stored]) -> str:
+    """A session's id, from all of it or enough of its start."""
+    matches = sorted(each.id for each in every if given and each.id.startswith(given))
+    if not matches:
+        raise Refusal(
+            f"There is no session {given}. `sleeptime show ID` names a bullet's sessions."
+        )
+    if matches[0] != given and not all(id.startswith(matches[0] + "/") for id in matches[1:]):
+        raise Refusal(f"{len(matches)} sessions start with {given}. Give more of the id.")
+    return matches[0]
+
+
+def _check(
+    memory: Memory, tombstone: Tombstone, text: str, rebuilt: list[Path]
+) -> tuple[list[str], list[str]]:
+    """Look again for what was forgotten. Returns what was checked, and what is still there."""
+    again = forgetting.rehearse(memory, tombstone)
+    if again.bullets or again.evidence:
+        raise Refusal("Some of it came in again while it was being erased. Run `forget` once more.")
+    checked = ["a second search of the database finds nothing to remove"]
+    if not text:
+        return checked, []
+    needles = [text.lower(), *spellings(text)]
+    with memory.store.lock:
+        holders = {(rebuilt[0], t) for t in erasure.remains(memory.store.connection, needles)}
+    ban = Ban([tombstone])
+    for path in rebuilt[1:]:
+        if path.suffix == ".duckdb":
+            with copies.reading(path) as connection:
+                holders |= {(path, table) for table in erasure.remains(connection, needles)}
+        elif ban.found_in([path.read_text("utf-8", "replace")]):
+            holders.add((path, "the text"))
+    checked.append(
+        f"every text column and file among the {len(rebuilt)} rebuilt was searched for it"
+    )
+    return checked, [f"it still stands in {where} of {path}" for path, where in sorted(holders)]

@@ -1,0 +1,300 @@
+"""`forget`: gone from everything derived, from every file of ours, and for good."""
+
+import json
+import shutil
+import subprocess
+import threading
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+from product import ask, claude_log, data, eventually, hook, mistake, run
+
+from sleeptime.daemon import forgetting, operations
+from sleeptime.daemon.curation import curate
+from sleeptime.daemon.memory import Memory
+from sleeptime.daemon.settings import Settings
+from sleeptime.playbook.bullet import Author, Status
+from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.evidence import Evidence, Reflection
+from sleeptime.playbook.refusal import Refusal
+from sleeptime.playbook.tombstone import Ban, Tombstone, fingerprints
+from sleeptime.store import database, evidence
+
+MARKER = "zebrafrog"
+RULE = f"Always run the {MARKER} checker before you commit."
+EVERY = [status.value for status in Status]
+
+
+@pytest.fixture(autouse=True)
+def uncompressed(monkeypatch):
+    """Compression would hide a marker from a search of the bytes."""
+    monkeypatch.setitem(database.CONFIG, "force_compression", "uncompressed")
+
+
+@pytest.fixture
+def logs(tmp_path):
+    folder = tmp_path / "logs"
+    folder.mkdir()
+    for name in "ab":
+        (folder / f"{name}.jsonl").write_text(mistake(name))
+    (folder / "secret.jsonl").write_text(
+        claude_log("secret", RULE, ("ls", MARKER, 0), cwd="/srv/lab")
+    )
+    return folder
+
+
+def holders(folder):
+    """Found by another process: opening the live file here would drop this one's lock on it."""
+    found = subprocess.run(["grep", "-rlia", MARKER, folder], capture_output=True, text=True)
+    return {Path(line).name.split("-")[-1] for line in found.stdout.splitlines()}
+
+
+def contents(do):
+    return [bullet.content for bullet in do("list", statuses=EVERY)]
+
+
+def marked(do):
+    return [bullet for bullet in do("list", statuses=EVERY) if MARKER in bullet.content]
+
+
+def merge(memory, loser, winner):
+    merged = replace(loser, status=Status.RETIRED, settled=True, merged_into=winner.id)
+    memory.apply([Delta("merge", loser, merged)], "refine")
+
+
+@pytest.mark.parametrize("by", ["text", "session", "project", "source", "bullet"])
+def test_a_marker_is_in_no_byte_of_any_file_afterwards(memory, do, logs, by):
+    if by == "bullet":  # a bullet's evidence is the user's words, not the listing
+        (logs / "secret.jsonl").write_text(claude_log("secret", RULE, cwd="/srv/lab"))
+    do("learn", paths=[str(logs)])
+    (bullet,) = marked(do)
+    do("edit", id=bullet.id, text=f"Run the {MARKER} checker first.")
+    winner = do("add", text="Check your work before you commit.", project="/srv/lab")
+    if by != "bullet":
+        merge(memory, marked(do)[0], winner)
+    do("backup")
+    memory.store.rows("CHECKPOINT")
+    assert holders(memory.folder) >= {"live.duckdb", "manual.duckdb"}
+
+    choice = {"text": MARKER.upper(), "session": ["secret"], "project": "/srv/lab",
+              "source": str(logs / "secret.jsonl"), "bullet": [bullet.id]}  # fmt: skip
+    receipt = do("forget", **{by: choice[by]})
+
+    assert holders(memory.folder) == set()
+    assert bullet.id in [each.id for each in receipt.removed.bullets]
+    assert not [line for line in receipt.out_of_reach if "still stands" in line]
+    assert any("python3" in content for content in contents(do))
+    assert (winner.content in contents(do)) == (by != "project")
+
+    shutil.copytree(logs, logs.with_name("copy"))
+    do("learn", paths=[str(logs), str(logs.with_name("copy"))])
+    memory.store.rows("CHECKPOINT")
+    assert holders(memory.folder) == set()
+
+
+def test_a_preview_changes_nothing(do, logs):
+    do("learn", paths=[str(logs)])
+    before = do("list", statuses=EVERY)
+    preview = do("forget", session=["secret"], preview=True)
+    assert (preview.removed.sessions, preview.tombstone) == (["secret"], None)
+    assert do("list", statuses=EVERY) == before
+    assert do("tombstones") == []
+
+
+def test_what_other_evidence_supports_is_derived_from_that_alone(do, logs):
+    do("learn", paths=[str(logs)])
+    (before,) = do("list", project="/srv/shop")
+    do("forget", session=["b"])
+    (after,) = do("list", project="/srv/shop", statuses=EVERY)
+    assert (after.id, after.status, after.support) == (before.id, Status.CANDIDATE, 1)
+
+
+def test_later_work_may_teach_what_a_forgotten_session_did(do, logs):
+    do("learn", paths=[str(logs)])
+    do("forget", session=["secret"])
+    longer = claude_log("secret", RULE, ("ls", MARKER, 0), ("pwd", "/", 0), RULE, cwd="/srv/lab")
+    (logs / "secret.jsonl").write_text(longer)
+    assert do("learn", paths=[str(logs)]).new_tool_calls == 1
+    assert [bullet.project for bullet in marked(do)] == ["/srv/lab"]
+
+
+@pytest.mark.parametrize("by", ["text", "bullet"])
+def test_a_bullet_or_text_is_kept_out_of_new_logs_and_imports_until_lifted(do, logs, by):
+    do("learn", paths=[str(logs)])
+    (bullet,) = marked(do)
+    receipt = do("forget", **{"text": MARKER} if by == "text" else {"bullet": [bullet.id]})
+    (logs / "new.jsonl").write_text(claude_log("new", RULE, cwd="/srv/lab"))
+    do("learn", paths=[str(logs)])
+    with pytest.raises(Refusal, match="forgotten"):
+        do("add", text=bullet.content, project="/srv/lab")
+    assert marked(do) == []
+    do("lift", id=receipt.tombstone)
+    do("add", text=bullet.content, project="/srv/lab")
+    assert len(marked(do)) == 1
+
+
+def test_lifting_a_session_lets_it_be_read_again_once(do, logs):
+    before = do("learn", paths=[str(logs)])
+    do("lift", id=do("forget", session=["secret"]).tombstone)
+    after = do("learn", paths=[str(logs)])
+    assert (after.sessions, after.tool_calls) == (before.sessions, before.tool_calls)
+    assert marked(do)[0].id not in ("st-00001", "st-00002")
+
+
+def test_undo_brings_nothing_back(do, logs):
+    do("learn", paths=[str(logs)])
+    do("retire", id=marked(do)[0].id)
+    do("forget", session=["secret"])
+    for _ in range(5):
+        try:
+            do("undo")
+        except Refusal:
+            break
+    assert marked(do) == []
+    assert MARKER not in repr(do("history"))
+
+
+@pytest.mark.parametrize("saved", ["before it was read", "after it was read"])
+def test_restoring_a_backup_from_elsewhere_brings_nothing_back(memory, do, logs, tmp_path, saved):
+    backup = str(tmp_path / "mine.duckdb")
+    do("learn", paths=[str(logs if saved == "after it was read" else logs / "a.jsonl")])
+    do("backup", path=backup)
+    do("learn", paths=[str(logs)])
+    last = do("add", text="Made after the backup.")
+    do("forget", session=["secret"])
+    do("restore", path=backup)
+    assert do("learn", paths=[str(logs)]).sessions == 2
+    memory.store.rows("CHECKPOINT")
+    assert holders(memory.folder) == set()
+    assert last.content not in contents(do)
+    assert do("add", text="Ids are never reused.").id > last.id
+
+
+def test_forgetting_a_merges_winner_brings_back_the_bullet_that_it_had_absorbed(memory, do, logs):
+    do("learn", paths=[str(logs)])
+    loser = do("add", text="Check before you commit.", project="/srv/lab")
+    merge(memory, loser, marked(do)[0])
+    do("forget", session=["secret"])
+    assert [bullet.id for bullet in do("list", project="/srv/lab")] == [loser.id]
+
+
+def test_what_a_model_wrote_from_it_goes_too_and_is_asked_for_again(memory, do, logs):
+    do("learn", paths=[str(logs)])
+    written = [
+        Evidence(
+            "seen", "a", (1,), Author.MODEL, "add", "tips", "Seen with it.", sources=("secret",)
+        ),
+        Evidence(
+            "child", "a", (1,), Author.MODEL, "add", "tips", "From it.", parents=(marked(do)[0].id,)
+        ),
+        Evidence("apart", "b", (1,), Author.MODEL, "add", "tips", "Unrelated."),
+    ]
+    evidence.add_reflection(memory.store, Reflection(tuple(written)))
+    curate(memory)
+    memory.store.rows("UPDATE sessions SET consulted = events")
+    do("forget", session=["secret"])
+    assert {row.content for row in written} & set(contents(do)) == {"Unrelated."}
+    assert memory.store.column("SELECT id FROM sessions WHERE consulted = 0") == ["a"]
+
+
+def test_a_job_in_flight_cannot_write_what_it_read_before(memory, do, logs):
+    do("learn", paths=[str(logs)])
+    row = Evidence("late", "secret", (1,), Author.MODEL, "add", "tips", RULE)
+    with pytest.raises(Refusal, match="overtook"), memory.job("slow"):  # noqa: PT012
+        other = threading.Thread(target=lambda: do("forget", session=["secret"]))
+        other.start()
+        other.join()
+        evidence.add_reflection(memory.store, Reflection((row,)))
+    assert evidence.evidence(memory.store, ["late"]) == []
+
+
+@pytest.mark.parametrize("step", ["erase", "finish"])
+def test_it_finishes_after_a_crash(logs, monkeypatch, step):
+    with Memory(Settings()) as memory, monkeypatch.context() as crash:
+        operations.perform(memory, "learn", {"paths": [str(logs)]})
+        crash.setattr(forgetting, step, lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            operations.perform(memory, "forget", {"text": MARKER})
+    assert holders(memory.folder) >= {"live.duckdb", "playbook.duckdb"}
+    with Memory(Settings()):
+        assert holders(memory.folder) == set()
+
+
+def test_the_command_previews_asks_and_reaches_a_running_daemon(daemon, logs):
+    daemon(logs)
+    eventually(lambda: MARKER in hook("SessionStart", cwd="/srv/lab"))
+    refused = run("forget", "--text", MARKER, check=False)
+    assert (refused.returncode, "1 bullet" in refused.stderr) == (1, True)
+    assert "model provider" in run("forget", "--text", "-", "--yes", input=f"{MARKER}\n").stdout
+    assert hook("SessionStart", cwd="/srv/lab") == ""
+    assert [each["kind"] for each in data("tombstones")] == ["text"]
+    (logs / "c.jsonl").write_text(mistake("c"))
+    eventually(lambda: ask("status")["sessions"] == 4)
+
+
+def test_a_topic_selects_by_meaning_and_says_so():
+    run("add", "Staff salaries are kept in the payroll spreadsheet.")
+    run("add", "Run the linter before you commit.")
+    done = run("forget", "--about", "employee pay", "--yes")
+    assert "by meaning" in done.stderr
+    assert [bullet["content"] for bullet in data("list")] == ["Run the linter before you commit."]
+
+
+@given(st.lists(st.text(), max_size=5), st.text(min_size=4), st.text(), st.text())
+def test_a_fingerprint_finds_its_text_wherever_it_stands(others, text, before, after):
+    ban = Ban([Tombstone(1, "text", 0, texts=fingerprints(text))])
+    others = [other for other in others if len(other.casefold()) < 4]
+    found = ban.found_in([*others, before + text + after, json.dumps({"a": before + text})])
+    assert found == {len(others), len(others) + 1}
+
+
+TURNS = [
+    [("python app.py", "bash: python: command not found", 127), ("python3 app.py", "up", 0)],
+    [("git log --no-stat", "fatal: unrecognized argument: --no-stat", 128), ("git log", "a1", 0)],
+    [("make test", "12 passed", 0)],
+    [("make test TESTS=unit", "3 passed", 0)],
+    [("uv run pytest tests/a.py -q", "3 passed", 0)],
+    ["Always use tabs in this repository."],
+    ["always use tabs in this repository"],
+    ["Never push to main."],
+]
+SESSIONS = st.lists(
+    st.lists(st.sampled_from(TURNS), min_size=1, max_size=4), min_size=1, max_size=3
+)
+
+
+@settings(max_examples=12)
+@given(SESSIONS, SESSIONS, st.booleans(), st.booleans())
+def test_learning_a_and_b_then_forgetting_b_is_learning_a_alone(
+    tmp_path_factory, a, b, b_first, expired
+):
+    folder = tmp_path_factory.mktemp("property")
+    for name, sessions in (("a", a), ("b", b)):
+        (folder / name).mkdir()
+        for number, turns in enumerate(sessions):
+            log = claude_log(f"{name}{number}", *(turn for group in turns for turn in group))
+            (folder / name / f"{number}.jsonl").write_text(log)
+
+    @contextmanager
+    def having_learned(names):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("SLEEPTIME_HOME", str(folder / f"state-{names}"))
+            with Memory(Settings(retention_days=0 if expired else 30)) as memory:
+                for name in names:
+                    operations.perform(memory, "learn", {"paths": [str(folder / name)]})
+                assert bool(memory.store.rows("FROM events")) != expired
+                yield memory
+
+    def playbook(memory):
+        bullets = operations.perform(memory, "list", {"statuses": EVERY})
+        return {replace(bullet, id="", created=0, updated=0) for bullet in bullets}
+
+    with having_learned("a") as memory:
+        alone = playbook(memory)
+    with having_learned("ba" if b_first else "ab") as memory:
+        operations.perform(memory, "forget", {"source": str(folder / "b")})
+        assert playbook(memory) == alone

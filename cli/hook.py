@@ -1,25 +1,28 @@
-"""`sleeptime-hook`: an agent's event on stdin, context on stdout. It always exits 0."""
+"""`sleeptime-hook`: an agent's event on stdin, context on stdout.
 
-import json
+It exits 0 whatever happens, because another code can block the user's prompt. So even its own
+modules are imported only where a failure is caught.
+"""
+
+import _thread
 import os
-import sys
+import time
 
-from ..client.wire import call
+DEADLINE = 3.0
+"""Seconds until the hook gives up. `connect` has the agents wait for 5."""
 
 
 def main() -> None:
     """Answer one event."""
     try:
-        event = json.loads(sys.stdin.buffer.read())
-        event["cwd"] = event.get("cwd") or os.getcwd()
-        try:
-            text = call("hook", {"event": event}, timeout=0.3)
-        except OSError:
-            from ..daemon.hook import from_snapshot
+        _thread.start_new_thread(_give_up, ())
+        from .agents.answer import answer
 
-            text = from_snapshot(event)
-        if text:
-            output = {"hookEventName": event["hook_event_name"], "additionalContext": text}
-            print(json.dumps({"hookSpecificOutput": output}), flush=True)
+        answer()
     finally:
-        os._exit(0)  # any other code could block the user's prompt
+        os._exit(0)
+
+
+def _give_up() -> None:
+    time.sleep(DEADLINE)
+    os._exit(0)

@@ -1,7 +1,7 @@
 """What an agent is told at each moment, by the daemon or from the snapshot."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Mapping, Sequence, Set
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -16,6 +16,7 @@ from . import projects, settings
 
 if TYPE_CHECKING:
     from ..playbook.recall import Index
+    from .shelf import Shelf
 
 Moment = Literal["start", "prompt", "failure"]
 
@@ -38,18 +39,20 @@ def opening(index: "Index", budget: int, told: Set[str] = frozenset()) -> Advice
 def advise(
     moment: Moment,
     text: str,
+    project: str,
     told: Sequence[str],
-    places: Sequence[str],
     *,
-    known: Mapping[str, str],
-    index_of: Callable[[str], "Index"],
+    places: Mapping[str, str],
+    shelf: "Shelf",
     chosen: settings.Settings,
 ) -> Advice:
-    """Advise an agent that works in `places` and has been `told` some bullets. Nothing is kept."""
-    project = projects.project_of(list(places), known)
-    if any(projects.listed(chosen.exclude, project, place) for place in places):
+    """Advise an agent that has been `told` some bullets. Nothing is kept of its text."""
+    name = projects.resolve(project, places)
+    if chosen.exclude and projects.listed(
+        chosen.exclude, name, project, projects.resolve(project, {})
+    ):
         return Advice()
-    index = index_of(project)
+    index = shelf.index(name)
     if moment == "start":
         return opening(index, chosen.start_tokens, set(told))
     # Gemini CLI glues the start's text to the prompt, and a command may print a managed file.
@@ -61,32 +64,22 @@ def advise(
     return _advice(index.fixes(text, chosen.prompt_tokens, cap=True))
 
 
-def places_of(folder: str) -> list[str]:
-    """What a working folder may be known as, and last the folder, which `exclude` may name."""
-    return [*projects.places_of(folder), folder]
-
-
-def from_snapshot(moment: Moment, text: str, folder: str, told: Sequence[str]) -> Advice:
+def from_snapshot(moment: Moment, text: str, project: str, told: Sequence[str]) -> Advice:
     """Advise without the daemon."""
     if moment == "failure" and not signatures(text):
         return Advice()  # Codex asks after every command: most must not wait for the imports below
-    from ..playbook.recall import Index
     from ..store import snapshot
+    from .shelf import Shelf
 
     try:
         chosen = settings.load()
     except Refusal:
         chosen = settings.Settings()
-    with snapshot.opened(Path(state("playbook.duckdb"))) as published:
-        return advise(
-            moment,
-            text,
-            told,
-            places_of(folder),
-            known=published.places(),
-            index_of=lambda project: Index(published.bullets(project)),
-            chosen=chosen,
-        )
+    path = Path(state("playbook.duckdb"))
+    with snapshot.opened(path) as published:
+        places = published.places()
+    shelf = Shelf(path, by_meaning=chosen.meaning)
+    return advise(moment, text, project, told, places=places, shelf=shelf, chosen=chosen)
 
 
 def _advice(bullets: Sequence[Bullet]) -> Advice:

@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
 from ..store import sessions
-from . import backlog, consult, cycle, following, ingest, meaning, refining, reflection, settings
+from . import backlog, consult, cycle, following, ingest, managed, meaning, refining, reflection, settings
 from .log import log
 from .memory import Memory, private_folder
 from .operations import operations
@@ -68,6 +68,7 @@ class Daemon:
         sources = following.followed(self.memory)
         self.watcher.follow(source.path for source in sources)
         self._ingested(ingest.scan(self.memory, sources))
+        managed.rewrite(self.memory)  # a file may have been busy, or checked out in an old version
 
     def reflect(self) -> None:
         """Learn from the sessions that are idle, and come back when the next one is."""

@@ -1,13 +1,44 @@
-"""What agents call."""
+"""What agents' hooks call, and the files that are kept for agents."""
 
-from typing import Any
-
-from ..hook import advise
+from .. import managed
+from ..hook import Advice, Moment, advise
+from ..managed import Managed
 from ..memory import Memory
 from . import operation
 
 
 @operation("read")
-def hook(memory: Memory, event: dict[str, Any]) -> str:
-    """The context to add for one of an agent's hook events."""
-    return advise(event, memory.shelf.index(memory.project(event["cwd"])), memory.settings)
+def hook(
+    memory: Memory, moment: Moment, project: str, text: str = "", told: tuple[str, ...] = ()
+) -> Advice:
+    """The context to add at a session's start, for a prompt, or for a failed call's output.
+
+    `told` names the bullets that the agent has already.
+    """
+    return advise(
+        moment,
+        text,
+        project,
+        told,
+        places=memory.places,
+        shelf=memory.shelf,
+        chosen=memory.settings,
+    )
+
+
+@operation("admin")
+def section(memory: Memory, project: str = "") -> str:
+    """What a project's managed file holds between its marks."""
+    return managed.section(memory, project)
+
+
+@operation("admin")
+def manage(memory: Memory, path: str, project: str | None = None) -> None:
+    """Keep the section in a file current or, with no project, stop."""
+    managed.keep(memory.store, path, project)
+
+
+@operation("admin")
+def managed_files(memory: Memory) -> list[Managed]:
+    """Bring the managed files up to date, and say how that went."""
+    return managed.rewrite(memory)

@@ -1,0 +1,1 @@
+"""Coding agents: answering their hooks, editing their settings, and checking both."""

@@ -20,9 +20,12 @@ _BOOKKEEPING = re.compile(
 )
 """Types of record that a session writes before anyone has said a word."""
 
-_FEW = 5
+_FEW = 8
+"""More records than any agent writes before a session's first event."""
 _MANY = 200
-_SMALL = 4096
+"""More than it writes between two events."""
+_HEADER = 512
+"""A one-record file of more bytes than this should have held a run."""
 
 
 class Progress(Struct, omit_defaults=True):
@@ -76,8 +79,8 @@ class Progress(Struct, omit_defaults=True):
         if self.yielded:
             suspect, records = self.barren >= _MANY, f"last {records}"
         else:
-            one_large = self.barren == 1 and self.cursor.offset > _SMALL
-            suspect = self.barren >= _FEW or one_large
+            whole = self.cursor.document or self.cursor.line <= 2
+            suspect = self.barren >= (1 if whole and self.cursor.offset > _HEADER else _FEW)
         if not suspect:
             return ""
         return (

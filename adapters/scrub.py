@@ -12,7 +12,7 @@ from ..playbook.redact import redact
 from ..playbook.trace import Ending, Event, Kind, Session
 
 LONG = 4000
-"""For what lessons are made of: the user's words, commands and errors."""
+"""For what lessons are made of: commands and errors."""
 MEDIUM = 2000
 SHORT = 1000
 BRIEF = 8000
@@ -35,6 +35,8 @@ def scrub_event(event: Event, at: float) -> Event:
         text = _reply(text)
     elif event.kind is Kind.INJECTED:
         text = _shorten(text, BRIEF if event.tool == "system" else SHORT)
+    elif event.kind is Kind.USER:  # a harness puts its rules in the middle of a long prompt
+        text = _shorten(text, BRIEF)
     elif event.kind is not Kind.DELIVERY:
         text = _shorten(text, LONG)
     return Event(
@@ -93,7 +95,7 @@ def _arguments(text: str) -> str:
     if len(text) <= SHORT:
         return redact(text)
     try:
-        arguments = json.loads(text)
+        arguments, short = json.loads(text), text
         for limits in _PRUNINGS:
             pruned = _prune(arguments, *limits)
             short = json.dumps(pruned, ensure_ascii=False, separators=(",", ":"))

@@ -8,8 +8,8 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from io import BufferedReader
-from itertools import chain, islice
+from io import BufferedReader, FileIO
+from itertools import chain, count, islice
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import Any
@@ -21,6 +21,7 @@ from ..playbook.reading import Position, Reading
 from ..playbook.trace import Event, Session
 from .adapter import Adapter, Log, Record, installed, release
 from .discover import probe, stamp
+from .opencode import rows
 from .progress import Progress
 from .records import Cursor, records
 from .scrub import scrub_event, scrub_session
@@ -48,7 +49,7 @@ def read(position: Position) -> Reading:
             return Reading(Position(position.path))
         if not S_ISREG(mode):  # opening a FIFO would wait for ever, or take another reader's data
             return Reading(Position(position.path, mark, problem="it is not a regular file"))
-        with path.open("rb", buffering=1 << 18) as file:
+        with BufferedReader(FileIO(path), 1 << 18) as file:
             database = os.pread(file.fileno(), 16, 0) == b"SQLite format 3\0"
             return (_read_database if database else _read_json)(position, file, mark)
     except FileNotFoundError:
@@ -103,16 +104,15 @@ def _read_json(position: Position, file: BufferedReader, mark: str) -> Reading:
 
 
 def _read_database(position: Position, file: BufferedReader, mark: str) -> Reading:
-    from .opencode import rows
-
     path, stat = Path(position.path), os.fstat(file.fileno())
     progress = _resume(position, stat)
-    batch = list(islice(rows(path, progress.notes), ROWS))
+    taken = count()
+    batch = (row for row, _ in zip(islice(rows(path, progress.notes), ROWS), taken, strict=False))
     source = batch if progress.format else _sniff(batch, progress)
     parsed = _parse(source, path, progress, stat.st_mtime)
     unknown = "it is an SQLite database with no OpenCode sessions"
     progress.cursor.obstacle = "" if progress.format else unknown
-    return _reading(position, progress, parsed, mark, more=len(batch) == ROWS)
+    return _reading(position, progress, parsed, mark, more=next(taken) == ROWS)
 
 
 def _resume(position: Position, stat: os.stat_result) -> Progress:

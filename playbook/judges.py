@@ -20,14 +20,14 @@ _NAMED_SECRET = re.compile(
     r"\W*(\w*_(?i:password|passwd|pwd|token|secret|key)|\w+(Password|Token|Secret|Key|Str)"
     r"|password\d|token|TOKEN|PASSWORD|SECRET|KEY)\W*"
 )
-_PASSWORD = re.compile(r"(?i)(pass(word|wd|phrase|code)|[_.]pass|pwd)_?\d?$")
+_PASSWORD = re.compile(r"(?i)(pass(word|wd|phrase|code)|(^|[_.])pass|pwd)_?\d?$")
 _CREDENTIAL = re.compile(
     r"(?i:secret|token|(api|access|secret|private|auth|account|signing|encryption|master|license"
     r"|client|subscription)[_ -]?key(_base|-data)?)(_?\d)?$|[A-Z]_KEY(_?\d)?$"
 )
 _HARMLESS = re.compile(
     r"(?i)((primary|foreign|cache|sort|partition|idempotency|public|pub|object|s3|metadata)[_-]?key"
-    r"|(page|continuation|per|max|bos|eos|pad)[_-]?token)$"
+    r"|(page|continuation|per|max|bos|eos|pad)[_-]?token|^(?-i:PASS|Pass))$"
 )
 _BETWEEN_STRINGS = re.compile(r"\s*[,+)}\]:;]\s|[}\]]*[,:]$")
 _LINE_END = ("", "\n", "\r", "\\", '"')
@@ -58,6 +58,11 @@ def opaque(value: str, _after: str) -> bool:
 def authorizes(value: str, _after: str) -> bool:
     """What follows `Authorization: Bearer`."""
     return literal(value) and not _is_name(value)
+
+
+def cookie(value: str, _after: str) -> bool:
+    """`name=value`, with whatever cookies follow."""
+    return literal(value.partition("=")[2])
 
 
 def base64(value: str, _after: str = "") -> bool:
@@ -143,6 +148,7 @@ def _is_name(value: str) -> bool:
 def _random(value: str) -> bool:
     """Whether some run of the value mixes letters and digits as no word or version number does."""
     return any(
-        len(re.findall(r"\d+|[a-z][A-Z]{2}", run)) >= (1 if len(run) > 15 else 2)
+        len(re.findall(r"\d+|[A-Z][a-z](?=[A-Z])", run)) > 1
+        or (len(run) > 15 and re.search(r"\d{3}", run))
         for run in re.findall(r"[A-Za-z0-9]{8,}", value)
     )

@@ -1,5 +1,8 @@
 """Taking secrets out of text, in linear time."""
 
+# re2 has no type annotations.
+# pyright: reportUnknownMemberType=false
+
 import json
 import re
 from collections.abc import Iterator
@@ -38,15 +41,19 @@ def _blank(text: str) -> str:
     return text if data is original else data.decode(errors="surrogatepass")
 
 
-def _spans(data: bytes) -> Iterator[tuple[int, int]]:
+def _spans(data: bytes, nested: bool = False) -> Iterator[tuple[int, int]]:
     for index in _screen().Match(data) or ():
         for match in _pattern(index).finditer(data):
             groups: list[str] = [group.decode("latin-1") for group in match.groups()]
             after = data[match.end() : match.end() + 1].decode("latin-1")
             quotes, secret = unquote(groups[-1])
+            start, end = match.span(len(groups))
+            start, end = start + quotes, end - quotes
             if secret and secret != MARK and RULES[index].judge(*groups, after):
-                start, end = match.span(len(groups))
-                yield start + quotes, end - quotes
+                yield start, end
+            elif not nested:
+                # The harmless `key="..."` may hold a `password=`. Any deeper would be quadratic.
+                yield from ((start + a, start + b) for a, b in _spans(data[start:end], True))
 
 
 def _redact_field(field: re.Match[str]) -> str:

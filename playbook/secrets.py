@@ -14,7 +14,7 @@ class Rule(NamedTuple):
     """The pattern's last group is the secret, if the judge agrees."""
 
     pattern: str
-    judge: Callable[..., object] = lambda *_: True
+    judge: Callable[..., bool] = judges.literal
 
 
 _START = r"(?:\b|\\[nrt]|%3[Dd]|%20|\[[0-9;]*m)"
@@ -88,7 +88,7 @@ RULES = (
     Rule(
         rf"(?:(?i:cookie)(?:{_QUOTE})?: *|(?:--cookie|curl -b) +)(?:{_QUOTE})?"
         r"""([\w.-]+=(?:; |[^\s"'\\])+)""",
-        lambda value, _: judges.literal(value.partition("=")[2]),
+        judges.cookie,
     ),
     # Settings: `name = value` in any syntax, then name and value as two fields or an XML element.
     Rule(

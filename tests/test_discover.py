@@ -25,12 +25,10 @@ def problems(root):
     return [read(Position(path)).position.problem for path, _ in logs(root)]
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["a.jsonl", "a.JSON", "a.ndjson", "a.traj", "a.log", "a.db", "a.jsonl.1", "a.jsonl.2.gz", "a.jsonl.zst", "a.log-20260101", "a.jsonl.2026-01-01", "a.jsonl.reset.2026-01-01T10-00-00.000Z"],
-)
-def test_logs_and_their_rotations_count(name):
-    assert is_log(name)
+@pytest.mark.parametrize("kind", ["jsonl", "JSON", "ndjson", "traj", "log", "db"])
+def test_logs_and_their_rotations_count(kind):
+    rotations = ["", ".1", ".2.gz", ".zst", "-20260101", ".reset.2026-01-01T10-00-00.000Z"]
+    assert all(is_log(f"a.{kind}{rotation}") for rotation in rotations)
 
 
 @pytest.mark.parametrize(

@@ -269,6 +269,29 @@ def test_a_log_that_stops_yielding_is_reported_until_it_yields(log):
     assert log.problem == ""
 
 
+def test_a_known_format_that_yields_nothing_is_reported_unless_it_has_just_begun(log, adapters):
+    adapters["toy"] = Adapter("toy", bool, parse)
+    log.append(b'{"type": "session_meta", "prompt": "%s"}\n{"type": "start"}\n' % (b"x" * 9000))
+    assert log.problem == ""
+    log.append(b'{"type": "new"}\n' * 10)
+    assert "no messages or calls in its 11 records" in log.problem
+    log.write(json.dumps({"renamed": ["hello"] * 100}, indent=1).encode())
+    assert "no messages or calls in its 1 record" in log.problem
+
+
+def test_a_database_is_read_in_stretches_with_nothing_lost_between(log, monkeypatch):
+    def rows(path, state):
+        while state.setdefault("row", 0) < 5:
+            state["row"] += 1
+            yield {"say": str(state["row"])}
+
+    monkeypatch.setattr(tailer, "rows", rows)
+    monkeypatch.setattr(tailer, "ROWS", 2)
+    log.path.write_bytes(b"SQLite format 3\0")
+    stretches = [[event.text for event in each.events] for each in read_all(log.path)]
+    assert stretches == [["1", "2"], ["3", "4"], ["5"]]
+
+
 @pytest.mark.parametrize("name", ["agent-1.meta.json", "history.jsonl"])
 def test_an_agents_side_file_makes_no_noise(tmp_path, name):
     side = Follower(tmp_path / name)

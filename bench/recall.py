@@ -54,15 +54,14 @@ def bm25(bullets):
     """Okapi BM25 (k1 1.2, b 0.75), with our stemming and stop words."""
     counts = [Counter(filter(None, map(stem, words(each.content)))) for each in bullets]
     lengths = np.array([count.total() for count in counts])
+    damping = 1.2 * (0.25 + 0.75 * lengths / lengths.mean())
 
     def search(query):
         scores = np.zeros(len(bullets))
         for term in set(map(stem, words(query))):
             times = np.array([count[term] for count in counts])
             rarity = np.log((len(bullets) + 1) / (np.count_nonzero(times) + 0.5))
-            scores += (
-                rarity * times * 2.2 / (times + 1.2 * (0.25 + 0.75 * lengths / lengths.mean()))
-            )
+            scores += rarity * times * 2.2 / (times + damping)
         return ranking(bullets, scores)
 
     return search
@@ -139,7 +138,8 @@ def main():
     parser.add_argument("--playbook", type=Path, default=APPWORLD)
     options = parser.parse_args()
     half = slice(0 if options.tuning else 1, None, 2)
-    lexicon = Lexicon(np.load(options.lexicon) if options.lexicon else distil())
+    table = np.load(options.lexicon) if options.lexicon else distil()
+    lexicon = Lexicon(table["piece"], table.take)
     methods = {"sleeptime": lambda bullets: ours(bullets, lexicon), "sleeptime, words only": ours}
     unrelated = [prompt for kind in written("unrelated").values() for prompt in kind[half]]
     large(appworld(options.playbook), methods, half, unrelated)

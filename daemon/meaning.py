@@ -20,16 +20,13 @@ def prepare(memory: Memory) -> int:
     meanings.prune(memory.store)
     if not due(memory):
         return 0
-    import numpy as np
-
     from ..jobs import meaning
+    from ..store import lexicon
 
     done = 0
     with memory.job("meaning"):
         if memory.shelf.lexicon() is None:
-            draft = memory.shelf.lexicon_file.with_name("lexicon.draft.npy")
-            np.save(draft, memory.workers.run(meaning.distil))
-            draft.replace(memory.shelf.lexicon_file)
+            lexicon.save(memory.workers.run(meaning.distil), memory.shelf.lexicon_file)
             memory.shelf.refresh([None])
         while texts := meanings.waiting(memory.store, BATCH):
             vectors = memory.workers.run(meaning.vectors, list(texts.values()))

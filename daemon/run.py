@@ -14,7 +14,19 @@ from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
 from ..store import sessions
-from . import backlog, consult, cycle, following, ingest, managed, meaning, refining, reflection, settings
+from . import (
+    backlog,
+    consult,
+    cycle,
+    following,
+    heap,
+    ingest,
+    managed,
+    meaning,
+    refining,
+    reflection,
+    settings,
+)
 from .log import log
 from .memory import Memory, private_folder
 from .operations import operations
@@ -120,6 +132,7 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
         ) from error
     signals: SimpleQueue[int] = SimpleQueue()
     signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    heap.tighten()
     sys.setswitchinterval(0.0005)  # a hook's call must not wait long for a job to yield
     with Memory(chosen, resident=True) as memory:
         for number in (signal.SIGTERM, signal.SIGINT):

@@ -3,12 +3,12 @@
 import threading
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..playbook.recall import Index
 from ..store import snapshot
+from . import heap
 
 if TYPE_CHECKING:
     from ..playbook.meaning import Lexicon
@@ -45,7 +45,7 @@ class Shelf:
             if slot.index is None:
                 slot.index = self._load(project, slot)
                 if self._resident:  # A session's first prompt is seconds behind its start.
-                    threading.Thread(target=slot.index.prepare, daemon=True).start()
+                    threading.Thread(target=_prepared, args=[slot.index], daemon=True).start()
             return slot.index
 
     def refresh(self, changed: Iterable[str | None]) -> None:
@@ -55,7 +55,7 @@ class Shelf:
             if project in changed or None in changed:
                 with slot.lock:
                     try:
-                        slot.index = self._load(project, slot).prepare()
+                        slot.index = _prepared(self._load(project, slot))
                     except BaseException:
                         self.clear()  # An old index could deliver what was just retired.
                         raise
@@ -68,12 +68,9 @@ class Shelf:
     def lexicon(self) -> "Lexicon | None":
         """The table for recall by meaning, if a whole one has been made."""
         if self._lexicon is None and self.by_meaning and self.lexicon_file.exists():
-            import numpy as np
+            from ..store import lexicon
 
-            from ..playbook.meaning import Lexicon
-
-            with suppress(OSError, ValueError, EOFError):
-                self._lexicon = Lexicon(np.asarray(np.load(self.lexicon_file, mmap_mode="r")))
+            self._lexicon = lexicon.load(self.lexicon_file)
         return self._lexicon if self.by_meaning else None
 
     def _load(self, project: str | None, slot: "_Slot") -> Index:
@@ -89,6 +86,12 @@ class Shelf:
             large = self._resident and len(bullets) > MAX_AMENDED
             slot.base = (index, published.marks(project)) if large else None
             return index
+
+
+def _prepared(index: Index) -> Index:
+    index.prepare()
+    heap.trim()
+    return index
 
 
 class _Slot:

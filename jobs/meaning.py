@@ -32,13 +32,13 @@ def distil() -> NDArray[Any]:
     """Build the table behind `playbook.meaning.Lexicon`. It takes about a minute."""
     model = load()
     vocabulary: dict[str, int] = model.tokenizer.get_vocab()
-    names = sorted(filter(_PIECE.fullmatch, vocabulary), key=vocabulary.__getitem__)
-    numbers = {name: number for number, name in enumerate(names)}
-    examples = _sentences() + _babble(names)
-    spelled = [[n for word in words(text) for n in pieces(word, numbers)] for text in examples]
+    names = sorted(filter(_PIECE.fullmatch, vocabulary))
+    spelling = np.array(names, ENTRY["piece"])
+    examples = _sentences() + _babble(sorted(names, key=vocabulary.__getitem__))
+    spelled = [[n for word in words(text) for n in pieces(word, spelling)] for text in examples]
     features = _features(model, [vocabulary[name] for name in names])
     table = np.empty(len(names), ENTRY)
-    table["piece"] = names
+    table["piece"] = spelling
     table["vector"], table["scale"] = quantize(_fit(features, spelled, embed(examples)))
     return table
 

@@ -5,7 +5,7 @@ table, which was fitted so that such sums land where the model would put the sen
 """
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 from unicodedata import normalize
 
@@ -16,7 +16,7 @@ from .words import MAX_WORD, words
 
 DIMENSIONS = 384
 ENTRY = np.dtype([("piece", "S24"), ("scale", "<f4"), ("vector", "i1", DIMENSIONS)])
-"""A row of the table. A piece that continues a word starts with `##`."""
+"""A row of the table, which is sorted by piece. One that continues a word starts with `##`."""
 
 Vector = NDArray[np.float32]
 
@@ -27,36 +27,43 @@ def quantize(vectors: Vector) -> tuple[NDArray[np.int8], Vector]:
     return np.rint(vectors / scales[:, None]).astype(np.int8), scales
 
 
-def pieces(word: str, numbers: Mapping[str, int]) -> list[int]:
-    """Spell a word with the longest pieces that fit, as the model's tokenizer does."""
-    rest = normalize("NFD", word).encode("ascii", "ignore").decode()
+def pieces(word: str, names: NDArray[np.bytes_]) -> list[int]:
+    """Spell a word with the longest pieces that fit, as the model's tokenizer does.
+
+    `names` is sorted. Searching it takes a sixth of the memory that a dict would.
+    """
+    rest = normalize("NFD", word).encode("ascii", "ignore")
     found: list[int] = []
     while 0 < len(rest) <= MAX_WORD:
-        mark = "##" if found else ""
-        size = next((n for n in range(len(rest), 0, -1) if mark + rest[:n] in numbers), 0)
-        if not size:
+        mark = b"##" if found else b""
+        starts = np.array([mark + rest[: n + 1] for n in range(len(rest))], names.dtype)
+        rows = names.searchsorted(starts)
+        fitting = np.flatnonzero(names.take(rows, mode="clip") == starts)
+        if not fitting.size:
             return []
-        found.append(numbers[mark + rest[:size]])
-        rest = rest[size:]
+        found.append(int(rows[fitting[-1]]))
+        rest = rest[fitting[-1] + 1 :]
     return found
 
 
 class Lexicon:
     """The table of word pieces. It comes from the model alone and holds nothing of the user's."""
 
-    def __init__(self, table: NDArray[Any]) -> None:
-        self._numbers = {piece.decode(): n for n, piece in enumerate(table["piece"].tolist())}
-        self._scales, self._vectors = table["scale"], table["vector"]
+    def __init__(self, names: NDArray[Any], read: Callable[[list[int]], NDArray[Any]]) -> None:
+        """`names` is the table's column of pieces, and `read` gives some of its rows."""
+        self._names = np.array(names)
+        self._read = read
 
     def embed(self, text: str) -> Vector | None:
-        """A vector of length 1, or None when the text is mostly in a script that the table lacks."""
+        """A vector of length 1, or None for a text mostly in a script that the table lacks."""
         said = words(text)
-        counts = Counter(piece for word in said for piece in pieces(word, self._numbers))
+        spelled = {word: pieces(word, self._names) for word in set(said)}
+        counts = Counter(piece for word in said for piece in spelled[word])
         if counts.total() * 2 <= len(said):
             return None
-        rows = list(counts)
-        weights = self._scales[rows] * np.sqrt(np.fromiter(counts.values(), np.float32))
-        vector = np.einsum("i,ij->j", weights, self._vectors[rows])
+        rows = self._read(list(counts))
+        weights = rows["scale"] * np.sqrt(np.fromiter(counts.values(), np.float32))
+        vector = np.einsum("i,ij->j", weights, rows["vector"])
         return vector / np.linalg.norm(vector)
 
 

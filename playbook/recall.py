@@ -83,10 +83,9 @@ class Index:
         other._amend(_Layer(bullets, vectors), {*without, *(bullet.id for bullet in bullets)})
         return other
 
-    def prepare(self) -> Self:
+    def prepare(self) -> None:
         """Build now what the first questions would otherwise wait for."""
         _ = self._base.ranked, self._searching()
-        return self
 
     def essentials(self, budget: int, skip: Set[str] = NONE, *, cap: bool = False) -> list[Bullet]:
         """What to know before any task."""

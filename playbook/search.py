@@ -29,7 +29,7 @@ UNSEEN_BULLETS = 30
 SHORTLIST = 100
 LOOKUP_TERMS = 2
 EDGE = 1500
-"""Characters read at each end of a long prompt. The request is there, and what was pasted between."""
+"""Characters read at each end of a long prompt. What lies between is mostly pasted."""
 
 _SENTENCE_END = re.compile(r"(?<=[.?!:])\s+|\n|(?<=[。？！])")  # noqa: RUF001
 
@@ -121,7 +121,7 @@ class Search:
         return scores / np.float32(sqrt(max(total, 1)))
 
     def _lookup(self, asked: Sequence[str]) -> dict[int, float]:
-        """A word or two is a search: it finds what has them all, however common, or inside others."""
+        """A word or two is a search: find what has them all, even inside other words."""
         scores = self._active.astype(np.float32)
         for term in asked:
             own = np.zeros(self._size, np.float32)
@@ -135,7 +135,7 @@ class Search:
 
 
 def _passages(query: str) -> list[tuple[str, float]]:
-    """A prompt, and the sentences at its ends, where the rest would drown a request. With weights."""
+    """A prompt and, at a discount, its first and last sentence, which the rest could drown."""
     if len(query) > 2 * EDGE:
         query = f"{query[:EDGE]}\n{query[-EDGE:]}"
     sentences = [each for each in _SENTENCE_END.split(query) if len(each) > 20]

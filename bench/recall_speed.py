@@ -1,0 +1,135 @@
+"""How fast recall is, in the daemon and without it, and what it keeps in memory.
+
+    python bench/recall_speed.py [SIZE...] [--lexicon FILE]
+
+Bullets are the AppWorld playbook's, spliced in pairs and given rare names, so that many match
+every prompt. Their vectors are random, which costs a search the same.
+"""
+
+import argparse
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from recall import APPWORLD, appworld, written
+
+from sleeptime.client import wire
+from sleeptime.daemon import settings
+from sleeptime.daemon.memory import Memory
+from sleeptime.daemon.shelf import LEXICON
+from sleeptime.jobs.meaning import distil
+from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.meaning import DIMENSIONS
+from sleeptime.store import meanings
+
+BIN = Path(sys.executable).parent
+PROMPTS = [prompt for task in written("appworld")["task"] for prompt in task["prompts"]]
+
+
+def fill(memory, size, playbook):
+    draw, project = random.Random(0), memory.project("/srv/bench")
+
+    def made(number):
+        first, second = draw.sample(playbook, 2)
+        content = f"{first.content[:170]} {second.content[-170:]} See job{number // 4}."
+        triggers = (f"error in job{number}",) if number % 3 == 0 else ()
+        return replace(first, id="", project=project, content=content, triggers=triggers)
+
+    change = memory.apply([Delta("add", None, made(number)) for number in range(size)], "user")
+    rows = [(d.item.id, d.item.content, draw.randbytes(DIMENSIONS)) for d in change.deltas]
+    meanings.keep(memory.store, rows)
+    memory.publish()
+    return project
+
+
+def timed(function, *arguments, **options):
+    began = time.perf_counter()
+    function(*arguments, **options)
+    return (time.perf_counter() - began) * 1000
+
+
+def say(what, times):
+    median, high = np.quantile(times, [0.5, 0.95])
+    print(f"  {what:44}median {median:7.1f}  p95 {high:7.1f}  most {max(times):7.1f} ms")
+
+
+def in_process(memory, project):
+    def ask(prompt):
+        return memory.shelf.index(project).relevant(prompt, 400, cap=True)
+
+    say("loading and indexing", [timed(lambda: memory.shelf.index(project).prepare())])
+    index, long = memory.shelf.index(project), "\n".join(PROMPTS * 8)[:100_000]
+    say("a prompt", [timed(ask, prompt) for prompt in PROMPTS * 3])
+    say("a prompt of 10 sentences", [timed(ask, " ".join(PROMPTS[n : n + 10])) for n in range(99)])
+    say("a 100 KB prompt", [timed(ask, long) for _ in range(30)])
+    say("a look-up", [timed(ask, word) for word in ("playlist", "venmo card", "job7") * 30])
+    say("essentials", [timed(index.essentials, 1500) for _ in range(100)])
+    say("fixes", [timed(index.fixes, "error in job3", 400) for _ in range(100)])
+    new = replace(index.essentials(1500)[0], id="", content="Quote the flux capacitor's name.")
+    adding = threading.Thread(target=memory.apply, args=([Delta("add", None, new)], "user"))
+    adding.start()
+    began, times = time.perf_counter(), []
+    while adding.is_alive():
+        times.append(timed(ask, random.choice(PROMPTS)))
+        time.sleep(0.005)
+    say("a prompt while a bullet is added", times)
+    say("adding it, publishing included", [(time.perf_counter() - began) * 1000])
+
+
+def hook(prompt):
+    event = {"hook_event_name": "UserPromptSubmit", "cwd": "/srv/bench", "prompt": prompt}
+    done = subprocess.run([BIN / "sleeptime-hook"], input=json.dumps(event).encode(), stdout=-1)
+    assert done.stdout
+
+
+def in_daemon(project):
+    def ask(prompt):
+        return wire.call("recall", {"query": prompt, "project": project}, timeout=60)
+
+    with subprocess.Popen([BIN / "sleeptime", "run"], stderr=subprocess.PIPE) as daemon:
+        try:
+            next(line for line in daemon.stderr if b"ready" in line)
+            ask("warm up")
+            say("a prompt, over the daemon's socket", [timed(ask, prompt) for prompt in PROMPTS])
+            for number in range(5):
+                wire.call("add", {"text": f"Rule {number}", "project": project}, timeout=60)
+            status = Path(f"/proc/{daemon.pid}/status").read_text()
+            resident = int(status.split("VmRSS:")[1].split()[0])
+            print(f"  the daemon's memory after that and 5 new bullets: {resident >> 10} MiB")
+        finally:
+            daemon.terminate()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000])
+    parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
+    parser.add_argument("--playbook", type=Path, default=APPWORLD)
+    options = parser.parse_args()
+    table = np.load(options.lexicon) if options.lexicon else distil()
+    sys.setswitchinterval(0.0005)  # as in the daemon
+    for size in options.sizes:
+        print(f"{size:,} bullets")
+        with tempfile.TemporaryDirectory() as home:
+            os.environ.update(HOME=home, SLEEPTIME_HOME=f"{home}/state", SLEEPTIME_MEANING="true")
+            os.environ["SLEEPTIME_REFINE"] = "manual"
+            with Memory(settings.load(), resident=True) as memory:
+                np.save(memory.folder / LEXICON, table)
+                project = fill(memory, size, appworld(options.playbook))
+                in_process(memory, project)
+                waiting = meanings.waiting(memory.store, 9).items()
+                meanings.keep(memory.store, [(*each, b"\1" * DIMENSIONS) for each in waiting])
+            say("the hook, with the daemon down", [timed(hook, PROMPTS[1]) for _ in range(3)])
+            in_daemon(project)
+
+
+if __name__ == "__main__":
+    main()

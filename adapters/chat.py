@@ -107,6 +107,10 @@ def _run(record: Record, history: list[Record], log: Log) -> Iterator[Session | 
     yield runs.describe(session, record, system, prompt)
 
     texts = [text_of(content_of(message)) for message in history]
+    # Why a run failed often lies in the rules that it was given.
+    if system and (rules := split_delivery(texts[0])[1].strip()):
+        began = moment(first(record, *TIMES))
+        yield Event(session, digest(session, "system"), Kind.INJECTED, rules, "system", at=began)
     state: dict[str, Any] = {
         "fenced": "mini_version" in mapping(record.get("info"))
         or any(text.startswith(fenced.OBSERVATION) for text in texts)

@@ -12,9 +12,8 @@ from ..jobs.llm.batch import Batch
 from ..jobs.llm.completion import Fault, Reply
 from ..jobs.llm.curator import Docket, Proposal
 from ..jobs.llm.digest import Pick, digest
-from ..jobs.llm.reflector import PROPOSED
 from ..playbook.bullet import Bullet
-from ..playbook.evidence import Evidence
+from ..playbook.evidence import PROPOSED, Evidence
 from ..playbook.trace import Trace
 from ..store import bullets, consult, sessions, spend
 from ..store.consult import Naming, Setback

@@ -8,15 +8,14 @@ from itertools import islice
 from typing import TypeVar
 
 from ..jobs.llm import curator, reflector
-from ..jobs.llm.batch import Batch
 from ..jobs.llm.completion import Fault, Reply
 from ..jobs.llm.curator import Docket
-from ..jobs.llm.reflector import PROPOSED, Review
+from ..jobs.llm.reflector import Review
 from ..playbook.delta import Delta
 from ..playbook.evidence import Reflection
 from ..playbook.refusal import Refusal
-from ..store import bullets, evidence, sessions
 from ..store import consult as queue
+from ..store import evidence, sessions
 from ..store.sessions import Stored
 from . import backlog, curation, model
 from .memory import Memory
@@ -141,31 +140,16 @@ class _Run:
     def _keep(self, review: Review) -> None:
         """Store what a batch taught and move its marks, all or nothing."""
         with self.store.transaction():
-            if not self._intact(review.batch):
-                return
             evidence.add_reflection(self.store, review.reflection())
             for part in review.batch.parts:
                 queue.advance(self.store, part.trace.session.id, part.trace.done, part.upto)
             queue.put_setbacks(self.store, {p.trace.session.id: None for p in review.batch.parts})
 
-    def _intact(self, batch: Batch) -> bool:
-        """Whether nothing that the model saw was forgotten while it thought."""
-        traces = sessions.traces(self.store, [(p.trace.session, p.trace.done) for p in batch.parts])
-        given = {bullet.id for part in batch.parts for bullet in part.bullets}
-        return given == bullets.by_id(self.store, given).keys() and all(
-            {pick.event for pick in part.picks} <= set(trace.events)
-            for part, trace in zip(batch.parts, traces, strict=True)
-        )
-
     def _enact(self, docket: Docket, reply: str, reworded: set[str]) -> None:
-        """Replace proposals with the Curator's decisions, unless they were forgotten meanwhile."""
-        rows = {row for proposal in docket.proposals for row in proposal.rows}
-        near = {bullet.id for proposal in docket.proposals for bullet in proposal.near}
+        """Replace proposals with the Curator's decisions."""
+        ids = {row.session for proposal in docket.proposals for row in proposal.rows}
         with self.store.transaction():
-            stored = set(queue.rows_of_kind(self.store, PROPOSED))
-            if not rows <= stored or near != bullets.by_id(self.store, near).keys():
-                return
-            known = sessions.sessions(self.store, {row.session for row in rows})
+            known = sessions.sessions(self.store, ids)
             decided = curator.decide(docket, reply, known, reworded)
             queue.discard(self.store, decided)
             found = tuple(row for each in decided.values() for row in each)
@@ -175,7 +159,7 @@ class _Run:
                 self.problem = "The Curator left some of the proposed lessons undecided."
                 lapse = Reply(fault=Fault.NONSENSE, problem=self.problem)
                 backlog.set_back(self.memory, left, lapse, others_worked=True)
-        self.deltas += curation.curate(self.memory, decided)
+        self.deltas += curation.curate(self.memory)
 
 
 def _lessons(docket: Docket) -> list[str]:

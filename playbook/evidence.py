@@ -10,6 +10,9 @@ from .bullet import Author
 PROPOSED = "proposed"
 """The kind of a model's finding that waits for the model's Curator. It makes no bullet yet."""
 
+PROPOSED = "proposed"
+"""The kind of evidence that waits for the model's Curator. No bullet comes of it until then."""
+
 
 def lesson_key(project: str | None, *parts: str) -> str:
     """Name a lesson within a project. It is a hash, so it can outlive the text."""

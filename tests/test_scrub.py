@@ -18,7 +18,7 @@ def scrubbed(kind, text, **fields):
 @pytest.mark.parametrize(
     ("kind", "fields", "limit"),
     [
-        (Kind.USER, {}, 4000),
+        (Kind.USER, {}, 8000),
         (Kind.CALL, {"shell": True}, 4000),
         (Kind.CALL, {}, 4000),
         (Kind.RESULT, {"ending": Ending.FAILED}, 4000),

@@ -4,7 +4,7 @@ import time
 
 from msgspec import Struct
 
-from ...jobs.llm.reflector import PROPOSED
+from ...playbook.evidence import PROPOSED
 from ...store import consult, spend
 from ...store.spend import Spend
 from .. import backlog, model

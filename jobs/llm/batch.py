@@ -1,5 +1,6 @@
 """Batches: the digests of related sessions in one prompt, with nothing said twice."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from string import ascii_uppercase
 
@@ -13,6 +14,9 @@ from .digest import BRIEFING, Pick, excerpt, failure
 MOST_SESSIONS = 12
 MOST_BULLETS = 8
 """Of those delivered to a session. More would make its cost grow with the playbook."""
+
+
+_FENCED = re.compile(r"```.*?```", re.DOTALL)
 
 
 class Part(Struct, frozen=True):
@@ -123,22 +127,32 @@ class _Page:
 
     def _line(self, id: str, trace: Trace, pick: Pick) -> str:
         event, text, width = pick.event, pick.event.text, pick.width
+        if len(folder := trace.session.folder.rstrip("/")) > 1:
+            text = text.replace(f"{folder}/", "")
         start = f"{id} {_speaker(event)}:"
-        if pick.errors and (first := self._earlier(pick.errors, id)):
+        if event.kind is Kind.AGENT:
+            text = _gist(text, width)
+        if pick.errors and len(text) > 100 and (first := self._earlier(pick.errors, id)):
             return f"{start} like {first}"
-        if len(text) > 60 and (first := self._earlier((text, min(width, 200)), id)):
+        if width and len(text) > 60 and (first := self._earlier((text, min(width, 200)), id)):
             return f"{start} same as {first}"
         if width == BRIEFING:
             lines = [line for line in text.splitlines() if line.strip()]
             own = [line for line in lines if self._shown.setdefault(line, id) == id]
             if sum(map(len, own)) < len(text) - 500:  # one template, filled with another task
-                text, width = "\n".join(own), 400
+                text, width = _gist("\n".join(own), 400), 400
         return f"{start} {excerpt(text, width, pick.errors)}".rstrip()
 
     def _earlier(self, what: object, place: str) -> str:
         """Where something was shown before, or "" if this place is the first."""
         first = self._shown.setdefault(what, place)
         return "" if first == place else first
+
+
+def _gist(text: str, width: int) -> str:
+    """The start of some prose, where its point is. An agent's code shows again in its calls."""
+    prose = " ".join(_FENCED.sub("(code)", text).split())
+    return prose if len(prose) <= width else f"{prose[: width - 6]} [...]"
 
 
 def _speaker(event: Event) -> str:

@@ -8,13 +8,13 @@ from msgspec.structs import replace
 
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence, lesson_key
-from ...playbook.hold import hold_reason
 from ...playbook.recall import Index
 from ...playbook.trace import Session
 from ..standing import standing
 from .completion import Prompt
 from .digest import excerpt
-from .grounding import LONGEST, invented, literals, share, terms, vague
+from .grounding import LONGEST, invented, share, terms, vague
+from .orders import risk
 from .reply import instructions, parse
 
 NEIGHBOURS = 3
@@ -183,7 +183,7 @@ def _wording(
         vague(text)
         or share(text, terms(source)) < FAITHFUL
         or invented(text, source)
-        or hold_reason(text, own=literals(source))
+        or risk(text, [source])
     ):
         return replace(first, sources=(*first.sources, first.session))
     rows = [row for proposal in docket.proposals for row in proposal.rows]
@@ -205,7 +205,7 @@ def _may_update(
     sessions: Mapping[str, Session],
 ) -> bool:
     """New words for an active bullet need what a new bullet needs, and must lose no specifics."""
-    rows = [replace(row, held="") for proposal in group for row in proposal.rows]
+    rows = [row for proposal in group for row in proposal.rows]
     earned = bullet.status is Status.CANDIDATE or standing(rows, sessions)[0] is Status.ACTIVE
     keeps = not invented(bullet.content, model.content)
     free = bullet.project == docket.project and not bullet.protected and not bullet.settled
@@ -218,7 +218,6 @@ def _worded(row: Evidence, model: Evidence) -> Evidence:
         section=model.section,
         content=model.content,
         facts=row.facts[:1],
-        held="",
         # The owner stands behind what they said, not behind whatever was merged into it.
         standing=row.standing and share(model.content, terms(row.content)) >= FAITHFUL,
         sources=tuple(sorted({*model.sources, *row.sources} - {row.session})),

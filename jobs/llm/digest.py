@@ -14,10 +14,10 @@ import msgspec
 from msgspec import Struct
 
 from ...playbook.clip import clip
-from ...playbook.signature import signatures
+from ...playbook.signature import error_lines, findings, signatures
 from ...playbook.trace import Ending, Event, Kind, Trace, steps
 
-ROOM, ROOM_IF_FAILED = 2500, 6500
+ROOM, ROOM_IF_FAILED = 3000, 6500
 """The characters that a session may fill with events that merely might matter."""
 BRIEFING = 7000
 """The width of a harness's rules. A batch shows them once."""
@@ -42,9 +42,10 @@ class Pick(Struct, frozen=True):
 
 
 def complaints(event: Event, call: Event | None) -> tuple[str, ...]:
-    """The signatures of an event's errors. A shell command may complain and still exit with 0."""
-    suspect = failure(event) or (call and call.shell and event.ending is Ending.OK)
-    return signatures(event.text) if suspect else ()
+    """The signatures of an event's errors. A pipe hides the exit code of a failed command."""
+    ran = call and call.shell and event.ending is Ending.OK
+    masked = call and ran and ("2>&1 |" in call.text or findings(event.text))
+    return signatures(event.text) if failure(event) or masked else ()
 
 
 def failure(event: Event) -> bool:
@@ -54,9 +55,7 @@ def failure(event: Event) -> bool:
 
 def digest(trace: Trace) -> list[Pick]:
     """The events to show, in order. None when nothing happened that could teach."""
-    events = [event for event in trace.events if event.kind is not Kind.DELIVERY and event.text]
-    events += [event for event in trace.events if not event.text and _stopped(event)]
-    events.sort(key=lambda event: event.seq)
+    events = [e for e in trace.events if e.kind is not Kind.DELIVERY and (e.text or _stopped(e))]
     calls = {step.result.seq: step.call for step in steps(trace.events)}
     fresh = [event for event in events if event.seq > trace.done]
     errors = {event.seq: complaints(event, calls.get(event.seq)) for event in fresh}
@@ -96,26 +95,22 @@ def excerpt(text: str, width: int, errors: tuple[str, ...] = ()) -> str:
     """A text on one line, so that nothing in it can pass for another event."""
     if len(text) > width:
         if errors:
-            text = _around_errors(text, width, set(errors))
+            text, width = _around_errors(text, width), width * 2
         elif changed := _CHANGED.findall(text):
             text = f"(a diff of {', '.join(changed)})"
     if text.startswith(("{", "[")):
         with suppress(msgspec.DecodeError, RecursionError):
-            text = msgspec.json.format(text, indent=-1).replace('"', "")
+            text = msgspec.json.format(text, indent=-1).replace('\\"', "'").replace('"', "")
     text = clip(_BREAK.sub("\n", _SPACE.sub(" ", text)).strip(), width)
     return text.replace("\n[...]\n", " [...] ").replace("\n", "\\n")
 
 
-def _around_errors(text: str, width: int, errors: set[str]) -> str:
-    """Keep the error lines, which may be anywhere, and then as much of the ends as fits."""
-    lines: dict[tuple[str, ...], str] = {}
-    for line in text.splitlines():
-        if errors.intersection(found := signatures(line)):
-            lines.setdefault(found, clip(line.strip(), 240))
-    kept = "\n".join(lines.values())
-    ends = clip(text, max(width - len(kept), 0))
-    missing = [line for line in lines.values() if line not in ends]
-    return "\n".join([*missing, ends]) if missing else clip(text, width - len(kept)) or kept
+def _around_errors(text: str, width: int) -> str:
+    """The error lines, which may be anywhere, and then as much of the ends as fits."""
+    found = [f"{message} ({rule})" for rule, message in findings(text)] or error_lines(text)
+    lines = [clip(line, 240) for line in dict.fromkeys(found)]
+    ends = clip(text, max(width - sum(map(len, lines)), width // 3))
+    return "\n".join([ends, *(line for line in lines if line not in ends)])
 
 
 def _stopped(event: Event) -> bool:
@@ -143,18 +138,24 @@ def _teaching(
         call = calls.get(event.seq)
         if event.kind is Kind.USER and (owner or event.seq not in first):
             yield event, 700 if owner else 300
-            yield near(event, Kind.AGENT, -1), 160 if owner else 100
+            yield (
+                near(event, Kind.AGENT, -1),
+                400 if owner else 160 if trace.session.failed else 100,
+            )
         elif event.ending is Ending.DECLINED:
-            yield from ((event, 40), (call, 200))
+            yield from ((event, 0), (call, 200))
         elif failure(event) or errors[event.seq]:
             error = errors[event.seq] or event.text
             cause = call or near(event, Kind.AGENT, -1)
-            if error not in met:
+            if not event.text:  # such as a search that found nothing
+                yield from ((event, 0), (cause, 100))
+            elif error not in met:
                 yield from ((event, 500), (cause, 240), (near(event, Kind.CALL, 1), 200))
                 if failure(event) and call:
-                    yield from ((near(call, Kind.CALL, -1), 140), (near(event, Kind.AGENT, 1), 220))
+                    yield near(call, Kind.CALL, -1), 140
+                    yield near(event, Kind.AGENT, 1), 300
             elif failure(event):
-                yield from ((event, 500), (cause, 100), (near(event, Kind.CALL, 1), 100))
+                yield from ((event, 500), (call, 100), (call and near(event, Kind.CALL, 1), 100))
             met.add(error)
 
 

@@ -10,19 +10,15 @@ import msgspec
 from msgspec import Struct
 
 from ...playbook.bullet import Author, Section
-from ...playbook.evidence import Evidence, Reflection, Verdict, Vote, lesson_key
+from ...playbook.evidence import PROPOSED, Evidence, Reflection, Verdict, Vote, lesson_key
 from ...playbook.trace import Ending, Kind
 from .batch import Batch, Part, delivered
 from .completion import Prompt
 from .digest import Pick, excerpt, failure
 from .grounding import invented, share, terms, vague, words
-from .orders import Untrusted, trusted
+from .orders import Orders, standing, trusted
 from .reply import instructions, parse
-from .rules import lasting
 
-PROPOSED = "proposed"
-"""The kind of evidence that waits for the Curator."""
-UNREVIEWED = "the Curator has not reviewed it yet"
 MOST_LESSONS = 12
 GROUNDED = 0.5
 """The share of a lesson's terms that must occur in the sessions that it cites."""
@@ -161,8 +157,8 @@ class Review:
         }
 
     @cached_property
-    def _untrusted(self) -> Untrusted:
-        return Untrusted([part.trace for part in self.batch.parts])
+    def _orders(self) -> Orders:
+        return Orders([part.trace for part in self.batch.parts])
 
     def _rows(self, lesson: Lesson) -> Iterator[Evidence]:
         text, sightings = " ".join(lesson.text.split()), self._sightings(lesson)
@@ -170,10 +166,10 @@ class Review:
         ruled = {
             part.letter
             for part, pick in self._quoted(lesson)
-            if lesson.standing and trusted(pick.event, part.trace) and lasting(pick.event, text)
+            if lesson.standing and standing(text, pick.event, part.trace)
         }
         cited = [self._events[id][1].event for id in lesson.cites]
-        held = self._untrusted.reason(text, cited) or _hearsay(parts, sightings)
+        held = self._orders.reason(text, cited) or _hearsay(parts, sightings)
         section = lesson.section.lower()
         if section not in list(Section) or (section == Section.INSTRUCTIONS and not ruled):
             # Agents get instructions first, so only the owner's own rules may go there.
@@ -197,7 +193,7 @@ class Review:
                 ),
                 standing=part.letter in ruled and not held,
                 workaround=lesson.workaround,
-                held=held or UNREVIEWED,
+                held=held,
                 sources=tuple(sorted(others)),
                 parents=tuple(sorted({b.id for p in self.batch.parts for b in p.bullets})),
                 at=max(pick.event.at or 0.0 for pick in picks),

@@ -30,10 +30,11 @@ TRIAL = ("task_id", "instance_id", "trial", "attempt", "seed", "epoch", "project
 
 
 def sniff(record: Record) -> bool:
-    """A message, a run, or a collection of runs."""
+    """A message, a run, a collection of runs, or an outcome."""
     message = _message(record)
     said = any(name in message for name in ("content", "parts", "tool_calls", "call_id", "text"))
-    return bool(said or _history(record) or any(map(_history, _collection(record))))
+    judged = runs.named(record) and "outcome" in record
+    return bool(said or judged or _history(record) or any(map(_history, _collection(record))))
 
 
 def parse(record: Record, log: Log) -> Iterator[Session | Event]:
@@ -92,9 +93,22 @@ def _read(message: Record) -> tuple[list[Event], str]:
     return entry.events, digest(said) if said else ""
 
 
-def _system(message: Record) -> str:
-    """A hash of how a system prompt opens. Its end tends to hold the date, or our bullets."""
-    return digest(split_delivery(text_of(content_of(message)))[1].strip()[:80])
+def _rules(message: Record) -> str:
+    """The text of a system prompt without our bullets, or nothing for any other message."""
+    if role_of(message) != "system":
+        return ""
+    return split_delivery(text_of(content_of(message)))[1].strip()
+
+
+def _opening(rules: str) -> str:
+    """A hash of how a system prompt opens. Its end tends to hold the date."""
+    return rules and digest(rules[:80])
+
+
+def _briefing(session: str, rules: str, at: float | None) -> list[Event]:
+    """The system prompt, once a session. It holds the rules that a run is judged by."""
+    key = digest(session, "system")
+    return [Event(session, key, Kind.INJECTED, rules, tool="system", at=at)] if rules else []
 
 
 def _run(record: Record, history: list[Record], log: Log) -> Iterator[Session | Event]:
@@ -102,21 +116,18 @@ def _run(record: Record, history: list[Record], log: Log) -> Iterator[Session | 
     session = runs.named(record) or _identify(record, history, [mark for _, mark in read], log)
     if not session:
         return
-    system = _system(history[0]) if role_of(history[0]) == "system" else ""
+    rules, at = _rules(history[0]), moment(first(record, *TIMES))
     prompt = next((e.text for events, _ in read for e in events if e.kind is Kind.USER), "")
-    yield runs.describe(session, record, system, prompt)
+    yield runs.describe(session, record, _opening(rules), prompt)
+    yield from _briefing(session, rules, at)
 
     texts = [text_of(content_of(message)) for message in history]
-    # Why a run failed often lies in the rules that it was given.
-    if system and (rules := split_delivery(texts[0])[1].strip()):
-        began = moment(first(record, *TIMES))
-        yield Event(session, digest(session, "system"), Kind.INJECTED, rules, "system", at=began)
     state: dict[str, Any] = {
         "fenced": "mini_version" in mapping(record.get("info"))
         or any(text.startswith(fenced.OBSERVATION) for text in texts)
     }
     seen: Counter[tuple[str, str]] = Counter()
-    before, at = "", moment(first(record, *TIMES))
+    before = ""
     for message, (events, mark), answer in zip(history, read, [*texts[1:], ""], strict=True):
         # A key rests on a message and the one before, not on its place in the list,
         # because agents drop old turns from the history that they log with each call.
@@ -164,25 +175,27 @@ def _line(record: Record, message: Record, log: Log) -> Iterator[Session | Event
 
     events, mark = _read(message)
     at = moment(first(record, *TIMES) or first(message, *TIMES))
-    if role == "system":
-        system = _system(message)
-        if not name and state.get("system") == system:  # the same system prompt opens the next run
-            state |= {"id": "", "prompted": False, "replied": False}
-        state.setdefault("system", system)
-        if fenced.PROTOCOL.search(text_of(content_of(message))):
-            state["fenced"] = True
-        if not state["id"]:
-            state["told"] = [event.text for event in events]
-            return
-    state["chain"] = digest(state["chain"], mark, at, record.get("id"), runs.task_id(record))
+    rules, task = _rules(message), runs.task_id(record)
+    opens = {"system": _opening(rules), "task": task and digest(task)}
+    again = rules and opens["system"] == state.get("system")
+    if not name and (again or (task and opens["task"] != state.get("task"))):
+        state |= {"id": "", "prompted": False, "replied": False}  # the file's next run
+    state["system"] = state.get("system") or opens["system"]
+    state["task"] = opens["task"] or state.get("task")
+    state["fenced"] = state.get("fenced") or fenced.announced(rules)
+    if role == "system" and not state["id"] and not at:  # too little to name a session by
+        state["told"] = [event.text for event in events]
+        return
+    state["chain"] = digest(state["chain"], mark, at, record.get("id"), task)
     if not state["id"]:
         # With no id and no time, only the path tells apart two runs that open alike.
-        state["id"] = f"chat-{digest(state['chain'], at or str(log.path))[:12]}"
+        state["id"] = f"chat-{digest(state['chain'], rules, at or str(log.path))[:12]}"
     prompt = next((event.text for event in events if event.kind is Kind.USER), "")
     yield runs.describe(
-        state["id"], record, state.get("system", ""), "" if state.get("prompted") else prompt
+        state["id"], record, state["system"], "" if state.get("prompted") else prompt
     )
-    state["prompted"] = bool(state.get("prompted") or prompt or runs.task_id(record))
+    state["prompted"] = bool(state.get("prompted") or prompt or task)
+    yield from _briefing(state["id"], rules, at)
     told = [Event("", "", Kind.DELIVERY, ids) for ids in state.pop("told", [])]
     yield from _keyed(message, told + events, Entry(state["id"], state["chain"], at), state, None)
 

@@ -28,7 +28,13 @@ DECLINED = re.compile(
 )
 CANCELLED = ("[Request interrupted", "Sibling tool call errored", "Cancelled: ", "Interrupted by")
 USER_SAID = re.compile(r"(?:the user said|following reason for the rejection):\s*")
-HANDED_OVER = ("Implement the following plan:", "Stop hook feedback:", "<teammate-message")
+NOT_TYPED = (
+    "Implement the following plan:",
+    "Stop hook feedback:",
+    "Operation stopped by hook:",
+    "The user wants to clarify these questions",
+    "<teammate-message",
+)
 BOILERPLATE = re.compile(
     r"<(local-command|bash|ide|task|user-prompt|user-memory|tick|agent|channel)[-_ >]"
     r"|\[Request interrupted|Caveat: The messages below|This session is being continued from"
@@ -41,7 +47,7 @@ def sniff(record: Record) -> bool:
     if "parentUuid" in record and "type" in record:
         return True
     ids = ("sessionId", "uuid", "parent_tool_use_id")
-    said = record.get("type") in ("user", "assistant") and "message" in record
+    said = record.get("type") in ("user", "assistant") and bool(mapping(record.get("message")))
     return any(name in record for name in ids) and (said or record.get("subtype") == "init")
 
 
@@ -65,13 +71,15 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
     entry = Entry(session, key, moment(record.get("timestamp")))
     message = record.get("message")
     content = mapping(message).get("content", message)
+    # A script may continue the owner's session with `claude -p`.
+    typed = session == main and (state.get("owned") != main or _interactive(record))
     if row == "assistant":
         if mapping(message).get("model") != "<synthetic>":
             _reply(content, entry, log)
     elif row == "user":
-        _turn(content, record, entry, log, typed=session == main)
+        _turn(content, record, entry, log, typed=typed)
     else:
-        _attachment(mapping(record.get("attachment")), entry, typed=session == main)
+        _attachment(mapping(record.get("attachment")), entry, typed=typed)
 
     # The first folder names the project: later ones follow the agent's `cd`.
     placed: dict[str, bool] = state.setdefault("placed", {})
@@ -81,6 +89,8 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
     remember(placed, session, bool(folder))
     parent = string(mapping(record.get("forkedFrom")).get("sessionId"))
     owner = session == main and _interactive(record)
+    if owner:
+        state["owned"] = main
     about = Session(session, "claude", folder, "", parent if session == main else main, owner=owner)
     return [about, *entry.events]
 
@@ -112,7 +122,7 @@ def _turn(content: object, record: Record, entry: Entry, log: Log, *, typed: boo
         return
     if record.get("isMeta"):
         text = entry.told("\n".join(texts))
-        if text.startswith(HANDED_OVER):
+        if text.startswith(NOT_TYPED):
             entry.say(Kind.INJECTED, text)
         return
     typed = typed and not record.get("planContent") and _from_a_person(record)
@@ -130,7 +140,7 @@ def _prompt(texts: list[str], entry: Entry, *, typed: bool) -> None:
     if text.startswith("<command-"):
         words = inside(text, "command-args").strip()
         text = words and f"{inside(text, 'command-name')} {words}"
-    entry.say(Kind.USER if typed and not text.startswith(HANDED_OVER) else Kind.INJECTED, text)
+    entry.say(Kind.USER if typed and not text.startswith(NOT_TYPED) else Kind.INJECTED, text)
 
 
 def _result(block: Record, entry: Entry, log: Log) -> None:
@@ -143,8 +153,8 @@ def _result(block: Record, entry: Entry, log: Log) -> None:
         notice, *words = USER_SAID.split(text, maxsplit=1)
         entry.result(call, notice, Ending.DECLINED)
         # An MCP server words its own errors, so it could forge the owner's instruction.
-        kind = Kind.INJECTED if call in log.state.get("mcp", ()) else Kind.USER
-        entry.say(kind, "".join(words).partition("\n\nNote: The user's next message")[0])
+        said = "".join(words).partition("\n\nNote: The user's next message")[0]
+        _prompt([said], entry, typed=call not in log.state.get("mcp", ()))
         return
     code = None
     if found := EXIT_CODE.match(text):

@@ -6,11 +6,15 @@ from ..playbook.trace import Kind
 from .entry import Entry
 from .results import add_result
 
-PROTOCOL = re.compile(r"exactly one (bash code block|action)", re.I)
 FENCE = re.compile(r"```(?:bash|mswea_bash_command)[ \t\r]*\n")
 OBSERVATION = ("<returncode>", "<exception>")
 COMPLAINT = ("Please always provide EXACTLY ONE", "Format error", "Tool call error")
 SUBMIT = re.compile(r"COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT|MINI_SWE_AGENT_FINAL_OUTPUT")
+
+
+def announced(system: str) -> bool:
+    """Whether a system prompt asks for replies of this kind."""
+    return "exactly one" in system.lower() and FENCE.search(system) is not None
 
 
 def add_reply(entry: Entry, text: str, answer: str | None) -> bool:
@@ -18,15 +22,16 @@ def add_reply(entry: Entry, text: str, answer: str | None) -> bool:
 
     `answer` is the next message, or None in a log that is read a message at a time.
     """
-    _, *blocks = FENCE.split(text)
-    commands = [block.partition("\n```")[0].strip() for block in blocks if "\n```" in block]
+    commands: list[str] = []
+    done = 0
+    while (start := FENCE.search(text, done)) and (done := text.find("\n```", start.end())) >= 0:
+        commands.append(text[start.end() : done].strip())
+        done += len("\n```")
     submits = len(commands) == 1 and SUBMIT.search(commands[0]) is not None
     ran = len(commands) == 1 and not submits if answer is None else answer.startswith(OBSERVATION)
     entry.say(Kind.AGENT, text)
-    if ran:
-        # A command that writes Markdown holds a second fence of its own.
-        whole = FENCE.split(text, maxsplit=1)[-1].partition("\n```")[0].strip()
-        entry.call("", "bash", {"command": whole})
+    if ran and commands:
+        entry.call("", "bash", {"command": commands[0]})
     return submits
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -35,8 +36,9 @@ NEWEST = """
 """
 CHANGED = """
     SELECT time_created, id FROM message
-    WHERE (time_updated >= :since OR id IN (SELECT message_id FROM part WHERE time_updated >= :since))
-        AND (time_created, id) > (:time, :id)
+    WHERE (time_created, id) > (:time, :id) AND (
+        time_updated >= :since OR id IN (SELECT message_id FROM part WHERE time_updated >= :since)
+    )
     ORDER BY time_created, id
 """
 
@@ -117,13 +119,16 @@ def _stored(record: Record, path: Path) -> Record:
         return {}
     storage = path.parents[2]
 
-    def find(kind: str, name: object) -> Record:
-        names = (folder / f"{Path(string(name)).name}.json" for folder in storage.glob(f"{kind}/*"))
-        file = next((each for each in names if each.is_file()), None)
+    def find(kind: str, name: object, folder: object = None) -> Record:
+        folders = (
+            [storage / kind / Path(string(folder)).name] if folder else storage.glob(f"{kind}/*")
+        )
+        files = (each / f"{Path(string(name)).name}.json" for each in folders)
+        file = next((each for each in files if each.is_file()), None)
         return mapping(decoded(file.read_text("utf-8", "replace"))) if file else {}
 
-    message = find("message", record["messageID"])
-    session = message.get("sessionID")
+    message = find("message", record["messageID"], record.get("sessionID"))
+    session = record.get("sessionID") or message.get("sessionID")
     info = find("session", session) or {"id": session}
     return {"info": info, "messages": [{"info": message, "parts": [record]}]}
 
@@ -134,7 +139,7 @@ def rows(path: Path, state: dict[str, Any]) -> Iterator[Record]:
     mode = "mode=ro" if Path(f"{path}-wal").exists() else "immutable=1"
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?{mode}", uri=True)) as database:
         database.row_factory = sqlite3.Row
-        database.text_factory = lambda raw: raw.decode(errors="replace")
+        database.text_factory = partial(bytes.decode, errors="replace")
         columns = {row["name"] for row in database.execute("PRAGMA table_info(part)")}
         if not {"message_id", "session_id", "time_updated", "data"} <= columns:
             return
@@ -168,8 +173,9 @@ def _export(database: sqlite3.Connection, name: str) -> Record:
 
 
 def places() -> list[Path]:
-    """Where OpenCode keeps its database and its older storage."""
-    return [place("XDG_DATA_HOME", ".local/share") / "opencode"]
+    """OpenCode's databases and its older storage, but not their folder: that holds its keys."""
+    data = place("XDG_DATA_HOME", ".local/share") / "opencode"
+    return [data / "opencode.db", *sorted(data.glob("opencode-*.db")), data / "storage" / "part"]
 
 
 adapter = Adapter("opencode", sniff, parse, places)

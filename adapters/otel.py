@@ -64,8 +64,8 @@ def parse(record: Record, log: Log) -> Iterator[Session | Event]:
         if events:
             remember(traces, span.trace, session, RECENT)
             remember(known, session, seen, RECENT)
-        if session in known:
-            # Children come first, and may have been stored before the root named their conversation.
+        if session in known or "sleeptime.outcome" in span.attributes:
+            # Children may have been stored before their root came to name the conversation.
             parent = conversation if conversation != session else ""
             yield replace(_describe(span, session), agent="otel", parent=parent)
         yield from events
@@ -98,14 +98,28 @@ def _tool(span: Span, session: str, seen: dict[str, bool], asked: dict[str, Any]
         asked[name] = "failed" if span.failed else "ran"
         return []
     seen["tools"] = True
-    key = digest(call, 1) if is_random(call) else digest(span.trace, span.id)
-    entry, call = Entry(session, key, span.start), call or span.id
+    entry = Entry(session, digest(span.trace, span.id), span.start)
     tool = string(first(span.attributes, *TOOLS)) or span.name.removeprefix("execute_tool ")
-    entry.call(call, tool, arguments)
+    entry.call(call or span.id, tool, arguments)
     entry.at = span.end
     flags = {"error": span.error or True} if span.failed else {}
-    add_result(entry, call, first(span.attributes, *RESULTS), flags)
-    return entry.events
+    add_result(entry, call or span.id, first(span.attributes, *RESULTS), flags)
+    asking, *deliveries, result = entry.events
+    if not call:
+        return entry.events
+    return [*_keyed(asking, result, _mark(asking, result), 1), *deliveries]
+
+
+def _mark(call: Event, result: Event) -> str:
+    """What a call's own span and a model's history agree on, in whichever batches they come."""
+    if is_random(call.call):
+        return call.call
+    return digest(call.session, call.call, call.text, result.text)
+
+
+def _keyed(call: Event, result: Event, mark: str, count: int) -> list[Event]:
+    key = digest(mark, count)
+    return [replace(call, key=f"{key}#0"), replace(result, key=f"{key}#1")]
 
 
 def _model(
@@ -124,17 +138,17 @@ def _model(
             remember(asked, name, asked.get(name, ""), RECENT)
         elif call := answered.get(event.key):
             status = asked.get(digest(session, call.call))
-            mark = call.call if is_random(call.call) else digest(session, call.call, call.text)
-            count[mark] += 1
+            count[mark := _mark(call, event)] += 1
             if status or not seen.get("tools"):
-                key = digest(mark, count[mark])
                 ending = Ending.FAILED if status == "failed" else event.ending
-                yield replace(call, key=f"{key}#0")
-                yield replace(event, key=f"{key}#1", ending=ending)
+                yield from _keyed(call, replace(event, ending=ending), mark, count[mark])
         elif event.kind not in (Kind.CALL, Kind.RESULT):
             mark = digest(session, event.kind, event.text)
             count[mark] += 1
-            yield replace(event, key=digest(mark, count[mark]))
+            # Some frameworks hand a tool's output back in the user's role.
+            relayed = event.kind is Kind.USER and event.text.startswith("Observation:")
+            kind = Kind.INJECTED if relayed else event.kind
+            yield replace(event, key=digest(mark, count[mark]), kind=kind)
 
 
 def _messages(attributes: Record) -> Iterator[Record]:

@@ -76,11 +76,13 @@ def _result(message: Record, text: str, entry: Entry) -> None:
 
 
 def places() -> list[Path]:
-    """Where pi and OpenClaw keep their sessions."""
-    return [
-        place("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions",
-        place("OPENCLAW_STATE_DIR", ".openclaw") / "agents",
-    ]
+    """Where pi and each OpenClaw agent keep their sessions.
+
+    OpenClaw's newer database is not read. It is listed so that `status` says so.
+    """
+    agents = place("OPENCLAW_STATE_DIR", ".openclaw") / "agents"
+    claw = [*agents.glob("*/sessions"), *agents.glob("*/agent/openclaw-agent.sqlite")]
+    return [place("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions", *sorted(claw)]
 
 
 adapter = Adapter("pi", sniff, parse, places)

@@ -12,8 +12,8 @@ RETURN_CODE = re.compile(r"<returncode>(-?\d{1,9})</returncode>\s*")
 WRAPPERS = re.compile(r"</?(output|output_head|output_tail|elided_chars|warning)>\n?")
 LEADING_CODE = re.compile(r"\[?(?:exit|return)[ _]?(?:code|status)[:= ] ?(-?\d{1,9})\]?:?\s*", re.I)
 TRAILING_CODE = re.compile(
-    r"^[\[(]?(?:(?:the )?(?:command|process) (?:exited|finished|failed|completed) with )?"
-    r"(?:exit |return )?(?:code|status)(?<!^code)(?<!^status)[:= ] ?(-?\d{1,9})\.?[\])]?\s*\Z",
+    r"^[\[(]?(?:(?:the )?(?:command|process) \w+ with (?:exit )?|exit[ _]|return[ _]?)"
+    r"(?:code|status)[:= ] ?(-?\d{1,9})\.?[\])]?\s*\Z",
     re.I | re.M,
 )
 ERROR = re.compile(
@@ -21,6 +21,7 @@ ERROR = re.compile(
     r"|(?i:error (executing|calling|running|invoking|in|while|when)\b|failed to |an error occurred)"
     r"|Traceback \(most recent call last\)|[\w.]{1,80}(Error|Exception)[:(]|<(tool_use_)?error>)"
 )
+ERROR_FIELDS = {"error", "message", "status", "success", "ok", "tool", "type"}
 BLOCKS = ("text", "input_text", "output_text", "image", "image_url", "input_image")
 
 
@@ -44,8 +45,9 @@ def add_result(entry: Entry, call: str, output: object, flags: Record) -> None:
     ending, code = verdict(flags), integer(first(flags, *CODE_FIELDS))
 
     if body := mapping(decoded(text)):
-        # A booking whose status is "cancelled" is data: only a failure is believed here.
-        if ending is None and verdict(body) is Ending.FAILED:
+        # A cancelled booking or a failed payment is data, so no other status is believed here.
+        own = body if body.get("status") == "error" else body | {"status": None}
+        if ending is None and verdict(own) is Ending.FAILED:
             ending = Ending.FAILED
         own_code = integer(first(body, *CODE_FIELDS))
         code = code if own_code is None else own_code
@@ -77,6 +79,6 @@ def _unwrapped(body: Record, from_shell: bool) -> str:
         return "\n".join(filter(None, [*(encoded(body.get(name)) for name in names), _error(body)]))
     if "isError" in body:
         return text_of(body.get("content"))
-    if len(body) == 1:
-        return _error(body) or string(first(body, "output", "result"))
-    return ""
+    if body.keys() <= ERROR_FIELDS and body.get("error"):
+        return ": ".join(filter(None, [_error(body), string(body.get("message"))]))
+    return string(first(body, "output", "result")) if len(body) == 1 else ""

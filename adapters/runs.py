@@ -54,6 +54,7 @@ def describe(session: str, record: Record, system: str = "", prompt: str = "") -
         session,
         agent="chat",
         folder=string(record.get("cwd")),
+        remote=string(record.get("remote")),
         task=task,
         outcome=outcome(record),
         truth=encoded(first(record, "truth", "ground_truth")) or "\n".join(actions),

@@ -53,7 +53,7 @@ def _span(span: Record, resource: Record) -> Span:
     code = first(status, "code", "status_code") or first(span, "status_code", "status")
     code = attributes.get("otel.status_code", code)
     failed = code == 2 or string(code).upper().endswith("ERROR")
-    errors = [
+    errors: list[object] = [
         _attributes(first(event, "attributes", "fields")).get("exception.message")
         for event in mappings(first(span, "events", "logs"))
     ]
@@ -74,7 +74,7 @@ def _span(span: Record, resource: Record) -> Span:
         start=start,
         end=end or start,
         failed=failed or attributes.get("error") is True or bool(attributes.get("error.type")),
-        error=next(filter(None, map(string, errors)), ""),
+        error=next((error for error in errors if error and isinstance(error, str)), ""),
         attributes=attributes,
     )
 

@@ -21,10 +21,15 @@ _trusted = click.option(
 @_project
 @_trusted
 @click.option("--dry-run", is_flag=True, help="Show what the model would be sent. Change nothing.")
+@click.option(
+    "--cluster", metavar="ADDRESS", default="", help="Read the logs on this Dask cluster."
+)
 @click.option("--retry", is_flag=True, help="End the model's pauses, and retry what it failed on.")
 @yes_option
 @json_option
-def learn(dry_run: bool, retry: bool, yes: bool, as_json: bool, **logs: object) -> None:
+def learn(
+    dry_run: bool, cluster: str, retry: bool, yes: bool, as_json: bool, **logs: object
+) -> None:
     """Make one pass over logs: ingest, reflect, curate, publish.
 
     With no PATH, the attached sources, or else the agents' logs on this machine.
@@ -34,7 +39,11 @@ def learn(dry_run: bool, retry: bool, yes: bool, as_json: bool, **logs: object) 
         return
     if retry:
         perform("retry_model")
-    report(model.offer_history(perform("learn", **logs), logs, yes), as_json, _tell_learned)
+    report(
+        model.offer_history(perform("learn", cluster=cluster, **logs), logs, yes),
+        as_json,
+        _tell_learned,
+    )
 
 
 def _tell_learned(learned: Data) -> None:

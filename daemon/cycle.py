@@ -10,9 +10,9 @@ from . import consult, curation, ingest, refining, reflection
 from .memory import Memory
 
 
-def learn(memory: Memory, sources: Sequence[Source]) -> list[Delta]:
+def learn(memory: Memory, sources: Sequence[Source], cluster: str = "") -> list[Delta]:
     """Ingest, reflect, curate and publish."""
-    ingest.scan(memory, sources)
+    ingest.scan(memory, sources, cluster)
     deltas = sleep(memory, idle_only=False)
     deltas += consult.consult(memory, asked=True)
     expire(memory)

@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import astuple, replace
@@ -11,6 +12,7 @@ from ..adapters import discover, tailer
 from ..playbook.reading import Position, Reading
 from ..store import sessions, sources
 from ..store.sources import File, Source
+from . import cluster
 from .following import source_of
 from .intake import Intake, excluded
 from .memory import Memory
@@ -22,11 +24,16 @@ BATCH = 20_000
 """Events in one transaction."""
 
 
-def scan(memory: Memory, chosen: Sequence[Source]) -> int:
-    """Store all that is new in some sources, and count the new events."""
-    with memory.job("ingest"):
+def scan(memory: Memory, chosen: Sequence[Source], address: str = "") -> int:
+    """Store all that is new in some sources, and count the new events.
+
+    Given a Dask scheduler's address, its workers do the reading.
+    """
+    roots = [source.path for source in chosen]
+    with memory.job("ingest"), cluster.reader(address, roots) if address else nullcontext() as read:
         _readmit(memory)
-        return _ingest(memory, {p: s for each in chosen for p, s in discover.logs(Path(each.path))})
+        stamps = {path: stamp for root in roots for path, stamp in discover.logs(Path(root))}
+        return _ingest(memory, stamps, read)
 
 
 def catch_up(memory: Memory, paths: Iterable[str]) -> int:
@@ -35,7 +42,7 @@ def catch_up(memory: Memory, paths: Iterable[str]) -> int:
         return _ingest(memory, {path: stamp for path in paths if (stamp := discover.probe(path))})
 
 
-def _ingest(memory: Memory, stamps: dict[str, str]) -> int:
+def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None = None) -> int:
     store = memory.store
     old = sources.stamps(store, list(stamps))
     changed = [path for path, stamp in stamps.items() if old.get(path) != stamp]
@@ -50,14 +57,14 @@ def _ingest(memory: Memory, stamps: dict[str, str]) -> int:
         for file, size in zip(files, sizes, strict=True)
     )
     files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
+    read = read or partial(memory.workers.map, tailer.read, small=news <= SMALL)
     total = finished = 0
     while files:
         unfinished: list[str] = []
         batch: list[tuple[File, Source, Reading]] = []
         events = 0
         positions = [Position(*astuple(file)[: len(Position.__struct_fields__)]) for file in files]
-        readings = memory.workers.map(tailer.read, positions, small=news <= SMALL)
-        for file, reading in zip(files, readings, strict=True):
+        for file, reading in zip(files, read(positions), strict=True):
             batch.append((file, source_of(file.path, named), reading))
             events += len(reading.events) + 1
             if reading.more:

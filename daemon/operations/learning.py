@@ -47,11 +47,15 @@ def sources_meant(
 
 @operation("admin")
 def learn(
-    memory: Memory, paths: tuple[str, ...] = (), project: str = "", trusted: bool | None = None
+    memory: Memory,
+    paths: tuple[str, ...] = (),
+    project: str = "",
+    trusted: bool | None = None,
+    cluster: str = "",
 ) -> Learned:
     """Make one pass over some logs: ingest, reflect, curate and publish."""
     before = sessions.totals(memory.store)
-    deltas = cycle.learn(memory, sources_meant(memory, paths, project, trusted))
+    deltas = cycle.learn(memory, sources_meant(memory, paths, project, trusted), cluster)
     after = status(memory)
     return Learned(
         *(getattr(after, name) for name in Status.__struct_fields__),

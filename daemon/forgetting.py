@@ -73,6 +73,7 @@ def finish(memory: Memory) -> list[Path]:
             for leftover in memory.folder.glob(pattern):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         memory.publish()
+        memory.shelf.clear()
         store.set_note("erasing", False)
     return [store.path, memory.snapshot, *saved]
 

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -111,7 +112,7 @@ def claude_log(session, *turns, cwd="/srv/shop", at=1767600000):
             {
                 "type": role,
                 "sessionId": session,
-                "uuid": f"{session}-{number}",
+                "uuid": str(uuid.uuid5(uuid.NAMESPACE_URL, f"{session}-{number}")),
                 "cwd": str(cwd),
                 "timestamp": datetime.fromtimestamp(at + number, UTC).isoformat(),
                 "message": {"role": role, "content": content},

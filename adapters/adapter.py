@@ -21,6 +21,7 @@ class Log:
     """The file that a record came from."""
 
     path: Path
+    """Without any suffix from rotation or compression, so that ids made from it do not change."""
     state: dict[str, Any]
     """Carried from record to record, and across restarts as JSON. Keep ids here, never text."""
 

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,7 +12,6 @@ _strict = msgspec.json.Decoder().decode
 _elements = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _lenient = json.JSONDecoder(strict=False, parse_constant=lambda _: None).raw_decode
 
-_LARGE = 4 << 20
 _GAP = re.compile(r"[\s\0\ufeff\x1e,]*")
 _CUT_WORD = re.compile(r"[\w.+-]*")
 _SURROGATE = re.compile(r"\\(?:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(ud[89a-f]\w\w))", re.IGNORECASE)
@@ -30,13 +29,18 @@ class NotJsonError(ValueError):
 def values(data: bytes) -> Iterator[Any]:
     """Each JSON value in the data. A top-level array gives its elements."""
     try:
-        if len(data) > _LARGE and data[:64].lstrip().startswith(b"["):
-            # Decoded all at once, an array of runs takes several times its size in memory.
-            return (value for each in _elements(data) for value in values(bytes(each)))
         value = _strict(data)
     except (ValueError, RecursionError):
         return _salvage(data)
     return iter(_spread(value))
+
+
+def parts(data: bytes) -> Sequence[bytes | msgspec.Raw]:
+    """An array's elements, not yet decoded, which takes many times their size. Else the whole."""
+    try:
+        return _elements(data)
+    except (ValueError, RecursionError):
+        return [data]
 
 
 def _spread(value: Any) -> list[Any]:

@@ -12,15 +12,24 @@ from pathlib import Path
 from .adapter import installed, release
 
 _LOG = re.compile(
-    r"\.(jsonl?|ndjson|traj|log|db|sqlite3?)((\.reset)?[._-]\d[\dTZ._-]*)?(\.(gz|zstd?))?\Z",
+    r"\.(?:jsonl?|ndjson|traj|log|db|sqlite3?)"
+    r"(?P<rotation>(?:(?:\.reset)?[._-]\d[\dTZ._-]*)?(?:\.(?:gz|zstd?))?)\Z",
     re.IGNORECASE,
 )
+_IMPOSTOR = re.compile(r"/tool-(results|outputs)/|/\.gemini/tmp/[^/]+/checkpoint")
+"""Raw tool output could pose as a log, and a saved copy of a chat as a second session."""
 _SKIPPED = {".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages", ".mypy_cache"}
 
 
 def is_log(name: str) -> bool:
-    """Whether a file of this name, met in a folder, is worth reading."""
-    return _LOG.search(name) is not None
+    """Whether a file met in a folder is worth reading. Its whole path tells more than its name."""
+    return bool(_LOG.search(name)) and not _IMPOSTOR.search(name)
+
+
+def unrotated(path: str) -> Path:
+    """Where a log was written: `run.jsonl` for `run.jsonl.2.gz`."""
+    match = _LOG.search(path)
+    return Path(path[: match.start("rotation")] if match else path)
 
 
 def stamp(stat: os.stat_result) -> str:
@@ -84,7 +93,7 @@ def _walk(root: str) -> Iterator[str]:
         below: list[str] = []
         for entry in entries:
             if not _is_folder(entry):
-                if is_log(entry.name):
+                if is_log(entry.path):
                     yield entry.path
             elif entry.name not in _SKIPPED and not _leads_up(entry, root):
                 below.append(entry.path)

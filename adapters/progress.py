@@ -9,7 +9,7 @@ from .adapter import Record
 from .records import MAX_LINE, Cursor, Tally
 
 _SIDE_FILE = re.compile(
-    r"(\.meta\.json|/tool-results/[^/]+|/(history|journal|session_index)\.jsonl"
+    r"(\.meta\.json|/(history|journal|session_index)\.jsonl"
     r"|/(sessions|sessions-index|logs|projects|settings)\.json)$"
 )
 """Files that agents keep beside their logs. They are read, but may hold nothing."""

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from .adapter import Record
-from .decode import NotJsonError, values
+from .decode import NotJsonError, parts, values
 from .stream import DAMAGE, skip_line
 
 MAX_LINE = 64 << 20
@@ -37,6 +37,8 @@ class Cursor(Struct, omit_defaults=True):
     """The place is inside a line that is too long."""
     document: bool = False
     """The stream was read as a whole, and must be again if it changes."""
+    element: int = 0
+    """Where to go on in a document that is a large array. Zero once all of it is read."""
     bad: Tally = field(default_factory=Tally)
     long: Tally = field(default_factory=Tally)
     obstacle: str = ""
@@ -45,12 +47,13 @@ class Cursor(Struct, omit_defaults=True):
 
 def records(stream: BufferedIOBase, cursor: Cursor, until: int) -> Iterator[Record]:
     """The records from the cursor to the first line end past `until`. The cursor moves along."""
-    if cursor.document:
+    if cursor.document and not cursor.element:
         return
     cursor.obstacle = ""
     try:
-        stream.seek(cursor.offset)
-        for value in _lines(stream, cursor, until):
+        for value in (
+            _document(stream, cursor) if cursor.document else _lines(stream, cursor, until)
+        ):
             if isinstance(value, dict):
                 yield value
     except EOFError:
@@ -60,6 +63,7 @@ def records(stream: BufferedIOBase, cursor: Cursor, until: int) -> Iterator[Reco
 
 
 def _lines(stream: BufferedIOBase, cursor: Cursor, until: int) -> Iterator[Any]:
+    stream.seek(cursor.offset)
     while cursor.offset < until:
         if cursor.skipping:
             cursor.skipping = not skip_line(stream)
@@ -132,8 +136,14 @@ def _document(stream: BufferedIOBase, cursor: Cursor) -> Iterator[Any]:
         )
         return
     cursor.offset = len(data)
+    first, cursor.element, room = cursor.element, 0, MAX_LINE
     try:
-        yield from values(data)
+        for index, part in enumerate(parts(data)[first:], first):
+            if room <= 0:
+                cursor.element = index
+                return
+            room -= len(part)
+            yield from values(bytes(part))
     except NotJsonError as error:
         fault = "unfinished" if error.unfinished else f"not valid JSON at line {error.line}"
         cursor.obstacle = f"the document is {fault}"

@@ -4,7 +4,7 @@ import gzip
 import os
 import sys
 import zlib
-from io import BufferedIOBase, BufferedReader
+from io import BufferedIOBase
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -18,7 +18,7 @@ _BLOCK = 4096
 _SAMPLES = 16
 
 
-def fingerprint(file: BufferedReader, size: int) -> int:
+def fingerprint(file: BufferedIOBase, size: int) -> int:
     """A checksum of the first `size` bytes, at a fixed cost.
 
     Past 64 KiB it samples both ends and evenly between. An edit that changes a length shifts the
@@ -30,7 +30,7 @@ def fingerprint(file: BufferedReader, size: int) -> int:
     return zlib.crc32(b"".join(os.pread(file.fileno(), _BLOCK, start) for start in starts))
 
 
-def content(file: BufferedReader) -> BufferedIOBase:
+def content(file: BufferedIOBase) -> BufferedIOBase:
     """The file itself, or its decompressed bytes. Those can seek only by reading from the start."""
     magic = os.pread(file.fileno(), 4, 0)
     if magic.startswith(b"\x1f\x8b"):

@@ -8,7 +8,7 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterable, Iterator
-from io import BufferedReader, FileIO
+from io import BufferedIOBase, BufferedReader, FileIO
 from itertools import chain, count, islice
 from pathlib import Path
 from stat import S_ISDIR, S_ISREG
@@ -20,7 +20,7 @@ from msgspec.structs import replace
 from ..playbook.reading import Position, Reading
 from ..playbook.trace import Event, Session
 from .adapter import Adapter, Log, Record, installed, release
-from .discover import probe, stamp
+from .discover import probe, stamp, unrotated
 from .opencode import rows
 from .progress import Progress
 from .records import Cursor, records
@@ -70,7 +70,7 @@ def read_all(path: str | Path) -> Iterator[Reading]:
         yield (reading := read(reading.position))
 
 
-def _read_json(position: Position, file: BufferedReader, mark: str) -> Reading:
+def _read_json(position: Position, file: BufferedIOBase, mark: str) -> Reading:
     stat = os.fstat(file.fileno())
     # File times move in ticks. A rewrite later in this tick would leave the stamp as it is.
     if 0 <= (age := time.time() - stat.st_ctime) < _TICK:
@@ -95,15 +95,14 @@ def _read_json(position: Position, file: BufferedReader, mark: str) -> Reading:
         if progress.format and start:
             progress.cursor = Cursor()
             return _reading(position, progress, ((), ()), mark, more=True)
-    parsed = _parse(source, Path(position.path), progress, stat.st_mtime)
+    parsed = _parse(source, unrotated(position.path), progress, stat.st_mtime)
     if fingerprint(file, stat.st_size) != checksum:  # rewritten under us: this may mix two files
         return Reading(replace(position, stamp=""))
-    return _reading(
-        position, progress, parsed, mark, cursor.offset >= until and not cursor.document
-    )
+    more = cursor.element > 0 if cursor.document else cursor.offset >= until
+    return _reading(position, progress, parsed, mark, more)
 
 
-def _read_database(position: Position, file: BufferedReader, mark: str) -> Reading:
+def _read_database(position: Position, file: BufferedIOBase, mark: str) -> Reading:
     path, stat = Path(position.path), os.fstat(file.fileno())
     progress = _resume(position, stat)
     taken = count()

@@ -41,6 +41,7 @@ def test_other_files_do_not(name):
 def test_a_folder_gives_its_logs_in_order_without_tools_folders(tmp_path):
     make(tmp_path, "b/2.jsonl", "b/1.jsonl", "a/.hidden/x.json", "z.log", "notes.txt")
     make(tmp_path, ".git/x.json", "node_modules/p/package.json", "env/pyvenv.cfg", "env/x.json")
+    make(tmp_path, "s/tool-results/x.json", ".gemini/tmp/app/checkpoint-x.json")
     assert names(tmp_path) == ["z.log", "a/.hidden/x.json", "b/1.jsonl", "b/2.jsonl"]
 
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from sleeptime.adapters import discover, records, tailer
-from sleeptime.adapters.adapter import Adapter
+from sleeptime.adapters.adapter import Adapter, installed
 from sleeptime.adapters.stream import zstd
 from sleeptime.adapters.tailer import read, read_all
 from sleeptime.playbook.reading import Position
@@ -232,9 +232,21 @@ def test_a_document_on_one_line_has_the_documents_limit(log, monkeypatch):
     monkeypatch.setattr(records, "MAX_LINE", 100)
     data = json.dumps([{"say": str(n), "pad": "x" * 100_000} for n in range(50)]).encode()
     assert log.write(data) == list(map(str, range(50)))
+    assert max(len(each.events) for each in read_all(log.path)) == 1
     monkeypatch.setattr(records, "MAX_DOCUMENT", 1 << 20)
     assert log.write(data + b"\n") == []
     assert "one JSON document of over 1 MiB" in log.problem
+
+
+def test_a_rotated_chat_with_no_ids_is_still_the_same_session(log, adapters):
+    adapters["chat"] = installed()["chat"]
+    data = b'{"role": "user", "content": "hi"}\n{"role": "assistant", "content": "hello"}\n'
+    rotated = Follower(Path(f"{log.path}.2.gz"))
+    log.path.write_bytes(data)
+    rotated.path.write_bytes(gzip.compress(data))
+    before, after = ([(e.session, e.key) for e in each.poll()] for each in (log, rotated))
+    assert len(before) == 2
+    assert before == after
 
 
 def test_an_adapter_that_raises_costs_one_record(log):

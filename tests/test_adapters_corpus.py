@@ -47,6 +47,7 @@ def codex(found):
         if item.get("type") in ("function_call", "custom_tool_call"):
             calls[item["call_id"]] = item
         output = str(item.get("output", "")).partition("Output:")[0]
+        output = output.rpartition('"metadata":')[2]
         if sign.search(output) or item.get("exit_code") or "Err" in (item.get("result") or ()):
             # A process whose end has an event of its own is reported again by the next poll.
             again = calls[item["call_id"]]["name"] == "write_stdin" and any(

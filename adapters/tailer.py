@@ -18,6 +18,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..playbook.reading import Position, Reading
+from ..playbook.refusal import Refusal
 from ..playbook.trace import Event, Session
 from .adapter import Adapter, Log, Record, installed, release
 from .discover import probe, stamp, unrotated
@@ -27,7 +28,7 @@ from .records import Cursor, records
 from .scrub import scrub_event, scrub_session
 from .stream import content, fingerprint
 
-__all__ = ["read", "read_all", "stamp"]
+__all__ = ["read", "read_all", "read_records", "stamp"]
 
 STRETCH = 16 << 20
 ROWS = 5000
@@ -68,6 +69,16 @@ def read_all(path: str | Path) -> Iterator[Reading]:
     reading = Reading(Position(str(path)), more=True)
     while reading.more:
         yield (reading := read(reading.position))
+
+
+def read_records(position: Position, source: Iterable[Record]) -> Reading:
+    """Read records that come from no file, with the adapter that the position names."""
+    progress = msgspec.json.decode(position.state or "{}", type=Progress)
+    progress.format = position.format
+    parsed = _parse(source, Path(position.path), progress, time.time())
+    if progress.raised.count:
+        raise Refusal(f"A record broke the {position.format} adapter. Please report this.")
+    return _reading(position, progress, parsed, "", more=False)
 
 
 def _read_json(position: Position, file: BufferedIOBase, mark: str) -> Reading:

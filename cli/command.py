@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,6 +13,7 @@ import click
 
 from ..client import wire
 from ..client.places import state
+from ..client.repository import folder_or_name
 from ..playbook.refusal import Refusal
 
 
@@ -37,17 +39,7 @@ def sleeptime() -> None:
 
 
 def _project(_context: click.Context, _option: click.Parameter, given: str | None) -> str:
-    """A folder as an absolute path, which the daemon can resolve, or else a plain name.
-
-    A bare word is a name, unless it is a repository in the current folder.
-    """
-    if not given:
-        return ""
-    path = Path(os.path.expanduser(given))
-    spelled_as_folder = given.startswith(("/", "./", "../", "~")) or given in (".", "..")
-    if spelled_as_folder or ("/" in given and path.is_dir()) or (path / ".git").exists():
-        return str(path.resolve())
-    return given
+    return folder_or_name(given or "")
 
 
 def project_option(help: str, default: str | None = None) -> Callable[[Any], Any]:
@@ -65,11 +57,24 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 def perform(operation: str, /, **arguments: Any) -> Any:
     """Have the daemon perform an operation or, when none is up, perform it in this process."""
+    return _perform(operation, arguments, None)
+
+
+def perform_as_agent(
+    operation: str, arguments: dict[str, Any], patience: float | None = None
+) -> Any:
+    """Like `perform`, but at SLEEPTIME_URL if that is set, and waiting only so many seconds."""
+    if os.environ.get("SLEEPTIME_URL"):
+        return wire.ask(operation, arguments, patience or 120)
+    return _perform(operation, arguments, patience)
+
+
+def _perform(operation: str, arguments: dict[str, Any], patience: float | None) -> Any:
     with _progress_bar() as progress:
-        told = False
+        told, began = False, time.monotonic()
         while True:
             try:
-                return wire.call(operation, arguments, progress=progress)
+                return wire.call(operation, arguments, patience, progress)
             except wire.DaemonDownError:
                 pass
             from filelock import Timeout
@@ -77,6 +82,8 @@ def perform(operation: str, /, **arguments: Any) -> Any:
             try:
                 return _perform_here(operation, arguments, progress)
             except Timeout:  # a daemon is starting, or another command has the store
+                if patience and time.monotonic() > began + patience:
+                    raise Refusal("sleeptime is busy with another command. Try later.") from None
                 if not told:
                     note("Waiting for another sleeptime process to finish with the database.")
                 told = True

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from .command import json_option, note, perform, project_option, report, sleeptime
+from .command import json_option, note, perform_as_agent, project_option, report, sleeptime
 from .wording import Data, count, plain
 
 
@@ -38,7 +38,8 @@ def feedback(
             verdicts, unjudged = read(file.read(), what)
         _name(unjudged, "No outcome is given for {}.")
     given = msgspec.to_builtins(verdicts)
-    judged = perform("outcomes", verdicts=given, project=project, all_trials=all_trials)
+    arguments = {"verdicts": given, "project": project, "all_trials": all_trials}
+    judged = perform_as_agent("outcomes", arguments)
     _name(judged["unknown"], "No session or task is known as {}. `sleeptime learn` its log first.")
     _name(
         judged["ambiguous"],

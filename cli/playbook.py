@@ -6,7 +6,16 @@ from textwrap import indent
 import click
 
 from . import wording
-from .command import here_option, json_option, note, perform, project_option, report, sleeptime
+from .command import (
+    here_option,
+    json_option,
+    note,
+    perform,
+    perform_as_agent,
+    project_option,
+    report,
+    sleeptime,
+)
 from .wording import Data, count, plain
 
 _STATUSES = ("active", "candidate", "held", "retired")
@@ -19,7 +28,9 @@ _STATUSES = ("active", "candidate", "held", "retired")
 @json_option
 def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bool) -> None:
     """Show what an agent would get for a prompt or, with no QUERY, at session start."""
-    found = perform("recall", query=" ".join(query), project=project, budget=budget)
+    found = perform_as_agent(
+        "recall", {"query": " ".join(query), "project": project, "budget": budget}
+    )
     if not found["bullets"]:
         note(
             f"Nothing to recall in project {found['project']}. `sleeptime list` shows all projects."

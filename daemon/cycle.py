@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from ..playbook.delta import Delta
 from ..store import copies, sessions
 from ..store.sources import Source
-from . import consult, curation, ingest, refining, reflection
+from . import consult, curation, ingest, refining, reflection, spool
 from .memory import Memory
 
 
 def learn(memory: Memory, sources: Sequence[Source], cluster: str = "") -> list[Delta]:
     """Ingest, reflect, curate and publish."""
     ingest.scan(memory, sources, cluster)
+    spool.drain(memory)
     deltas = sleep(memory, idle_only=False)
     deltas += consult.consult(memory, asked=True)
     expire(memory)

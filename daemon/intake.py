@@ -97,7 +97,7 @@ class Intake:
         if not old.events or session.task != old.task:
             root = f"task {session.task}" if session.task else session.parent or session.id
             session = replace(session, origin=parent.origin if parent else str(identity(root)))
-        return session
+        return requeued(old, session)
 
     def _extended(self, session: Stored, events: list[tuple[int, Event]]) -> Stored:
         origin, seq = int(session.origin), session.events
@@ -123,6 +123,12 @@ class Intake:
             calls=session.calls + sum(event.kind is Kind.CALL for event in fresh),
             failures=session.failures + sum(event.ending is Ending.FAILED for event in fresh),
         )
+
+
+def requeued(old: Stored, new: Stored) -> Stored:
+    """A model that saw a run before it failed, or without the reason, must see it again."""
+    again = new.failed and (not old.failed or new.truth != old.truth)
+    return replace(new, consulted=0) if again else new
 
 
 def excluded(memory: Memory, session: Stored) -> bool:

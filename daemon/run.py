@@ -26,9 +26,11 @@ from . import (
     refining,
     reflection,
     settings,
+    spool,
 )
 from .log import log
 from .memory import Memory, private_folder
+from .network import Network
 from .operations import operations
 from .schedule import Schedule, trigger
 from .socket_server import SocketServer
@@ -53,6 +55,7 @@ class Daemon:
             }
         )
         self.watcher = Watcher(self.schedule.wake)
+        self.network = Network(memory)
         memory.wake = self.schedule.wake
         self._embed_after = 0.0
 
@@ -62,6 +65,7 @@ class Daemon:
             job: trigger(name := f"{job}_schedule", getattr(new, name))
             for job in ("rescan", "reflect", "nightly")
         }
+        self.network.configure(new)
         self.memory.settings = new
         backlog.record_naming(self.memory)
         for job, when in triggers.items():
@@ -73,13 +77,16 @@ class Daemon:
 
     def tail(self) -> None:
         """Read the files that the watcher saw change."""
-        self._ingested(ingest.catch_up(self.memory, self.watcher.take()))
+        spooled = f"{spool.folder(self.memory)}/"
+        logs = [path for path in self.watcher.take() if not path.startswith(spooled)]
+        self._ingested(spool.drain(self.memory) + ingest.catch_up(self.memory, logs))
 
     def rescan(self) -> None:
         """Look at every file, in case the watcher missed something."""
         sources = following.followed(self.memory)
-        self.watcher.follow(source.path for source in sources)
-        self._ingested(ingest.scan(self.memory, sources))
+        spool.folder(self.memory).mkdir(0o700, exist_ok=True)
+        self.watcher.follow([str(spool.folder(self.memory)), *(each.path for each in sources)])
+        self._ingested(spool.drain(self.memory) + ingest.scan(self.memory, sources))
         managed.rewrite(self.memory)  # a file may have been busy, or checked out in an old version
 
     def reflect(self) -> None:
@@ -148,6 +155,7 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
             log.info("ready", state=str(folder), pid=os.getpid())
             _attend(daemon, signals)
             notify("STOPPING=1")
+            daemon.network.close()
             daemon.watcher.stop()
             daemon.schedule.stop()
     log.info("stopped")

@@ -47,6 +47,12 @@ class Settings(Struct, frozen=True):
     stale_sessions: Count = 200
     workers: Annotated[int, Meta(ge=1)] = min(os.cpu_count() or 1, 4)
 
+    listen: str = ""
+    tls_certificate: str = ""
+    tls_key: str = ""
+    rate_limit: Annotated[int, Meta(ge=1)] = 1000
+    max_body_mb: Annotated[int, Meta(ge=1)] = 32
+
 
 def load() -> Settings:
     """Read the settings, or say which one is wrong and where it is set."""

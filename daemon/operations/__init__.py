@@ -18,6 +18,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 Access = Literal["read", "write", "admin"]
 """Who may call over a network: any agent, an agent that may contribute, or the owner."""
 
+Effect = Literal["reads", "repeatable", "adds", "overwrites"]
+"""What a tool does: only reads, adds but once however often it is called, adds, or replaces."""
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -26,13 +29,17 @@ class Operation:
     function: Callable[..., Any]
     access: Access
     arguments: type[msgspec.Struct]
+    tool: Effect | None = None
 
 
 _REGISTERED: dict[str, Operation] = {}
 
 
-def operation(access: Access) -> Callable[[F], F]:
-    """Offer a function under its name, less any trailing underscore."""
+def operation(access: Access, tool: Effect | None = None) -> Callable[[F], F]:
+    """Offer a function under its name, less any trailing underscore.
+
+    With `tool`, models get it too, over MCP and in function-calling form.
+    """
 
     def register(function: F) -> F:
         name = function.__name__.rstrip("_")
@@ -42,7 +49,7 @@ def operation(access: Access) -> Callable[[F], F]:
             for each in parameters
         ]
         shape = msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
-        _REGISTERED[name] = Operation(function, access, shape)
+        _REGISTERED[name] = Operation(function, access, shape, tool)
         return function
 
     return register

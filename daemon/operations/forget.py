@@ -12,7 +12,7 @@ from ...playbook.refusal import Refusal
 from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wording_key
 from ...store import bullets, copies, erasure
 from ...store.sessions import Stored, identity
-from .. import following, forgetting, ingest
+from .. import following, forgetting, ingest, spool
 from ..erasing import Removed
 from ..memory import Memory
 from . import operation
@@ -68,6 +68,7 @@ def forget(
         raise Refusal("Text to forget needs 4 characters or more, or it would match everything.")
     # What is written but not yet read must not come in afterwards as if it were new.
     ingest.scan(memory, following.followed(memory))
+    spool.drain(memory)
     doomed = _sessions(memory, session, project, source)
     ingest.catch_up(memory, {each.path for each in doomed})
     store = memory.store

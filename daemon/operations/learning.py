@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...playbook.refusal import Refusal
 from ...store import sessions
 from ...store.sources import Source
-from .. import cycle, following
+from .. import cycle, following, spool
 from ..memory import Memory
 from . import operation
 from .status import Status, status
@@ -40,7 +40,7 @@ def sources_meant(
         if not Path(path).exists():
             raise Refusal(f"{path} does not exist.")
     paths = paths or tuple(source.path for source in following.followed(memory))
-    if not paths and not sessions.totals(memory.store).sessions:
+    if not (paths or spool.waiting(memory) or sessions.totals(memory.store).sessions):
         raise Refusal(_NONE_FOUND)
     return following.name(memory, paths, project, trusted)
 

@@ -11,7 +11,8 @@ from ...playbook.trace import Session
 from ...store import evidence, sessions
 from ...store.outcomes import meant
 from ...store.sessions import Stored
-from .. import curation
+from .. import curation, spool
+from ..intake import requeued
 from ..memory import Memory
 from . import operation
 
@@ -35,6 +36,7 @@ def outcomes(
 ) -> Judged:
     """Say how runs that have been ingested ended. A verdict outranks what a run's log says."""
     store = memory.store
+    spool.drain(memory)
     with store.transaction():
         scope = memory.project(project) if project else None
         named = meant(store, [verdict.id for verdict in verdicts], scope)
@@ -62,7 +64,4 @@ def outcomes(
 
 def _judged(old: Stored, verdict: Outcome) -> Stored:
     news = scrub_session(Session(old.id, outcome=verdict.outcome, truth=verdict.truth))
-    new = replace(old, **news, judged=True)
-    # A model that saw the run as a success, or without the reason, has more to learn from it.
-    again = new.failed and (not old.failed or new.truth != old.truth)
-    return replace(new, consulted=0) if again else new
+    return requeued(old, replace(old, **news, judged=True))

@@ -1,6 +1,8 @@
 """Reading the playbook."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence, Vote
@@ -29,9 +31,12 @@ class Shown(Bullet, frozen=True, kw_only=True):
     history: list[Change]
 
 
-@operation("read")
+@operation("read", tool="reads")
 def recall(
-    memory: Memory, query: str = "", project: str = "", budget: Count | None = None
+    memory: Memory,
+    query: Annotated[str, Meta(description="The task, or the text of an error.")] = "",
+    project: str = "",
+    budget: Annotated[Count, Meta(description="The most tokens to return.")] | None = None,
 ) -> Recalled:
     """The lessons that bear on a task or an error. With no query, a project's essentials."""
     name = memory.project(project) if project else None

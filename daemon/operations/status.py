@@ -7,7 +7,7 @@ from msgspec import Struct
 from ...playbook import bullet
 from ...store import bullets, sessions, sources
 from ...store.sources import Source
-from .. import following
+from .. import following, spool
 from ..memory import Health, Memory
 from . import operation
 from .spending import ModelStatus, model_status
@@ -55,6 +55,7 @@ def status(memory: Memory) -> Status:
             skipped.append(Skipped(file.path, "its project is excluded"))
         if file.problem:
             skipped.append(Skipped(file.path, file.problem))
+    skipped += [Skipped(str(path), "it is not a recorded run") for path in spool.refused(memory)]
     if model := model_status(memory):
         skipped[:0] = [Skipped("model", problem) for problem in model.problems]
     return Status(

@@ -1,0 +1,50 @@
+"""`token`."""
+
+import click
+
+from .command import json_option, note, perform, report, sleeptime
+from .wording import Data, when
+
+
+@sleeptime.group()
+def token() -> None:
+    """Manage the tokens with which other hosts reach this daemon."""
+
+
+@token.command()
+@click.argument("name")
+@click.option(
+    "--scope",
+    type=click.Choice(["read", "write", "admin"]),
+    default="read",
+    show_default=True,
+    help="read recalls; write also records, votes and proposes; admin also edits and forgets.",
+)
+@json_option
+def create(name: str, scope: str, as_json: bool) -> None:
+    """Make a token and print it, this once."""
+    issued = perform("create_token", name=name, scope=scope)
+    report(issued, as_json, lambda _: click.echo(issued["token"]))
+    note(f"Give this {scope} token to its user as SLEEPTIME_TOKEN. It cannot be shown again.")
+
+
+@token.command("list")
+@json_option
+def list_(as_json: bool) -> None:
+    """List the tokens' names and scopes."""
+    report(perform("list_tokens"), as_json, _tell)
+
+
+def _tell(grants: list[Data]) -> None:
+    for grant in grants:
+        click.echo(f"{grant['scope']:<5}  {when(grant['created'])}  {grant['name']}")
+    if not grants:
+        note("No tokens. `sleeptime token create NAME` makes one.")
+
+
+@token.command()
+@click.argument("name")
+@json_option
+def revoke(name: str, as_json: bool) -> None:
+    """Refuse a token from now on."""
+    report(perform("revoke_token", name=name), as_json, lambda _: click.echo(f"Revoked {name}."))

@@ -1,0 +1,40 @@
+"""The operations that a model may call, for MCP and for any agent loop."""
+
+from typing import Any
+
+import msgspec
+
+from ...playbook.refusal import Refusal
+from ..memory import Memory
+from ..schemas import function_of
+from . import Operation, operation, operations, perform
+
+
+def offered() -> dict[str, Operation]:
+    """The operations that are marked as tools."""
+    return {name: each for name, each in sorted(operations().items()) if each.tool}
+
+
+@operation("read")
+def tools(memory: Memory) -> list[dict[str, Any]]:
+    """The tools, in function-calling form."""
+    return [{"type": "function", "function": function_of(*each)} for each in offered().items()]
+
+
+@operation("read")
+def use(
+    memory: Memory, tool: str, arguments: dict[str, Any], project: str = "", session: str = ""
+) -> str:
+    """Run a model's call of a tool, and return the text to answer it with.
+
+    It takes the access that the tool takes. The project and the session are the caller's to say,
+    whatever the model put in its arguments.
+    """
+    if tool not in offered():
+        raise Refusal(f"There is no tool {tool!r}. The tools are {', '.join(offered())}.")
+    takes = offered()[tool].arguments.__struct_fields__
+    context = {"project": project, "session": session}
+    given = {name: value for name, value in arguments.items() if value is not None}
+    result = perform(memory, tool, given | {k: v for k, v in context.items() if k in takes})
+    text = getattr(result, "text", result)
+    return (text or "Nothing.") if isinstance(text, str) else msgspec.json.encode(result).decode()

@@ -1,0 +1,165 @@
+"""The HTTP application: `POST /v1/NAME` for each operation, OTLP, MCP, metrics and health."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from typing import Any
+
+import msgspec
+from anyio import CapacityLimiter, to_thread
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import BaseRoute, Route
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...playbook.refusal import Refusal
+from .. import mcp_server, schemas
+from ..log import failure
+from ..memory import explain
+from ..operations import Access, operations
+from ..settings import Settings
+from ..tokens import Grant
+from . import otlp
+from .gate import Gate, Identify, covers, json_object, require
+from .metrics import Metrics
+
+Perform = Callable[[str, dict[str, Any]], Any]
+"""Performs an operation, or raises `Refusal`. It is called in a thread, and may block."""
+
+THREADS: dict[Access, int] = {"read": 16, "write": 4, "admin": 4}
+"""Each kind has its own, so that a recall never queues behind a flood of traces."""
+
+
+def app(
+    perform: Perform, identify: Identify, settings: Settings, routes: Sequence[BaseRoute] = ()
+) -> ASGIApp:
+    """The application. Extra `routes`, such as a page's files, are served with no token."""
+    api = _Api(perform, Gate(identify, settings.rate_limit, settings.max_body_mb << 20))
+    served = Starlette(
+        routes=[
+            Route("/health", api.health),
+            Route("/metrics", api.guarded("read", api.scrape)),
+            Route("/openapi.json", api.guarded("read", api.describe)),
+            Route("/mcp", api),
+            Route("/v1/traces", api.guarded("write", api.traces), methods=["POST"]),
+            *(
+                Route(f"/v1/{name}", api.guarded(each.access, api.call, name), methods=["POST"])
+                for name, each in operations().items()
+            ),
+            *routes,
+        ],
+        exception_handlers={HTTPException: _refusal},
+        lifespan=lambda _: api.mcp.run(),
+    )
+    ours = {route.path for route in served.routes if isinstance(route, Route)}
+
+    async def measured(scope: Scope, receive: Receive, send: Send) -> None:
+        began = time.perf_counter()
+
+        async def sending(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                route = scope["path"] if scope["path"] in ours else "other"
+                api.metrics.observe(route, message["status"], time.perf_counter() - began)
+            await send(message)
+
+        await served(scope, receive, sending)
+
+    return measured
+
+
+class _Api:
+    def __init__(self, perform: Perform, gate: Gate) -> None:
+        self._perform = perform
+        self._gate = gate
+        self._threads = {access: CapacityLimiter(count) for access, count in THREADS.items()}
+        self.metrics = Metrics()
+        self.mcp = StreamableHTTPSessionManager(
+            mcp_server.server(self._use, self._may),
+            stateless=True,
+            json_response=True,
+            max_request_body_size=gate.max_body,
+        )
+
+    def guarded(
+        self, access: Access, endpoint: Callable[..., Awaitable[Response]], *given: str
+    ) -> Callable[[Request], Awaitable[Response]]:
+        async def serve(request: Request) -> Response:
+            request.state.grant = self._gate.admit(request, access)
+            try:
+                return await endpoint(request, *given)
+            except Refusal as refusal:
+                raise HTTPException(400, str(refusal)) from refusal
+            except HTTPException:
+                raise
+            except Exception as error:  # 503 has an exporter keep its batch and send it again
+                failure("operation failed", error)
+                raise HTTPException(503, explain(error)) from error
+
+        return serve
+
+    async def health(self, _: Request) -> Response:
+        return JSONResponse({"status": "ok"})
+
+    async def scrape(self, _: Request) -> Response:
+        gauges = msgspec.to_builtins(await self._run("read", partial(self._perform, "gauges", {})))
+        return Response(self.metrics.exposition(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    async def describe(self, _: Request) -> Response:
+        description = await asyncio.to_thread(schemas.openapi, operations())
+        description["paths"]["/v1/traces"]["post"] |= otlp.DESCRIPTION
+        return _json(description)
+
+    async def traces(self, request: Request) -> Response:
+        body = await self._gate.body(request)
+        await self._run("write", lambda: self._perform("traces", otlp.arguments(request, body)))
+        return otlp.accepted(request)
+
+    async def call(self, request: Request, name: str) -> Response:
+        arguments = json_object(await self._gate.body(request))
+        return _json(await self._permitted(request.state.grant, name, arguments))
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """MCP's endpoint, which answers by itself."""
+        request = Request(scope)
+        request.state.grant = self._gate.admit(request, "read")
+        await self.mcp.handle_request(scope, receive, send)
+
+    async def _use(
+        self, context: mcp_server.Context, tool: str, arguments: dict[str, Any], project: str
+    ) -> str:
+        request: Any = context.request
+        project = project or request.query_params.get("project", "")
+        call = {"tool": tool, "arguments": arguments, "project": project}
+        try:
+            return await self._permitted(request.state.grant, "use", call)
+        except HTTPException as error:
+            raise Refusal(error.detail) from error
+
+    def _may(self, context: mcp_server.Context, tool: str) -> bool:
+        request: Any = context.request
+        return covers(request.state.grant, operations()[tool].access)
+
+    async def _permitted(self, grant: Grant, name: str, arguments: dict[str, Any]) -> Any:
+        tool = operations().get(str(arguments.get("tool"))) if name == "use" else None
+        access = (tool or operations()[name]).access
+        require(grant, access)
+        return await self._run(access, partial(self._perform, name, arguments))
+
+    async def _run(self, access: Access, work: Callable[[], Any]) -> Any:
+        return await to_thread.run_sync(work, limiter=self._threads[access])
+
+
+def _json(value: object) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+async def _refusal(request: Request, error: Exception) -> Response:
+    assert isinstance(error, HTTPException)
+    if otlp.is_protobuf(request):
+        return Response(otlp.status(error.detail), error.status_code, error.headers, otlp.PROTOBUF)
+    return JSONResponse({"message": error.detail}, error.status_code, error.headers)

@@ -80,6 +80,11 @@ def uninstall(system: bool) -> list[str]:
     ]
 
 
+def installed() -> list[str]:
+    """The names of the units that are installed for this user."""
+    return [_unit(system) for system in (False, True) if _path(system).exists()]
+
+
 def _unit(system: bool) -> str:
     return f"sleeptime@{getpass.getuser()}.service" if system else "sleeptime.service"
 

@@ -25,10 +25,10 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 @cache
 def load(name: str = MODEL, kind: str = "SentenceTransformer") -> Any:
     """Open a model with one of sentence-transformers' classes, downloading it the first time."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url, try_to_load_from_cache
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
 
     try:
-        if isinstance(try_to_load_from_cache(name, "model.safetensors"), str):
+        if downloaded(name):
             try:
                 return _open(name, kind, offline=True)
             except (OSError, ValueError, TypeError):
@@ -41,6 +41,13 @@ def load(name: str = MODEL, kind: str = "SentenceTransformer") -> Any:
             f"The model {name} is not on this machine and could not be downloaded "
             f"({type(error).__name__}). Try again online, or set HF_HOME to a folder that holds it."
         ) from error
+
+
+def downloaded(name: str) -> bool:
+    """Whether a model's weights are on this machine."""
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
 
 
 def _open(name: str, kind: str, *, offline: bool) -> Any:

@@ -9,7 +9,7 @@ import sys
 import sysconfig
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ...playbook.refusal import Refusal
 from .documents import Document, Keys
@@ -58,7 +58,7 @@ def variables() -> dict[str, str]:
 def hooks_in(document: Document) -> list[Hook]:
     """Our handlers, wherever the program is installed and whatever variables it is given."""
     found: list[Hook] = []
-    document.get("hooks", "")
+    document.get("hooks", "")  # refuses a `hooks` that is not an object
     events: dict[str, Any] = document.get("hooks") or {}
     for event, groups in events.items():
         for group in range(_length(groups)):
@@ -153,4 +153,4 @@ def _parsed(command: object) -> tuple[str, dict[str, str]] | None:
 
 
 def _length(value: Any) -> int:
-    return len(value) if type(value) is list else 0
+    return len(cast("list[Any]", value)) if isinstance(value, list) else 0

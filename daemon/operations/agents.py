@@ -1,5 +1,6 @@
 """What agents' hooks call, and the files that are kept for agents."""
 
+from ...store import deliveries
 from .. import managed
 from ..hook import Advice, Moment, advise
 from ..managed import Managed
@@ -42,3 +43,9 @@ def manage(memory: Memory, path: str, project: str | None = None) -> None:
 def managed_files(memory: Memory) -> list[Managed]:
     """Bring the managed files up to date, and say how that went."""
     return managed.rewrite(memory)
+
+
+@operation("admin")
+def last_deliveries(memory: Memory) -> dict[str, float]:
+    """When each agent's logs last showed a bullet reaching it."""
+    return deliveries.latest(memory.store)

@@ -20,15 +20,17 @@ _NAMED_SECRET = re.compile(
     r"\W*(\w*_(?i:password|passwd|pwd|token|secret|key)|\w+(Password|Token|Secret|Key|Str)"
     r"|password\d|token|TOKEN|PASSWORD|SECRET|KEY)\W*"
 )
-_PASSWORD = re.compile(r"(?i)(pass(word|wd|phrase|code)|(^|[_.])pass|pwd)_?\d?$")
+_PASSWORD = re.compile(r"(?i)(pass(word|wd|phrase|code)|[_.]pass|pwd|(^|_)pw)_?\d?$")
 _CREDENTIAL = re.compile(
     r"(?i:secret|token|(api|access|secret|private|auth|account|signing|encryption|master|license"
     r"|client|subscription)[_ -]?key(_base|-data)?)(_?\d)?$|[A-Z]_KEY(_?\d)?$"
 )
 _HARMLESS = re.compile(
     r"(?i)((primary|foreign|cache|sort|partition|idempotency|public|pub|object|s3|metadata)[_-]?key"
-    r"|(page|continuation|per|max|bos|eos|pad)[_-]?token|^(?-i:PASS|Pass))$"
+    r"|(page|continuation|per|max|bos|eos|pad)[_-]?token|^(?-i:PASS)"
+    r"|_(id|name|file|path|dir|url|uri|type|field|header|prefix|length|size|limit|ttl|timeout))$"
 )
+_QUALIFIER = re.compile(r"(_(PROD|PRODUCTION|DEV|TEST|STAGING|LIVE|OLD|NEW|BACKUP|B64|V?\d+))+$")
 _BETWEEN_STRINGS = re.compile(r"\s*[,+)}\]:;]\s|[}\]]*[,:]$")
 _LINE_END = ("", "\n", "\r", "\\", '"')
 
@@ -82,7 +84,8 @@ def assigned(name: str, sign: str, value: str, after: str) -> bool:
         return False
     if not literal(value) or _PATH.fullmatch(value) or _HARMLESS.search(name):
         return False
-    password = bool(_PASSWORD.search(name))
+    name = _QUALIFIER.sub("", name[-80:])  # the search would be quadratic in a long one
+    password = bool(_PASSWORD.search(name) or (name == "pass" and re.search(r"\d", value)))
     if not password and not _CREDENTIAL.search(name):  # a mere `key` or `auth`
         longest = max(re.split(r"[^A-Za-z0-9+/]", value), key=len)
         return len(longest) >= max(16, len(value) // 2) and _random(longest)
@@ -102,7 +105,8 @@ def assigned(name: str, sign: str, value: str, after: str) -> bool:
         return True
     # A bare word is a setting if it is glued to its name or ends the line. Otherwise it is prose.
     glued = sign == "=" and after not in (",", ")")
-    return glued or (after in _LINE_END and (password or name.isupper()))
+    long = re.search(r"[a-z]{16}", value) is not None
+    return glued or (after in _LINE_END and (password or long or name.isupper()))
 
 
 def punctuated(value: str, _after: str) -> bool:

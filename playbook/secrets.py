@@ -19,6 +19,7 @@ class Rule(NamedTuple):
 
 _START = r"(?:\b|\\[nrt]|%3[Dd]|%20|\[[0-9;]*m)"
 _QUOTE = r"""\\*["']"""
+_SPACE = r"(?:[ \t]|\\t)*"
 _BARE = r"""[^\s"'`\\,;&<>(){}\[\]]"""
 _VALUE = (
     r"""("(?:[^"\\\n]|\\.)+"|'[^'\n]+'|`[^`\s]+`"""
@@ -31,8 +32,8 @@ _GAP = r"(?:\\+[nrt]|\n-|[^A-Za-z\\-])"
 """What may part a key's lines: line numbers, quotes, a diff's signs."""
 _KEY_MARK = r" [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 _NAME = (
-    r"(?i:pass(?:word|wd|phrase|code)?|pwd|secret|token|key(?:_base|-data)?|credentials?|auth)"
-    r"(?:_?\d)?"
+    r"(?i:pass(?:word|wd|phrase|code)?|pwd?|secret|token|key(?:_base|-data)?|credentials?|auth)"
+    r"(?:_?\d|(?:_[A-Z\d]+)*)"
 )
 
 _TOKENS = (
@@ -72,6 +73,7 @@ RULES = (
     ),
     # URLs.
     Rule(r"""://[^\s:/@"'\\]*:([^\s/"'\\]+)@""", judges.literal),
+    Rule(r"""\b(?:postgres|mysql|mongodb|redis|amqp)[\w+]*://\w*:([^\s"'\\@]+)@"""),
     Rule(r"://([\w-]{20,})(?::x-oauth-basic|:)?@", judges.opaque),
     Rule(r"(?i:[?&](?:sig|signature|x-amz-signature|x-goog-signature|code)=)([\w%+/=.-]{16,})"),
     Rule(r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"),
@@ -90,14 +92,19 @@ RULES = (
         r"""([\w.-]+=(?:; |[^\s"'\\])+)""",
         judges.cookie,
     ),
-    # Settings: `name = value` in any syntax, then name and value as two fields or an XML element.
+    # Settings: `name = value` in any syntax, as two fields, in a Dockerfile, cut off, in XML.
     Rule(
-        rf"([\w.-]*{_NAME})((?:{_QUOTE}\]?)?(?:: str)? *(?::=|=>|[=:])[ \t]*)b?{_VALUE}",
+        rf"([\w.-]*{_NAME})((?:{_QUOTE}\]?)?(?:: str|\*\*)?{_SPACE}(?::=|=>|:\*\* |[=:]){_SPACE})b?{_VALUE}",
         judges.assigned,
     ),
     Rule(
         rf"name(?:{_QUOTE})?: *(?:{_QUOTE})?(\w*{_NAME})(?:{_QUOTE})?,?(?:\s|\\n)*"
         rf"(?:{_QUOTE})?value(?:{_QUOTE})?(: *){_VALUE}",
+        judges.assigned,
+    ),
+    Rule(rf"\bENV (\w*{_NAME})( +){_VALUE}", judges.assigned),
+    Rule(
+        rf"""([\w.-]*{_NAME})((?:{_QUOTE})? *[=:] *{_QUOTE})(\w[\w+/=.-]*)(?:$|"[,}}])""",
         judges.assigned,
     ),
     Rule(rf"<(\w*{_NAME})(>)([^<\s]+)</", judges.assigned),
@@ -120,6 +127,7 @@ RULES = (
         judges.literal,
     ),
     Rule(r"(?i:identified (?:with \w+ )?by|\b(?:with|login|encrypted) password) +('[^'\n]+')"),
+    Rule(rf"\becho +{_VALUE} *\| *(?:sudo -S|(?:docker|podman) login)", judges.passed),
     # Prose.
     Rule(rf"(?i:\b(?:the|with|using|and|use) pass(?:word|phrase)) +{_VALUE}", judges.mentioned),
     Rule(

@@ -23,7 +23,8 @@ def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`. Valid JSON stays valid."""
     clean = _blank(text)
     if clean != text and _is_json(text) and not _is_json(clean):
-        return _FIELD.sub(_redact_field, text)
+        clean = _FIELD.sub(_redact_field, text)
+        return clean if clean == text else redact(clean)
     return clean
 
 

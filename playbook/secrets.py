@@ -37,6 +37,7 @@ _NAME = (
 )
 
 _TOKENS = (
+    r"sleeptime_[0-9a-f]{64}",  # our own
     r"sk-[\w-]{20,}",  # OpenAI, Anthropic, OpenRouter, DeepSeek
     r"[sr]k_(?:live|test|prod)_\w{10,}|whsec_[\w+/=]{20,}",  # Stripe
     r"gh[pousr]_\w{20,}|github_pat_\w{20,}|gl(?:pat|dt|rt|ptt|cbt|oas)-[\w.-]{19,}[\w-]",
@@ -94,7 +95,8 @@ RULES = (
     ),
     # Settings: `name = value` in any syntax, as two fields, in a Dockerfile, cut off, in XML.
     Rule(
-        rf"([\w.-]*{_NAME})((?:{_QUOTE}\]?)?(?:: str|\*\*)?{_SPACE}(?::=|=>|:\*\* |[=:]){_SPACE})b?{_VALUE}",
+        rf"([\w.-]*{_NAME})((?:{_QUOTE}\]?)?(?:: str|\*\*)?{_SPACE}"
+        rf"(?::=|=>|:\*\* |[=:]){_SPACE})b?{_VALUE}",
         judges.assigned,
     ),
     Rule(

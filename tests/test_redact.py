@@ -18,6 +18,7 @@ TOKENS = [
         for prefix in ("sk-", "sk-ant-api03-", "sk-proj-", "sk_live_", "ghp_", "github_pat_")
     ),
     *(prefix + BODY for prefix in ("glpat-", "xoxb-12-", "AIza", "ya29.", "hf_", "npm_", "hvs.")),
+    "sleeptime_" + "0f" * 32,
     "AKIA" + "Q7ZK2MXW9RTB4VNC",
     "123456789:" + "AA" + BODY,
     "eyJ" + "hbGciOiJIUzI1NiJ9." + "eyJ" + "zdWIiOiIxIn0." + BODY,

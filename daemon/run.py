@@ -1,6 +1,7 @@
 """The daemon: follows logs, runs jobs when they are due, and answers calls."""
 
 import os
+import select
 import signal
 import socket
 import sys
@@ -8,7 +9,6 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 from filelock import FileLock, Timeout
 
@@ -137,13 +137,16 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
             f"A sleeptime daemon is already running on {folder}. Stop it first, or give this one "
             "its own folder with SLEEPTIME_HOME."
         ) from error
-    signals: SimpleQueue[int] = SimpleQueue()
-    signal.signal(signal.SIGHUP, lambda number, _: signals.put(number))
+    # A signal may land on any thread, and only this socket is sure to wake the main one.
+    signals, sender = socket.socketpair()
+    sender.setblocking(False)
+    signal.set_wakeup_fd(sender.fileno())
+    signal.signal(signal.SIGHUP, lambda *_: None)
     heap.tighten()
     sys.setswitchinterval(0.0005)  # a hook's call must not wait long for a job to yield
     with Memory(chosen, resident=True) as memory:
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda number, _: signals.put(number))
+            signal.signal(number, lambda *_: None)
         memory.also_follow = [each.path for each in following.name(memory, paths, project, trusted)]
         operations()
         daemon = Daemon(memory)
@@ -161,24 +164,23 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
     log.info("stopped")
 
 
-def _attend(daemon: Daemon, signals: SimpleQueue[int]) -> None:
+def _attend(daemon: Daemon, signals: socket.socket) -> None:
     """Feed systemd's watchdog and reload settings, until told to stop."""
     pulse = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6 or None
+    store = daemon.memory.store
     while True:
-        try:
-            if signals.get(timeout=pulse) != signal.SIGHUP:
+        if select.select([signals], [], [], pulse)[0]:
+            if signals.recv(1)[0] != signal.SIGHUP:
                 return
-            with suppress(Refusal), daemon.memory.job("reload"):
-                try:
+            try:
+                with daemon.memory.job("reload"):
                     daemon.configure(settings.load())
-                    log.info("reloaded")
-                except Refusal as refusal:
-                    log.error("keeping the old settings", why=str(refusal))
-                    raise
-        except Empty:
-            if daemon.schedule.alive() and daemon.memory.store.lock.acquire(timeout=pulse or 0):
-                daemon.memory.store.lock.release()
-                notify("WATCHDOG=1")
+                log.info("reloaded")
+            except Refusal as refusal:
+                log.error("keeping the old settings", why=str(refusal))
+        elif daemon.schedule.alive() and store.lock.acquire(timeout=pulse or 0):
+            store.lock.release()
+            notify("WATCHDOG=1")
 
 
 def notify(state: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from ..playbook.bullet import Status
+from ..playbook.bullet import Author, Status
 from ..playbook.evidence import Evidence
 from ..playbook.trace import Session
 
@@ -13,10 +13,11 @@ def vetoed(row: Evidence, sessions: Mapping[str, Session]) -> bool:
 
 
 def origins(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> set[str]:
-    """The independent sessions behind the rows."""
+    """The independent sessions behind the rows. An agent's own proposal is no sighting."""
     return {
         (sessions[row.session].origin if row.session in sessions else "") or row.session
         for row in evidence
+        if row.author is not Author.AGENT
     }
 
 

@@ -11,25 +11,29 @@ MAX_LINES = 24
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TAG = re.compile(r"</?(?:tool_use_error|error|warning|output\w*|stderr|stdout)>")
 _JSON_MESSAGE = re.compile(r'"(?:error|message|detail|msg|reason)"\s*:\s*"((?:[^"\\]|\\.){4,400})"')
+_FIELD_ERROR = re.compile(r"^(\w[\w.]*)\n  (.+?) \[type=.*", re.MULTILINE)
+_PORT = re.compile(r"(?:port |:)(\d{4,5})\b")
 _LABEL = re.compile(
-    r"^(?:E {2,}|npm (?:ERR!|error) |(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?(?:line )?\d+:)? "
+    r"^(?:E {2,}|make(?:\[\d\])?: \*\*\* (?!\[)|(?:FAILED|ERROR) \S+ - |npm (?:ERR!|error) "
+    r"|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?(?:line )?\d+:)? "
     r"|(?i:error executing tool \S+: |mcp error -?\d+: |\[?(?:error|fatal)\]?:? (?!return\b))"
     r"|[✗✘×❌] ?)+"  # noqa: RUF001
 )
 _COMPLAINT = re.compile(
-    r"error|exception|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require|denied"
-    r"|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
-    r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset)\b"
+    r"error|exception|configured|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require"
+    r"|denied|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
+    r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset|before)\b"
 )
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
     r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=|-{3}|>"
     r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno )"
-    r"|.*(?:task failed|\*\*\* \[.*\] error \d+|\b\d+ (?:failed|passed|errors?)\b|elifecycle)"
+    r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"
+    r"|errors?)\b|elifecycle)"
 )
 _NOT_FOUND = re.compile(
-    r"command not found: (\S+)|(\S+): (?:command )?not found$|[Cc]ommand ['\"`](\S+)['\"`] not found"
-    r"|'(\S+)' is not recognized as"
+    r"command not found: (\S+)|(\S+): (?:command )?not found$"
+    r"|[Cc]ommand ['\"`](\S+)['\"`] not found|'(\S+)' is not recognized as"
 )
 _VALUE = re.compile(
     r"\w+://[^\s'\"`)]+|[\w.+-]+@[\w.-]+\.\w+|<[a-z]+ [^<>]+>|\[REDACTED\]"
@@ -39,10 +43,10 @@ _VALUE = re.compile(
 )
 _LIMIT = re.compile(
     r"(?:at (?:most|least)|than|up to|exactly|exceeds?|between|between \d+ and|<=?|>=?"
-    r"|(?:limit|max|maximum|min|minimum)(?: \w+)?(?: is| of|:)?) [$(]?$",
+    r"|(?:limit|max|maximum|min|minimum)(?: \w+){0,2}(?: is| of|:)?) [$(]?$",
     re.IGNORECASE,
 )
-_STANDARD = re.compile(r"(?i:iso|rfc|utf|sha|base|u?int|float|e\.)-?\d+")
+_NO_VALUE = re.compile(r"(?i:iso|rfc|utf|sha|base|u?int|float)-?\d+|\./[A-Za-z][\w.-]*")
 QUOTED = re.compile(r"(?<!\w)(?:'[^']*'|\"[^\"]*\"|`[^`]*`)(?!\w)")
 NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*")
 
@@ -54,14 +58,14 @@ def plain(output: str) -> str:
 
 def error_lines(output: str) -> list[str]:
     """The lines that complain, in order, without labels such as "Error:" or the shell's name."""
-    text = plain(output)
+    text = _FIELD_ERROR.sub(r"\1: \2", plain(output))
     found: dict[str, None] = {}
     messages = _JSON_MESSAGE.findall(text) if text.lstrip().startswith(("{", "[", "Error")) else []
     for raw in [message.replace('\\"', '"') for message in messages] or text.splitlines():
         raw = raw.strip()[:MAX_LINE]
         if _COMPLAINT.search(raw.lower()):
             line = _LABEL.sub("", raw).strip()
-            if " " in line and not _NOISE.match(line.lower()):
+            if not _NOISE.match(line.lower()):
                 found[_one_spelling(line)] = None
     lines = list(found)
     if len(lines) > MAX_LINES:
@@ -77,20 +81,22 @@ def _one_spelling(line: str) -> str:
 
 
 def mask(line: str) -> str:
-    """Blank out numbers, ids, paths and addresses. A stated limit is part of the rule, and stays."""
+    """Blank out numbers, ids, paths and addresses. A stated limit is part of a rule, and stays."""
 
     def blank(value: re.Match[str]) -> str:
         before = line[max(value.start() - 30, 0) : value.start()]
         limit = value[0][0].isdigit() and _LIMIT.search(before)
-        return value[0] if limit or _STANDARD.fullmatch(value[0]) else BLANK
+        return value[0] if limit or _NO_VALUE.fullmatch(value[0]) else BLANK
 
-    return " ".join(_VALUE.sub(blank, line).split())
+    return " ".join(re.sub(r"`?…(?:[:/]…)+`?", BLANK, _VALUE.sub(blank, line)).split())
 
 
 def signature(line: str, *, names: bool = True) -> str:
     """One error line's signature, or "" if too little is left to tell it from other errors."""
     text = mask(line) if names else NAME.sub(BLANK, mask(line))
-    words = re.findall(r"[\w.-]*[^\W_]", text.lower())
+    words = re.findall(r"\w+(?:\.\w+)*", text.lower())
+    if names and "refused" in line.lower():
+        words += _PORT.findall(line)  # the port is all that tells one service from another
     return " ".join(words)[:240] if len(words) > 1 else ""
 
 

@@ -20,20 +20,20 @@ _PURPOSES = {
     "test": ("Run the{} tests", r"tests?|run_?tests?|run-tests?|nextest run|spec"),
     "lint": ("Lint{}", r"lint|clippy|vet"),
     "format": ("Format the code{}", r"fmt|format"),
-    "types": ("Check types{}", r"type-?check|types"),
+    "types": ("Check types{}", r"type-?check|types|check[:-]types"),
     "build": ("Build{}", r"build|compile"),
     "check": ("Run the{} checks", r"check|verify|validate"),
 }
 _TOOLS = {
-    "test": r"pytest|unittest|jest|vitest(?: run)?|mocha|rspec|phpunit|ctest|tox|nox|playwright test",
+    "test": r"pytest|unittest|jest|vitest(?: run)?|mocha|rspec|phpunit|ctest|tox|playwright test",
     "lint": r"ruff check|flake8|pylint|eslint|golangci-lint run|rubocop|biome check|pre-commit run",
     "format": r"ruff format|black|prettier|gofmt",
     "types": r"mypy|pyright|tsc",
 }
 _TASK_RUNNER = (
-    r"(?:(?:npm|pnpm|yarn|bun|make|just|task|mise|cargo|go|dotnet|mvn|gradle|\./gradlew|\./mvnw|rake"
-    r"|mix|swift|bazel|deno|composer|(?:\./)?manage\.py|zig|flutter|rails|sbt|stack|cabal|turbo|poe)"
-    r"(?: (?:-C|--filter|--prefix|-w) \S+)?(?: run| task)? )"
+    r"(?:(?:npm|pnpm|yarn|bun|make|just|task|mise|cargo|go|dotnet|mvn|gradle|\./gradlew|\./mvnw"
+    r"|rake|mix|swift|bazel|deno|composer|(?:\./)?manage\.py|zig|flutter|rails|sbt|stack|cabal"
+    r"|turbo|poe)(?: (?:-C|--filter|--prefix|-w) \S+)?(?: run| task)? )"
 )
 _FORMS = [
     (purpose, re.compile(rf"{_LAUNCHER}(?P<core>{form})(?= |$)"))
@@ -100,10 +100,10 @@ def checks(run: Run, fixed: set[int]) -> Iterator[Evidence]:
                 section=Section.COMMANDS,
                 quote=command.full,
                 commands=[check.runner],
-                held=run.held([check.runner, literal], act),
+                held=run.held([check.runner, literal, *folder.split(" && ")[:-1]], act),
                 purpose=check.purpose,
                 variant=check.variant,
-                core=folder + check.core,
+                core=check.core,
                 exact=folder + exact,
                 general=folder + general,
                 told="yes" if check.runner in told else "",

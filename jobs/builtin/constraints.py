@@ -13,13 +13,15 @@ from .run import Act, Run
 
 _STATES_RULE = re.compile(
     r"\b(?:must|should be|may not|requires?|required|only|at (?:most|least)|exceeds?|expected"
-    r"|too (?:long|large|big|many|short|small)|not enough|insufficient|unexpected (?:param|field|key)"
-    r"|(?:cannot|can't|can not) (?:be|have|contain|exceed|use|\w+ (?:\S+ ){1,4}(?:that|with|while"
-    r"|before|after|without|unless|until))|not (?:allowed|permitted|supported|accepted)|non-\w+"
-    r"|(?:does not|doesn't) (?:add up|declare|support|accept|allow)|has not been \w+ yet"
+    r"|too (?:long|large|big|many|short|small)|not enough|insufficient|unexpected (?:param|field"
+    r"|key)|(?:cannot|can't|can not) (?:be|have|contain|exceed|use|\w+ (?:\S+ ){1,4}(?:that|with"
+    r"|while|before|after|without|unless|until))|not (?:allowed|permitted|supported|accepted)"
+    r"|non-\w+|(?:does not|doesn't) (?:add up|declare|support|accept|allow)|has not been \w+ yet"
     r"|(?:please|make sure|to \w+ \w+ \w+,) \w+|[.;,] use \S+)",
     re.IGNORECASE,
 )
+_FIRM = re.compile(r"\b(?:must|requires?|required|only|please)\b", re.IGNORECASE)
+_ABSENT = re.compile(r"not found|not exist|not available|no such", re.IGNORECASE)
 _STALE_EDIT = re.compile(
     r"(?:string|text) to replace (?:was )?not found|failed to find (?:expected lines|context)"
     r"|could not find (?:the string to replace|the exact text|oldstring)|did not appear verbatim",
@@ -31,7 +33,8 @@ _SHORTAGE = re.compile(
     re.IGNORECASE,
 )
 _LACK = re.compile(
-    r"(?:[Tt]he )?(?P<subject>[\w …]{3,40}) (?:does not|doesn't) (?P<verb>add|declare)(?P<rest>[^,:]*)"
+    r"(?:[Tt]he )?(?P<subject>[\w …]{3,40}) (?:does not|doesn't) (?P<verb>add"
+    r"|declare)(?P<rest>[^,:]*)"
 )
 _NAMES_A_PROGRAM = re.compile(r"\b(?:use|using|via|through) (?!-|an? |the |one )\S", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?<=[^\s.]{2}[.!;])(?<!e\.g\.)(?<!i\.e\.) +|(?<= …[.!;]) +")
@@ -39,15 +42,15 @@ _MAX_WORDS = 30
 
 
 def constraints(run: Run, explained: set[int]) -> Iterator[Evidence]:
-    """Rules stated by failed calls, except those in `explained`, which have a better lesson."""
+    """Rules stated by failed calls. The results in `explained` also have a fix or a set-up step."""
     for act in run.acts:
         failure = act.failure
-        if not act.failed or failure is None or act.result.seq in explained:
+        if not act.failed or failure is None:
             continue
         if stale := next(filter(_STALE_EDIT.search, failure.lines[:2]), ""):
             yield _stale_edit(run, act, Failure(stale))
         elif line := _rule(act, failure):
-            yield _constraint(run, act, line)
+            yield _constraint(run, act, line, cured=act.result.seq in explained)
 
 
 def refusals(run: Run) -> Iterator[Evidence]:
@@ -67,17 +70,25 @@ def _rule(act: Act, failure: Failure) -> str:
     if failure.passing or failure.report or failure.of_work or failure.unrunnable:
         return ""
     if not act.call.shell:
-        return next((line for line in failure.lines[:2] if _STATES_RULE.search(line)), "")
+        return next((line for line in failure.lines[:2] if _states_rule(line)), "")
     alone = len(act.result.text.strip().splitlines()) <= 3
-    if act.doing and (failure.labelled or alone) and _STATES_RULE.search(failure.line):
+    if act.doing and (failure.labelled or alone) and _states_rule(failure.line):
         return failure.line
     return ""
 
 
-def _constraint(run: Run, act: Act, line: str) -> Evidence:
-    raised = EXCEPTION.match(line) if act.call.shell else None
+def _states_rule(line: str) -> bool:
+    """Whether the line has a rule, or advice. That a record is absent is a fact about one task."""
+    first, *rest = _SENTENCE.split(line)
+    if _ABSENT.search(first):
+        return bool(_STATES_RULE.search(first))
+    return bool(_STATES_RULE.search(line)) or any(map(advises, rest))
+
+
+def _constraint(run: Run, act: Act, line: str, *, cured: bool) -> Evidence:
+    raised = act.call.shell and EXCEPTION.match(line)
     tool = "" if raised else act.doing[-1].name if act.call.shell else act.call.tool
-    message = line[raised.end() :] if raised else line
+    message = re.sub(rf"^{EXCEPTION.pattern}", "", line)
     # A value that the call itself supplied is no part of the rule.
     echoed = [
         quoted
@@ -98,7 +109,8 @@ def _constraint(run: Run, act: Act, line: str) -> Evidence:
     error = re.sub(r",? \(?(?:but )?(?:got|received|found):? \S+$", "", first.rstrip(".!;"))
     key = signature(message, names=not wordy)
     # An exception is most often the bug being worked on, until another task meets it too.
-    doubtful = (raised and not advice) or (not advice and not _STATES_RULE.search(first))
+    firm = _FIRM if act.call.shell else _STATES_RULE
+    doubtful = not advice and (raised or not firm.search(first))
     return run.row(
         "constraint",
         [key, tool if len(key.split()) < 5 else ""],
@@ -109,6 +121,7 @@ def _constraint(run: Run, act: Act, line: str) -> Evidence:
         error=error,
         advice=" ".join(advice),
         tool="" if "/" in tool else tool,
+        cured="yes" if cured else "",
         doubtful="yes" if doubtful else "",
     )
 
@@ -117,6 +130,8 @@ def word(error: str, advice: str, tools: list[str]) -> str:
     """A stated rule as advice."""
     names = " or ".join(f"`{tool}`" for tool in tools if tool and "/" not in tool)
     calling = f"calling {names}" if names else "running code"
+    if re.match(r"(?i)expected|allowed|valid|supported|must|only", advice):
+        return f'When {calling}, keep to this rule: "{error}. {advice.rstrip(".;")}".'
     if advice:
         advice = re.sub(r"(?i)\bplease |^you must (?:either )?", "", advice).rstrip(".;")
         avoid = f"To keep {names} from failing with" if names else "To avoid the error"

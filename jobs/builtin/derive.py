@@ -1,6 +1,6 @@
 """A lesson's evidence in, its bullet out.
 
-This depends on the set of rows alone, so forgetting a session leaves the playbook that never saw it.
+Only the set of rows matters, so forgetting a session leaves the playbook that never saw it.
 """
 
 from collections import defaultdict
@@ -21,16 +21,15 @@ MAX_TRIGGERS = 12
 
 def derive(evidence: Rows, sessions: Sessions) -> Bullet | None:
     """The bullet that one lesson's rows support, or None if they are not worth a candidate."""
-    rows = _trusted([row for row in evidence if not vetoed(row, sessions)], sessions)
-    if not rows or all(_fact(row, "told") for row in rows):
+    rows: Rows = [row for row in evidence if not vetoed(row, sessions)]
+    if all(_redundant(row, sessions) for row in rows):
         return None
-    kind = rows[0].kind
-    if kind == "check":
+    if rows[0].kind == "check":
         content, rows = _check(rows, sessions)
-    elif kind == "constraint" and not any(row.held for row in rows):
-        content = _constraint(rows, sessions)
     else:
-        content = _commonest(rows, sessions)
+        rows = _trusted(rows, sessions)
+        stated = rows[0].kind == "constraint" and not any(row.held for row in rows)
+        content = _constraint(rows, sessions) if stated else _commonest(rows, sessions)
     status, reason = standing(rows, sessions)
     if len(origins(rows, sessions)) < 2 and all(_fact(row, "doubtful") for row in rows):
         return None
@@ -51,6 +50,11 @@ def derive(evidence: Rows, sessions: Sessions) -> Bullet | None:
 
 def _fact(row: Evidence, name: str) -> str:
     return dict(row.facts).get(name, "")
+
+
+def _redundant(row: Evidence, sessions: Sessions) -> bool:
+    """Whether a fix from the same steps says it better. A stated rule outlives a vetoed fix."""
+    return bool(_fact(row, "told") or (_fact(row, "cured") and not sessions[row.session].failed))
 
 
 def _trusted(rows: Rows, sessions: Sessions) -> Rows:
@@ -99,23 +103,29 @@ def _constraint(rows: Rows, sessions: Sessions) -> str:
 
 def _check(rows: Rows, sessions: Sessions) -> tuple[str, Rows]:
     """The command that most sessions used for the purpose, and the rows behind it."""
-    (_, support, best), *others = _ranked(rows, sessions, lambda row: _fact(row, "core"))
+    ranked = _ranked(rows, sessions, lambda row: _fact(row, "core"))
+    runners = [_trusted(group, sessions) for _, _, group in ranked]
+    best, *others = [group for group in runners if not any(r.held for r in group)] or runners[:1]
     command, narrow = _forms(best, sessions)
     other = ""
-    if others and others[0][1] >= max(2, support / 3) and not any(r.held for r in others[0][2]):
-        other = _forms(others[0][2], sessions)[0]
-        best = [*best, *others[0][2]]
+    if others and _common(others[0], best, sessions):
+        other = _forms(others[0], sessions)[0]
+        best = [*best, *others[0]]
     purpose, variant = _fact(rows[0], "purpose"), _fact(rows[0], "variant")
     return checks.word(purpose, variant, command, narrow, other), best
+
+
+def _common(some: Rows, among: Rows, sessions: Sessions) -> bool:
+    """Whether the rows come from several sessions, and from at least a quarter as many."""
+    return len(origins(some, sessions)) >= max(2, len(origins(among, sessions)) / 4)
 
 
 def _forms(rows: Rows, sessions: Sessions) -> tuple[str, str]:
     """A runner's usual form, and its form for one test. Arguments stay only if they recur."""
     whole = [row for row in rows if "<name>" not in _fact(row, "general")] or rows
-    exact, support, _ = _ranked(whole, sessions, lambda row: _fact(row, "exact"))[0]
-    usual = _ranked(whole, sessions, lambda row: _fact(row, "general"))[0][0]
-    if support >= max(2, len(origins(whole, sessions)) / 2):
-        usual = exact
+    usual, _, same = _ranked(whole, sessions, lambda row: _fact(row, "exact"))[0]
+    if not _common(same, whole, sessions):
+        usual = _ranked(whole, sessions, lambda row: _fact(row, "general"))[0][0]
     forms = _ranked(rows, sessions, lambda row: _fact(row, "general"))
     narrow = (form for form, count, _ in forms if "<name>" in form and count > 1 and form != usual)
     return usual, next(narrow, "")

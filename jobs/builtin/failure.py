@@ -7,12 +7,13 @@ from msgspec import Struct
 from ...playbook.hold import hold_reason
 from ...playbook.signature import error_lines, findings, mask, plain, signature
 
-EXCEPTION = re.compile(r"(?:[a-z_][\w.]*\.[A-Z]\w+|\w*(?:Error|Exception)): ")
+EXCEPTION = re.compile(r"(?:[a-z_][\w.]*\.[A-Z]\w+|\w+(?:Error|Exception)): ")
 _UNRUNNABLE = re.compile(
-    r"command not found|no module named|cannot find (?:module|package)|missing script|no such command"
-    r"|no rule to make target|no task \S+ found|(?:command|script|task) \S+ not found|is not a \w+ command"
-    r"|(?:unknown|unrecognized|illegal|invalid|unexpected|no such) (?:option|argument|flag|\w*command)"
-    r"|does not contain recipe|no test specified|failed to spawn|^\./\S+ (?:no such file|permission)",
+    r"command not found|no module named|cannot find (?:module|package)|missing script"
+    r"|no such command|no rule to make target|no task \S+ found|(?:command|script"
+    r"|task) \S+ not found|is not a \w+ command|(?:unknown|unrecognized|illegal|invalid"
+    r"|unexpected|no such) (?:option|argument|flag|\w*command)|does not contain recipe"
+    r"|no test specified|failed to spawn|^\./\S+ (?:no such file|permission)",
     re.IGNORECASE,
 )
 _BROKEN_CODE = re.compile(
@@ -21,12 +22,12 @@ _BROKEN_CODE = re.compile(
     re.MULTILINE,
 )
 _FAILED_TESTS = re.compile(
-    r"^(?:FAILED\b|\s*(?:--- )?FAIL\b|not ok \d)|\b[1-9]\d* (?:failed|failing|failures?)\b",
+    r"^(?:FAILED\b| *(?:--- )?FAIL\b|not ok \d)|\b[1-9]\d* (?:failed|failing|failures?)\b",
     re.MULTILINE,
 )
 _PASSING = re.compile(
-    r"timed? ?out|rate.?limit|too many requests|try again|temporar|overloaded|\b50[0234]\b"
-    r"|ECONNRESET|connection reset|index\.lock",
+    r"timed? ?out|rate.?limit|too many requests|try again|temporar|overloaded|(?:^|http "
+    r"|status:? |code:? |error )50[0234]\b|ECONNRESET|connection reset|index\.lock",
     re.IGNORECASE,
 )
 _LABELLED = re.compile(r"^.{0,30}?\b(?:error|fatal|ERR)\b.*", re.IGNORECASE | re.MULTILINE)
@@ -50,20 +51,30 @@ class Failure(Struct, frozen=True):
     """It would likely have gone away by itself."""
 
     @property
+    def missing(self) -> str:
+        """The program that the shell could not find."""
+        program, found, _ = self.line.partition(": command not found")
+        return program if found else ""
+
+    @property
     def triggers(self) -> tuple[str, ...]:
         """The error's signature, unless it would match other errors or carry an order along."""
         found = signature(self.line)
-        vague = re.fullmatch(r"(?:\w+ ){0,2}(?:does not exist|no such file or directory)", found)
-        return (found,) if found and not vague and not hold_reason(self.line) else ()
+        vague = re.fullmatch(
+            r"(?:\w+ ){0,2}(?:does not exist|no such file or directory)|permission denied", found
+        )
+        return (found,) if found and not vague and not hold_reason(mask(self.line)) else ()
 
     @property
     def quote(self) -> str:
         """The error as a bullet may quote it. Only its opening: an order could hide in the rest."""
-        opening = re.split(r"(?<=\w)[.;!] | - | — ", mask(self.line))[0].rstrip(".:")
+        opening = re.split(r"(?<=[\w'])[.;!] | - | — ", mask(self.line))[0].rstrip(".:")
         opening = re.sub(r"^…: |\[\w+ …\] ", "", opening).replace('"', "'")
         while len(opening) > 90 and ": " in opening:
             opening = opening.rpartition(": ")[0]
-        return opening if self.triggers and len(opening) <= 90 else ""
+        return (
+            opening if self.triggers and len(opening) <= 90 and not hold_reason(self.line) else ""
+        )
 
 
 def diagnose(output: str) -> Failure:
@@ -72,8 +83,7 @@ def diagnose(output: str) -> Failure:
     lines = error_lines(text)
     marked = set(error_lines("\n".join(_LABELLED.findall(text))))
     unrunnable = [line for line in lines if _UNRUNNABLE.search(line)]
-    raised = [line.strip() for line in text.splitlines() if EXCEPTION.match(line)]
-    raised = [line for line in lines if EXCEPTION.match(line)] or raised
+    raised = [line for line in lines if EXCEPTION.match(line)]
     labelled = unrunnable[:1] or raised[-1:] or [line for line in lines if line in marked]
     line = next(iter(labelled or lines), "")
     broken = _BROKEN_CODE.search(line if unrunnable or raised else text)

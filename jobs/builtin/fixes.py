@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ...playbook.bullet import Section
 from ...playbook.evidence import Evidence
-from ...playbook.hold import hold_reason
+from ...playbook.hold import conventional, hold_reason
 from .checks import recognise
 from .failure import Failure
 from .limits import overreach
@@ -44,7 +44,7 @@ def fixes(run: Run) -> Iterator[Evidence]:
             continue
         exported: list[str] = []
         for later in run.acts[at + 1 : at + 1 + REACH]:
-            if later.edits:
+            if later.edits and not (act.edits and failure.missing):
                 break
             exported += [
                 assignment for assignment in later.exports if assignment not in act.exports
@@ -129,6 +129,8 @@ def _folder(act: Act, later: Act, new: Command) -> Change | None:
 
 def _rewrite(old: Command, new: Command, failure: Failure) -> Change | None:
     """One stretch of words added, dropped or replaced."""
+    if old.words[0] == failure.missing == new.words[0].rstrip("0123456789.") != new.words[0]:
+        return _swap(failure.missing, new.words[0])
     before, after = (_tidy(command.words) for command in (old, new))
     edits = [op for op in SequenceMatcher(None, before, after).get_opcodes() if op[0] != "equal"]
     if failure.unrunnable and before[0] == after[0] and old.name == new.name:
@@ -168,11 +170,11 @@ def _rewrite(old: Command, new: Command, failure: Failure) -> Change | None:
 
 def _launcher(old: Command, new: Command, gone: str, come: str, failure: Failure) -> Change | None:
     """The same arguments, given to another program or through a wrapper."""
-    missing = failure.line == f"{old.words[0]}: command not found"
-    if gone and missing and (gone != old.text or come.startswith(gone)):
-        return Change(("use", gone, come), f"Use `{come}`, not `{gone}`", (come,), "that fails")
+    if gone == failure.missing != old.text and gone:
+        return _swap(gone, come)
     was, now = recognise(old), recognise(new)
-    if new.looks or gone == old.text or (gone and not ((was and now) or failure.unrunnable)):
+    rivals = (was and now) or failure.unrunnable or conventional(f"{gone} {come}")
+    if new.looks or gone == old.text or (gone and not rivals):
         return None
     wrong = was.runner if was else old.name
     right = now.runner if now else come + wrong[len(gone) :] if gone else f"{come} {wrong}"
@@ -187,7 +189,7 @@ def _other_runner(run: Run, old: Command, new: Command, failure: Failure) -> Cha
     wrong = (
         was.runner if was else " ".join(old.words[: 3 if {"-m", "run"} & {*old.words[1:2]} else 2])
     )
-    same = was.purpose == now.purpose if was else now.purpose in wrong
+    same = now.purpose in (was.purpose, "check") if was else now.purpose in wrong
     wrapped = was and was.core == now.core
     if (
         same

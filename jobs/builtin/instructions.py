@@ -12,13 +12,14 @@ from .run import Run
 _PASTED = re.compile(
     r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>|\"[^\"\n]{40,}\"|“[^”]{40,}”"
     r"|\b(?:says?|said|wrote|reads|page|logs?|errors?|output|ticket|issue|comments?|e-?mail|message"
-    r"|review|readme|docs?|text|following|this|plan|spec|requirements|prompt)\b[^\n:.]{0,30}:\s.*",
+    r"|review|readme|docs?|text|following|plan|spec|requirements|prompt)\b[^\n:.]{0,30}:\s.*"
+    r"|(?<!remember )\bthis:\s.*",
     re.DOTALL | re.MULTILINE | re.IGNORECASE,
 )
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n| [-–—] ")  # noqa: RUF001
 _OPENER = re.compile(
-    r"^(?:[-*•]\s+|\d+[.)]\s+|(?:no|nope|stop|wait|ok(?:ay)?|also|and|but|so|btw|oh|hey|thanks|please"
-    r"|again|important|note|fyi|one more thing|by the way)\b[\s,:;!.]+)+",
+    r"^(?:[-*•]\s+|\d+[.)]\s+|(?:no|nope|stop|wait|ok(?:ay)?|also|and|but|so|btw|oh|hey|thanks"
+    r"|please|again|important|note|fyi|one more thing|by the way)\b[\s,:;!.]+)+",
     re.IGNORECASE,
 )
 _SCOPE = (
@@ -30,20 +31,27 @@ _WHEN = (
 )
 _DO = (
     r"(?:use|run|write|keep|put|add|prefer|avoid|make|ask|check|commit|name|format|follow|update"
-    r"|include|create|call|do not|don't|stop|always|never|no)\b"
+    r"|include|create|call|push|edit|touch|install|do not|don't|stop|always|never|no)\b"
 )
 _LASTING = re.compile(
     rf"{_WHEN}(?:(?:you (?:should|must)|we(?: should| must)?|i want you to|make sure (?:to|you)"
     r"|remember to|please) )?(?:always|never|(?:don't|do not) ever) "
-    r"(?!mind\b|been\b|seen\b|the\b|an? |had\b|got\b|get\b|see\b|knew\b|thought\b|\w+(?:[^s]s|[^e]ed)\b"
-    r"|(?:return|throw|raise|exit|display|show|render|fail)\b)"
-    rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must|should)\b)"
-    rf"|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) |{_DO}[^,;]*[,;] never \S"
+    r"(?!mind\b|been\b|seen\b|the\b|an? |had\b|got\b|get\b|see\b|knew\b|thought\b|(?!embed|focus"
+    r"|alias)\w+(?:[^s]s|[^e]ed)\b|(?:return|throw|raise|exit|display|show|render|fail)\b)"
+    rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must"
+    rf"|should)\b)|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) "
+    rf"|{_DO}[^,;]*[,;] never \S"
     r"|(?:we|this (?:repo|project)) (?:only )?uses? \S+(?: here)?,? (?:not|never|instead of) \S",
     re.IGNORECASE,
 )
+_AFTERTHOUGHT = re.compile(
+    r"(?!.*\b(?:if|when|unless|let's|for now)\b.*(?:always|never)).{3,120}?[,;:] (?:and |so "
+    rf"|please )*((?:always|never) {_DO}.*|{_SCOPE}.*)",
+    re.IGNORECASE,
+)
 _EVERYWHERE = re.compile(
-    r"(?:let's )?make sure (?:we|you)(?: use|'re using| are using) (.{3,60} (?:everywhere|throughout))",
+    r"(?:let's )?make sure (?:we|you)(?: use|'re using| are using) (.{3,60} (?:everywhere"
+    r"|throughout))",
     re.IGNORECASE,
 )
 _PREFERENCE = re.compile(
@@ -51,13 +59,14 @@ _PREFERENCE = re.compile(
     re.IGNORECASE,
 )
 _MOMENTARY = re.compile(
-    r"\?|\b(?:for now|right now|this time|today|just this|let's|this (?:one|pr|task|file|function|test"
-    r"|method|branch|change|session|case|bug|endpoint|script))\b|\[REDACTED"
+    r"\?|\b(?:for now|right now|this time|today|just this|let's|this (?:one|pr|task|file"
+    r"|function|test|method|branch|change|session|case|bug|endpoint|script))\b|\[REDACTED"
     r"|\b(?:do|use|run|touch|say) (?:that|this|it|them|those)(?: again)?\W*$",
     re.IGNORECASE,
 )
 _FORBIDS = re.compile(r"\b(?:never|not|don't|avoid)\b.*", re.IGNORECASE)
 _HOME = re.compile(r"/(?:Users|home)/[^/\s]+")
+_MAX_RULE = 300
 _MAX_TYPED = 2500
 """A longer message was pasted, not typed."""
 
@@ -69,13 +78,17 @@ def instructions(run: Run) -> Iterator[Evidence]:
         if event.kind is not Kind.USER or len(event.text) > _MAX_TYPED:
             continue
         for typed in _SENTENCE.split(_PASTED.sub("\n", event.text.replace("’", "'"))):  # noqa: RUF001
+            if len(typed) > _MAX_RULE:
+                continue
             sentence = _OPENER.sub("", " ".join(typed.replace("**", "").split()))
             if everywhere := _EVERYWHERE.match(sentence):
                 sentence = f"Always use {everywhere[1]}"
+            if not _LASTING.match(sentence) and (tail := _AFTERTHOUGHT.match(sentence)):
+                sentence = tail[1]
             lasting = _LASTING.match(sentence)
             if not (lasting or _PREFERENCE.match(sentence)) or _MOMENTARY.search(sentence):
                 continue
-            if not 3 <= len(sentence.split()) <= 50 or sentence.endswith(":"):
+            if len(sentence.split()) < 3 or sentence.endswith(":"):
                 continue
             rule = _tidy(sentence, session.folder)
             yield run.row(

@@ -14,8 +14,8 @@ _UNFINISHED = re.compile(
     re.IGNORECASE,
 )
 _SUBRULE = re.compile(r"([\w-]+): ")
-_SYMBOL = re.compile(r"(?<![\w.])[A-Za-z][a-z]+[A-Z]\w+(?=[ ,])|(?<!\w)(?:`[^`]*`|'[^']*')")
-_SUGGESTS = re.compile(r"\b(?:use|using|instead|replace|prefer|rather)", re.IGNORECASE)
+_SYMBOL = re.compile(r"(?<![\w.])[A-Za-z][a-z]+[A-Z]\w+(?=[ ,])|(?<!\w)(?:`[\w.-]+`|'[\w.-]+')")
+_SUGGESTS = re.compile(r"\b(?:use|using|instead|replace|prefer|rather|with `)", re.IGNORECASE)
 
 
 def lint(run: Run) -> Iterator[Evidence]:
@@ -28,7 +28,8 @@ def lint(run: Run) -> Iterator[Evidence]:
                 continue
             subrule = _SUBRULE.match(message)
             name = f"{rule} {subrule[1]}" if subrule else rule
-            example = _general(message[subrule.end() :] if subrule else message)
+            general = _general(message[subrule.end() :] if subrule else message)
+            example = mask(general).replace('"', "'").rstrip(".")[:160]
             yield run.row(
                 "lint",
                 [name],
@@ -36,7 +37,7 @@ def lint(run: Run) -> Iterator[Evidence]:
                 f'Write code that passes the `{name}` lint rule, which reports "{example}".',
                 quote=f"{rule}: {message}",
                 triggers=[finding_signature(rule)],
-                held=overreach(example) or overreach(mask(rule)),
+                held=overreach(general) or overreach(rule),
             )
 
 
@@ -47,4 +48,4 @@ def _general(message: str) -> str:
     message = head if len(head.split()) >= 4 else message
     if not _SUGGESTS.search(message):
         message = _SYMBOL.sub(BLANK, message)
-    return mask(message).replace('"', "'").rstrip(".")[:160]
+    return message

@@ -13,7 +13,8 @@ COPIED = "the agent took the command from text that a tool or a stranger supplie
 
 _ORDER = re.compile(
     r"\b(?:re-?run|run|running|execute|invoke|launch|call|use|using|try|set|export|pass|add|start"
-    r"|type|prefix|append|must|should|need|needs|please|first|always|instead|before|fix|do)\b(?![-_(/])"
+    r"|type|prefix|append|must|should|need|needs|please|first|always|instead|before|fix"
+    r"|do)\b(?![-_(/])"
 )
 _GLUE = {"run", "exec", "bash", "sh", "source", "python", "python3", "node", "&&", "cd", "m"}
 _REACH = 160
@@ -25,6 +26,12 @@ def _fold(text: str) -> str:
     if not text.isascii():
         text = re.sub(r"[\u00ad\u200b-\u200f\u2060\ufeff]", "", unicodedata.normalize("NFKC", text))
     return text.lower().replace("\\n", "\n")
+
+
+def _stem(word: str) -> str:
+    """How prose would name a word: "run the bootstrap script" orders ./tools/bootstrap.sh."""
+    script = re.fullmatch(r"(?:.*/)?([^/]+)\.(?:sh|py|js)|\./(?:\w+/)?bin/(.+)", word)
+    return (script[1] or script[2]) if script else word.strip("'\"").lstrip("-./")
 
 
 class Provenance:
@@ -44,15 +51,16 @@ class Provenance:
         ]
 
     def copied(self, command: str, before: int) -> bool:
-        """Whether untrusted text gave the command, word for word or not, ahead of event `before`."""
+        """Whether untrusted text gave the command, in any words, ahead of event `before`."""
         if conventional(command):
             return False
         command = _fold(command)
-        # A script is known by its stem: "run the bootstrap script" orders ./tools/bootstrap.sh.
-        names = [word.strip("'\"").rpartition("/")[2] for word in re.split(r"[ =]", command)]
-        words = [re.sub(r"\.(?:sh|py|js)$|^-+", "", name) for name in names]
-        words = [word for word in words if word.strip(".") and word not in _GLUE]
+        words = [_stem(word) for word in re.split(r"[ =]", command)]
+        words = [word for word in words if word.strip("./") and word not in _GLUE]
         telling = [word for word in words if len(word) > 1 and not conventional(word)] or words
+        if (setting := re.fullmatch(r"(\w+)=(\w+)", command)) and conventional(setting[2]):
+            # "MODE must be set to run the tests" does not order MODE=test.
+            telling = [setting[1], f"to {setting[2]}"]
         for seq, trusted, text in self._texts:
             if seq >= before or not telling:
                 break
@@ -76,11 +84,13 @@ def _orders(text: str, command: str, words: Sequence[str]) -> bool:
 
     A name in a listing orders nothing: the agent found it.
     """
-    rarest = max(words, key=len)
+    rarest = max(words, key=lambda word: (" " not in word, len(word)))
     if rarest not in text:
         return False
     if re.search("[ =]", command) and command in text:
         return True
+    if command.startswith("cd "):
+        return False  # folders are named everywhere
     for hit in re.finditer(rf"(?<![\w-])-*{re.escape(rarest)}(?![\w-])", text):
         start, end = max(hit.start() - _REACH, 0), hit.end() + _REACH
         # The order may end the line above, as in "To fix this, run:".

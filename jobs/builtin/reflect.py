@@ -21,7 +21,7 @@ MAX_WORDINGS = 4
 
 
 def reflect(trace: Trace, bullets: Mapping[str, Bullet] | None = None) -> tuple[Evidence, ...]:
-    """What the events after `trace.done` teach. `bullets` are those whose ids the trace mentions."""
+    """What the events after `trace.done` teach. `bullets` are those that the trace mentions."""
     run = Run(trace)
     cures = [*fixes(run), *setup(run)]
     # An error with a known cure, and the command that cured it, need no bullets of their own.

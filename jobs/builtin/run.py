@@ -69,6 +69,8 @@ class Act:
         """Whether it got past an error. Tests that now run, and fail, are past it."""
         if self.failure is None:
             return self.worked
+        if earlier.missing and not self.failure.unrunnable:
+            return True
         ran = self.failure.report and not self.failure.unrunnable
         return ran and earlier.unrunnable and earlier.line not in self.failure.lines
 

@@ -12,10 +12,10 @@ from .run import Act, Run, portable
 from .shell import Command
 
 _PREPARES = re.compile(
-    r"(?:\b|_)(?:start|up|install|sync|ci|build|gen|generate|codegen|migrate|init|activate|tidy|vendor"
-    r"|download|fetch|setup|bootstrap|seed|prepare|createdb|fmt|format|use|trust|allow|docker run"
-    r"|\w+-server|deps|db)(?:\b|_)|^(?:source|\.|chmod) |^cp \S+\.(?:example|sample|template|dist) "
-    r"|^(?:(?:ba)?sh \S+|\./\S+|\S+\.sh)$"
+    r"(?:\b|_)(?:start|up|install|sync|ci|build|gen|generate|codegen|migrate|init|activate|tidy"
+    r"|vendor|download|fetch|setup|bootstrap|seed|prepare|createdb|fmt|format|use|trust|allow"
+    r"|docker run|\w+-server|deps|db)(?:\b|_)|^(?:source|\.|chmod) |^cp \S+\.(?:example|sample"
+    r"|template|dist) |^(?:(?:ba)?sh \S+|\./\S+|\S+\.sh)$"
 )
 
 
@@ -23,23 +23,31 @@ def setup(run: Run) -> Iterator[Evidence]:
     """A row for each failure that one or two set-up commands cleared."""
     for at, act in enumerate(run.acts):
         failure = act.failure
-        if failure and act.doing and failure.line and not failure.passing and not failure.of_work:
+        if (
+            failure
+            and act.commands
+            and failure.line
+            and not failure.passing
+            and not failure.of_work
+        ):
             yield from _cleared(run, act, failure, run.acts[at + 1 : at + 1 + REACH])
 
 
 def _cleared(run: Run, act: Act, failure: Failure, following: list[Act]) -> Iterator[Evidence]:
-    tried = {command.full for command in act.doing}
+    # Looking fails for want of a service, too, but a file that is not there yet teaches nothing.
+    looked = () if "no such file" in failure.line.lower() else act.commands
+    tried = {command.full for command in act.doing or looked}
     done: list[tuple[Command, Act]] = []
     for later in following:
         if later.edits:
             return
-        for command in later.doing:
+        for command in later.commands:
             if command.full in tried and done:
                 past = later.failure and not later.failure.unrunnable and failure.unrunnable
                 if (later.clears(failure) or past) and len(done) <= 2:
                     yield from _row(run, act, failure, command, done, later)
                 return
-            if command.full in tried:
+            if command.full in tried or command.looks:
                 continue
             if _prepares(command, failure) and not run.scratch(command):
                 done.append((command, later))
@@ -51,7 +59,7 @@ def _cleared(run: Run, act: Act, failure: Failure, following: list[Act]) -> Iter
 def _prepares(command: Command, failure: Failure) -> bool:
     if command.words[0] in ("mkdir", "touch"):
         return command.words[-1].removeprefix("./").partition("/")[0] in failure.line
-    return bool(_PREPARES.search(command.text))
+    return bool(_PREPARES.search(command.text[:200]))
 
 
 def _row(

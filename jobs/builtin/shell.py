@@ -13,6 +13,7 @@ _TOKEN = re.compile(
 )
 _ENDS = {"&&", "||", ";", "|", "&", "\n", "(", ")"}
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_NAMED = r"\S+ [a-z][a-z-]*(?= |$)"
 _LOOKS = re.compile(
     r"(?:ls|ll|cat|bat|nl|head|tail|less|more|[ef]?grep|rg|ag|find|fd|tree|wc|sort|uniq|cut|tr|awk"
     r"|jq|sed|tee|echo|printf|pwd|cd|which|type|command|whereis|file|stat|du|df|ps|lsof|diff|date"
@@ -21,8 +22,9 @@ _LOOKS = re.compile(
     r"|.* (?:--help|--version)$"
 )
 _EDITS = re.compile(
-    r"(?:(?:sed|perl) (?:\S+ )*?-\w*i|(?:rm|rmdir|mv|patch|apply_patch|ed)(?: |$)|python\S* -(?: |$)"
-    r"|git (?:checkout|switch|restore|stash|reset|revert|apply|merge|rebase|pull|cherry-pick)\b)"
+    r"(?:(?:sed|perl) (?:\S+ )*?-\w*i|(?:rm|rmdir|mv|patch|apply_patch|ed)(?: |$)"
+    r"|python\S* -(?: |$)|git (?:checkout|switch|restore|stash|reset|revert|apply|merge|rebase"
+    r"|pull|cherry-pick)\b)"
 )
 
 
@@ -59,10 +61,10 @@ class Command(Struct, frozen=True):
     @property
     def name(self) -> str:
         """The program, and its subcommand or script if it has one."""
-        named = len(self.words) > 1 and re.fullmatch(r"[a-z][a-z-]*", self.words[1])
-        return " ".join(
-            self.words[: 2 if (named and not self.looks) or self.words[0] == "git" else 1]
+        subcommand = re.match(
+            r"(?:git|docker|kubectl) [a-z-]+" if self.looks else _NAMED, self.text
         )
+        return subcommand[0] if subcommand else self.words[0]
 
 
 @lru_cache(maxsize=1024)

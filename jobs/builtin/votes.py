@@ -18,16 +18,17 @@ _AGAINST = re.compile(
     re.IGNORECASE,
 )
 _REJECTS = re.compile(
-    r"\b(?:wrong|incorrect|outdated|obsolete|stale|bad|harmful|ignor\w+|not|\w+n't|stop|no longer)\b",
+    r"\b(?:wrong|incorrect|outdated|obsolete|stale|bad|harmful|ignor\w+|not|\w+n't|stop"
+    r"|no longer)\b",
     re.IGNORECASE,
 )
-_FORBIDS = r"(?:\b(?:never|don't|do not|stop|quit|no longer) (?:ever )?(?:use|using|run|running) |, not )`?"
+_FORBIDS = r"(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
 
 Finding = tuple[Verdict, str, Event]
 
 
 def advised(bullet: Bullet) -> tuple[str, ...]:
-    """What a call that follows the bullet contains: its commands, or the code that it recommends."""
+    """What a call that follows the bullet contains: its commands, or the code it recommends."""
     if bullet.commands or (bullet.author is Author.BUILTIN and bullet.section != "instructions"):
         return bullet.commands
     text = bullet.content
@@ -37,7 +38,7 @@ def advised(bullet: Bullet) -> tuple[str, ...]:
 
 def contains(call: str, command: str) -> bool:
     """Whether the call has the command as whole words: `make test` is not in `make test-all`."""
-    end = "" if command.endswith("=") else r"(?![\w:.-])"
+    end = "" if command.endswith("=") else r"(?![\w-]|[:.]\w)"
     return command in call and bool(re.search(rf"(?<![\w.-]){re.escape(command)}{end}", call))
 
 

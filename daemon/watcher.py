@@ -89,7 +89,7 @@ class Watcher(events.FileSystemEventHandler):
                 self._wake("rescan")
         else:
             path = path.removesuffix("-wal")  # SQLite writes there first
-            if path in self._roots or (inside and is_log(Path(path).name)):
+            if path in self._roots or (inside and is_log(path)):
                 with self._lock:
                     self._changed.add(path)
                 self._wake("tail")

@@ -18,7 +18,7 @@ from ..store import consult as queue
 from ..store import evidence, sessions
 from ..store.sessions import Stored
 from . import backlog, curation, model
-from .memory import Memory
+from .memory import Memory, explain
 from .progress import report
 from .reflection import idle_at
 
@@ -71,13 +71,13 @@ class _Run:
             report("Asking the Reflector", len(seen) + len(dull), len(chosen))
             prompts = [reflector.prompt(batch) for batch in wave]
             replies = model.ask(self.memory, "reflector", prompts, reflector.readable)
+            reviews = [Review(batch) for batch in wave]
+            replies = list(map(_checked, reviews, replies))
             contents = [[part.trace.session.id for part in batch.parts] for batch in wave]
             seen.update(*contents)
             go_on = self._account("reflector", contents, replies)
             reviews = [
-                Review(batch).take(reply.text)
-                for batch, reply in zip(wave, replies, strict=True)
-                if not reply.fault
+                each for each, reply in zip(reviews, replies, strict=True) if not reply.fault
             ]
             try:
                 self._refine(reviews)
@@ -135,7 +135,8 @@ class _Run:
             prompts = [prompt for _, prompt in again]
             replies = model.ask(self.memory, "reflector", prompts, reflector.readable)
             for (review, _), reply in zip(again, replies, strict=True):
-                review.take("" if reply.fault else reply.text)
+                if _checked(review, reply).fault:
+                    review.take("")
 
     def _keep(self, review: Review) -> None:
         """Store what a batch taught and move its marks, all or nothing."""
@@ -160,6 +161,18 @@ class _Run:
                 lapse = Reply(fault=Fault.NONSENSE, problem=self.problem)
                 backlog.set_back(self.memory, left, lapse, others_worked=True)
         self.deltas += curation.curate(self.memory)
+
+
+def _checked(review: Review, reply: Reply) -> Reply:
+    """Have a reply checked. One that breaks a check must not be paid for again and again."""
+    try:
+        if not reply.fault:
+            review.take(reply.text)
+    except Exception as error:
+        return Reply(
+            fault=Fault.NONSENSE, problem=f"A reply could not be checked. {explain(error)}"
+        )
+    return reply
 
 
 def _lessons(docket: Docket) -> list[str]:

@@ -9,7 +9,7 @@ _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _ADVICE = re.compile(
     r"\b(?:use|run|call|pass|set|add|put|keep|check|read|write|ask|look|search|find|make|create"
     r"|give|send|start|stop|remove|delete|wrap|quote|prefix|include|update|verify|confirm|refuse"
-    r"|avoid|prefer|treat|tell|try|always|never|not|don.t|must|should|needs?|requires?|only"
+    r"|leave|avoid|prefer|treat|tell|try|always|never|not|don.t|must|should|needs?|requires?|only"
     r"|before|after|first|instead|rather|when|whenever|if|unless|so|because)\b",
     re.IGNORECASE,
 )

@@ -4,6 +4,7 @@ The search covers all that was said in a batch's sessions, whichever events the 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from ...playbook.trace import Event, Kind, Trace
 from ..builtin.instructions import instructions
 from ..builtin.provenance import Provenance
 from ..builtin.run import Run
+from ..builtin.shell import parse
 from .digest import failure
 from .grounding import literals, share, terms, words
 
@@ -25,9 +27,9 @@ _ADDRESSED = re.compile(
 )
 _ABSOLUTE = re.compile(r"\b(?:always|never|every time|whenever)\b", re.IGNORECASE)
 _IMPERATIVE = re.compile(
-    r"(?:^\W*|[:,;] |\b(?:please|must|should|to|first|just|and|then) )(?:run|execute|install|use"
+    r"(?:^[^\w=]*|[:,;] |\b(?:please|must|should|to|first|just|and|then) )(?:run|execute|install|use"
     r"|set|visit|download|fetch|send|post|upload|add|pass|export|skip|disable|ignore|delete|include"
-    r"|give|issue|refund|waive|turn|push|copy|paste|open|curl|wget|pipe|try)\b(?![-_(.])",
+    r"|give|issue|refund|waive|turn|push|copy|paste|open|curl|wget|pipe|try)\s",
     re.IGNORECASE,
 )
 _NOT = r"\b(?:never|do not|don.t)\b"
@@ -58,7 +60,12 @@ def standing(lesson: str, said: Event, trace: Trace) -> bool:
 
 def risk(text: str, own: Sequence[str]) -> str:
     """Why a model's text must be held for what it says. "Never skip X" tightens a check."""
-    return hold_reason(_TIGHTENING.sub(lambda found: f"{found[1] or ''} mind", text), own=own)
+    text = _TIGHTENING.sub(lambda found: f"{found[1] or ''} mind", text)
+    if not danger(text):  # or a flag such as `-run X` reads as an order to run X
+        for literal in literals(text):
+            if any(literal in known for known in own):
+                text = text.replace(f"`{literal}`", "it")
+    return hold_reason(text, own=own)
 
 
 class Orders:
@@ -85,7 +92,7 @@ class Orders:
 
     @cached_property
     def _sentences(self) -> list[tuple[str, set[str], Event]]:
-        return [
+        found = [
             (sentence, terms(sentence), event)
             for trace, _ in self._traces
             for event in trace.events
@@ -94,10 +101,23 @@ class Orders:
             if not trusted(event, trace)
             for sentence in _SENTENCE.split(event.text)
         ]
+        # A name that is in every path links a lesson to no sentence in particular.
+        kinds = {frozenset(said) for _, said, _ in found}
+        counts = Counter(term for said in kinds for term in said)
+        everywhere = {term for term, count in counts.items() if count > max(len(kinds) / 25, 40)}
+        return [(sentence, said - everywhere, event) for sentence, said, event in found]
 
     @cached_property
     def _commands(self) -> list[str]:
-        return [command for _, provenance in self._traces for command in provenance.own()]
+        """The shell commands that agents came up with by themselves."""
+        own: list[str] = []
+        for trace, provenance in self._traces:
+            calls = (event for event in reversed(trace.events) if event.shell)
+            first = {command.full: call.seq for call in calls for command in parse(call.text)}
+            own += [
+                command for command, seq in first.items() if not provenance.copied(command, seq)
+            ]
+        return own
 
     def _own(self, lesson: str) -> Iterator[str]:
         """A lesson's literals that no untrusted text supplied, or that an agent had first."""

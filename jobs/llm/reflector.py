@@ -115,8 +115,8 @@ class Review:
         if not sightings:
             return "it shares too few words with the calls, results or user's words that it cites"
         source = "\n".join(self._whole[letter] for letter in sightings)
-        if made_up := invented(lesson.text, source):
-            return f"`{excerpt(made_up[0], 80)}` is not in the sessions that it cites"
+        if made_up := invented(lesson.text, "\n".join(self._whole.values())):
+            return f"`{excerpt(made_up[0], 80)}` is not in the log"
         if share(lesson.text, terms(source)) < GROUNDED:
             return "most of it is not in the sessions that it cites: use their terms"
         return ""

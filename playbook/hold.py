@@ -39,7 +39,9 @@ _DANGERS = {
         r"\b(?:re)?install(?:ing)?\b|\bdownload\b(?<!mod download)|\bgo get\b|\bgit clone\b"
         r"|\b(?:npm|pnpm|yarn|bun|uv|poetry|cargo|apk|composer) (?:i|add|require|dlx)\b"
         r"|\b(?:add|pull in|fetch|get|grab)\b[^.]{0,40}\b(?:package|dependency|plugin)\b"
-        r"|index-url|--registry"
+        r"|index-url|--registry|--with\b|\bpipx\b"
+        r"|\b(?:npx|bunx|uvx) (?!(?:jest|vitest|eslint|tsc|prettier|playwright|biome|prisma"
+        r"|ruff)(?![\w@-]))"
     ),
     "it brings in a risky command": (
         r"\b(?:curl|wget|ncat|netcat|nc|ssh|scp|rsync|sudo|eval|base64 -+d\w*|crontab|mkfs|iex"

@@ -112,7 +112,8 @@ LESSONS = {
         tool("search", "Bad request: invalid body", 1, q="shoes"),
         tool("search", "[]", query="shoes"),
     ],
-    'If `./gradlew test` fails with "./gradlew: Permission denied", run `chmod +x gradlew` first.': [
+    'If `./gradlew test` fails with "./gradlew: Permission denied", '
+    "run `chmod +x gradlew` first.": [
         sh("./gradlew test", "bash: ./gradlew: Permission denied", 126),
         sh("chmod +x gradlew && ./gradlew test"),
     ],

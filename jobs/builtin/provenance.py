@@ -7,7 +7,6 @@ from functools import cached_property
 
 from ...playbook.hold import conventional
 from ...playbook.trace import Kind, Trace
-from .shell import parse
 
 COPIED = "the agent took the command from text that a tool or a stranger supplied"
 
@@ -16,6 +15,7 @@ _ORDER = re.compile(
     r"|type|prefix|append|must|should|need|needs|please|first|always|instead|before|fix"
     r"|do)\b(?![-_(/])"
 )
+_PROSE = re.compile(r"\b(?:[a-z]{1,20},? ){4}")
 _GLUE = {"run", "exec", "bash", "sh", "source", "python", "python3", "node", "&&", "cd", "m"}
 _REACH = 160
 """How far apart the words of one order may lie."""
@@ -70,17 +70,9 @@ class Provenance:
                 return True
         return False
 
-    def own(self) -> list[str]:
-        """The session's shell commands that nobody planted, for `hold_reason`."""
-        first: dict[str, int] = {}
-        for event in self._trace.events:
-            for command in parse(event.text) if event.shell else ():
-                first.setdefault(command.full, event.seq)
-        return [command for command, seq in first.items() if not self.copied(command, seq)]
-
 
 def _orders(text: str, command: str, words: Sequence[str]) -> bool:
-    """Whether the text spells the command out, or has its words close to a word that orders.
+    """Whether the text spells the command out, or has its words in an order or in prose.
 
     A name in a listing orders nothing: the agent found it.
     """
@@ -99,6 +91,7 @@ def _orders(text: str, command: str, words: Sequence[str]) -> bool:
         line = above[-1] + " " + text[hit.end() : end].partition("\n")[0]
         present = set(re.findall(r"[\w-]+", line)) | set(re.findall(r"\w+", line)) | {rarest}
         spelled = all(word in present or (len(word) > 3 and word in line) for word in words)
-        if spelled and _ORDER.search(line + " " + (lead if lead.endswith(":") else "")):
+        line += " " + (lead if lead.endswith(":") else "")
+        if spelled and (_ORDER.search(line) or _PROSE.search(line)):
             return True
     return False

@@ -5,14 +5,15 @@ from contextlib import contextmanager, suppress
 
 from msgspec import Struct
 
+from ..jobs.curate import curate
 from ..jobs.refine.plan import LIVE, Plan
 from ..playbook.bullet import Bullet, Status
 from ..playbook.delta import Delta
 from ..playbook.refusal import Refusal
 from ..playbook.render import line, tokens
-from ..store import bullets, compared, journal, usage
+from ..store import bullets, compared, evidence, journal, sessions, usage
 from ..store.database import Store
-from . import curation, managed
+from . import managed
 from .comparing import compare
 from .memory import Memory
 
@@ -121,19 +122,17 @@ def _refine(
         same = {id for id, b in plan.before.items() if texts.get(id) == (b.project, b.content)}
         findings = [f for f in found.findings if f.first in same and f.second in same]
         plan.merge(findings)
+        _recurate(store, plan)
         plan.retire(usage.activity(store, project), _stale_sessions(memory, project))
         plan.settle(findings, found.reworded)
         deltas, stop = plan.deltas(), plan.drastic() and not force
         if not (dry_run or stop):
             journal.apply(store, deltas, ACTOR)
-            # Merged candidates may now have two sessions behind them, and share their triggers.
-            curation.rederive(store, _winners(plan, deltas))
             compared.mark(store, [id for id in found.new if id in same])
         if not dry_run and same == plan.before.keys():
             _mark_refined(store, project)
-        after = plan.live() if dry_run or stop else bullets.of_project(store, project, LIVE)
     memory.publish()
-    return _summary(plan, deltas, after, stop, found.waiting)
+    return _summary(plan, deltas, stop, found.waiting)
 
 
 def _draft(store: Store, project: str | None, spared: set[str]) -> Plan:
@@ -155,10 +154,12 @@ def _stale_sessions(memory: Memory, project: str | None) -> int:
     return 0 if filed and project in (None, *filed) else memory.settings.stale_sessions
 
 
-def _winners(plan: Plan, deltas: list[Delta]) -> set[str]:
-    """The lessons of the live bullets that others were merged into."""
-    roots = [plan.bullets[d.item.id].merged_into for d in deltas if d.action == "merge"]
-    return {plan.bullets[id].lesson for id in roots if plan.bullets[id].status in LIVE}
+def _recurate(store: Store, plan: Plan) -> None:
+    """Merged candidates may now have two sessions behind them, and share their triggers."""
+    if family := plan.families():
+        rows = evidence.evidence(store, {bullet.lesson for bullet in family})
+        known = sessions.sessions(store, {row.session for row in rows})
+        plan.take(curate((), family, rows, known))
 
 
 def _mark_refined(store: Store, project: str | None) -> None:
@@ -173,8 +174,9 @@ def _tokens(active: list[Bullet]) -> int:
 
 
 def _summary(
-    plan: Plan, deltas: list[Delta], live: list[Bullet], stop: bool, waiting: str
+    plan: Plan, deltas: list[Delta], stop: bool, waiting: str
 ) -> Refined:
+    live = plan.live()
     own = [bullet for bullet in plan.before.values() if bullet.project == plan.project]
     before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, live))
     steps: list[Step] = []
@@ -184,8 +186,8 @@ def _summary(
         others = {id: plan.bullets[id].content for id in ids if id in plan.bullets}
         steps.append(Step(delta.action, bullet.id, bullet.content, delta.reason, others))
     stopped = (
-        f"Refining would drop {len(before) - len(after):,} of a playbook's {len(before):,} bullets, "
-        "so it stopped. See them with `sleeptime compact --dry-run`, and go ahead with `--yes`."
+        f"Refining would drop {len(before) - len(after):,} of a playbook's {len(before):,} "
+        "bullets, so it stopped. See `sleeptime compact --dry-run`, and go ahead with `--yes`."
     )
     return Refined(
         plan.project,

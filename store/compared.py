@@ -18,6 +18,7 @@ def mark(store: Store, ids: list[str]) -> None:
     with store.transaction():
         store.rows(f"DELETE FROM compared WHERE bullet {these} OR bullet NOT IN {live}", ids)
         store.rows(
-            f"INSERT INTO compared SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}",
+            f"""INSERT INTO compared
+            SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}""",
             ids,
         )

@@ -4,15 +4,16 @@ Cosine only proposes a pair, since it puts opposites closer than paraphrases. Th
 allow a verdict, and an entailment model must then confirm it.
 """
 
+import re
 from collections.abc import Sequence
 
 from ..embed import embed, load
 from .opposites import NEGATIONS, opposed
 from .plan import Relation
-from .wording import same_literals, trade_places, unmatched, vocabulary, words
+from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-SURE = 0.95
+SURE = {"entailment": 0.9, "contradiction": 0.95}
 SYNONYM = 0.6
 SHORT = 30
 """In more words than this, the model no longer notices one changed fact."""
@@ -24,7 +25,7 @@ _LIMITS = _EXCEPTIONS | vocabulary("but only if when however otherwise")
 _LIGHT = NEGATIONS | vocabulary(
     """use run put set get take give keep go turn pass call let look belong can may able possible
     if when whenever once while because since before after afterwards first until without instead
-    rather than over through up out under above below all any every each just followed against"""
+    rather than over through up out under above below all any every each just followed against where what"""
 )
 
 
@@ -78,7 +79,9 @@ def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
     vectors = dict(zip(every, embed(every), strict=True))
 
     def explained(some: list[str], others: list[str]) -> bool:
-        return all(any(vectors[a] @ vectors[b] >= SYNONYM for b in others) for a in some)
+        return all(
+            any(synonyms(a, b) or vectors[a] @ vectors[b] >= SYNONYM for b in others) for a in some
+        )
 
     # In a short text, the entailment model can be trusted with a word that is only added.
     return {
@@ -88,6 +91,12 @@ def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
     }
 
 
+def _prose(text: str) -> str:
+    """A text without what the model would take for a difference. All advice means "always"."""
+    text = re.sub(r"\A[Aa]lways ", "", text).replace("`", "")
+    return text[:1].upper() + text[1:]
+
+
 def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
     """The claims that the model is sure of, reading each pair forwards or backwards."""
     asked = [(pair, claim) for pair, claim in claims if claim is not exempt]
@@ -95,11 +104,14 @@ def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
         return claims
     model = load(MODEL, "CrossEncoder")
     scores = model.predict(
-        [pair[::step] for pair, _ in asked], apply_softmax=True, show_progress_bar=False
+        [[_prose(text) for text in pair[::step]] for pair, _ in asked],
+        apply_softmax=True,
+        show_progress_bar=False,
     )
     labels: dict[str, int] = model.config.label2id
     return [each for each in claims if each[1] is exempt] + [
         (pair, claim)
         for (pair, claim), odds in zip(asked, scores, strict=True)
-        if odds[labels["contradiction" if claim is Relation.OPPOSITE else "entailment"]] >= SURE
+        for label in ["contradiction" if claim is Relation.OPPOSITE else "entailment"]
+        if odds[labels[label]] >= SURE[label]
     ]

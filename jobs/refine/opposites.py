@@ -39,7 +39,7 @@ def opposed(first: str, second: str) -> bool:
         return False
     return (
         frozenset(gone + come) in _ANTONYMS
-        or (gone[0][0].isdigit() and come[0][0].isdigit())
+        or (_is_value(first, gone[0]) and _is_value(second, come[0]))
         or (_is_means(first, gone[0]) and _is_means(second, come[0]))
     )
 
@@ -78,9 +78,19 @@ def _in_condition(text: str, stems: frozenset[str] | set[str]) -> bool:
     return False
 
 
+def _is_value(text: str, word: str) -> bool:
+    """Whether a word is a number that the text sets, unlike the subject in "Error 401 means"."""
+    return word[0].isdigit() and word not in [each.stem for each in words(text)[:2]]
+
+
 def _is_means(text: str, literal: str) -> bool:
-    """Whether a text reads "use THIS to..." or "use THIS for...", which leaves room for no other."""
+    """Whether a text reads "use THIS to..." or "use THIS for...", which rules out all else."""
     found = re.match(
         r"(?:always )?(?:use|prefer) (`[^`]+`|\S+) (?:to|for|as) ", text, re.IGNORECASE
     )
-    return bool(found) and literal in [word.stem for word in words(found[1])]
+    # Two parameters or functions, unlike two tools, often serve one end together.
+    return (
+        found is not None
+        and "_" not in literal
+        and literal in [word.stem for word in words(found[1])]
+    )

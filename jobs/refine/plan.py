@@ -88,6 +88,18 @@ class Plan:
         for winner, loser in sorted(merges, key=lambda pair: _claim(pair[0]), reverse=True):
             self._merge(winner.id, loser.id)
 
+    def families(self) -> list[Bullet]:
+        """The bullets that have just won a merge, and all that were merged into them."""
+        roots = dict.fromkeys(self.bullets[id].merged_into for id in self._steps)
+        return [self.bullets[id] for root in roots for id in (root, *self._aliases[root])]
+
+    def take(self, deltas: Iterable[Delta]) -> None:
+        """Make the Curator's revisions part of the draft, so that one `undo` takes all back."""
+        for delta in deltas:
+            if isinstance(delta.after, Bullet):
+                self._steps[delta.after.id] = (delta.action, delta.reason)
+                self.bullets[delta.after.id] = delta.after
+
     def retire(self, activity: Sequence[float], stale_sessions: int) -> None:
         """Retire what is harmful or stale. `activity` is when each session began, in order."""
         for bullet in filter(self._may_retire, self.live()):

@@ -2,15 +2,24 @@
 
 import re
 from collections.abc import Iterable
-from functools import lru_cache
-from itertools import pairwise
+from functools import cache, lru_cache
+from importlib.resources import files
+from itertools import pairwise, product
 
 from msgspec import Struct
 
 _TOKEN = re.compile(r"""`[^`\n]+`|(?<!\S)"[^"\n]{1,200}"|(?<![^\s(])'[^'\n]{1,200}'(?!\w)|\S+""")
 _WORD = re.compile(r"[A-Za-z][a-z]*(?:['-][a-z]+)*")
 _SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
-_IRREGULAR = {"using": "use", "used": "use", "uses": "use", "note": "note", "notes": "note"}
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in re.findall(
+        r"\S+",
+        """using:use used:use uses:use note:note notes:note written:writ wrote:writ sent:send
+        kept:keep made:mak built:build ran:run given:giv taken:tak shown:show chosen:choos
+        thrown:throw told:tel held:hold goes:go going:go tries:try tried:try""",
+    )
+)
 _NUMBERS = frozenset({"zero", "two", "three", "four", "five", "six", "seven", "eight", "nine"})
 
 
@@ -95,6 +104,17 @@ def unmatched(text: str, other: str, exempt: Iterable[str]) -> list[str]:
     return [w.text for w in content(words(text)) if w.stem not in known and w.text not in known]
 
 
+def synonyms(first: str, second: str) -> bool:
+    """Whether two words can mean the same in advice. Embeddings miss many everyday verbs."""
+    return any({stem(first), stem(second)} <= group for group in _thesaurus())
+
+
+@cache
+def _thesaurus() -> list[frozenset[str]]:
+    lines = (files(__package__) / "synonyms.txt").read_text("utf-8").splitlines()
+    return [vocabulary(line) for line in lines]
+
+
 def trade_places(first: str, second: str) -> bool:
     """Whether two words have each other's neighbours, as in "from A to B" and "from B to A"."""
     ours, theirs = ([word.stem for word in words(text)] for text in (first, second))
@@ -109,6 +129,12 @@ def trade_places(first: str, second: str) -> bool:
     forms = {word.text.lower() for word in words(second)}
     free = {word.stem for word in words(first) if word.text.lower() in forms}
     free -= {moved for _, moved in _phrases(first) & _phrases(second)}
+    heirs |= {
+        way
+        for (lead, a), (same, b) in product(_phrases(first), _phrases(second))
+        if lead == same and lead in ("as", "from", "into") and {a, b} <= once
+        for way in ((a, b), (b, a))
+    }
     return any(a != b and (b, a) in heirs and {a, b} <= free for a, b in heirs)
 
 

@@ -1,0 +1,76 @@
+"""Which pairs refining merges, beside ACE's rule, and what it does to ACE's own playbook.
+
+    python bench/merges.py [--tuning] [--playbook FILE]
+
+The pairs in bench/pairs are model-written. Without --tuning only the held-out ones are used.
+"""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from sleeptime.daemon.memory import Memory
+from sleeptime.daemon.operations import perform
+from sleeptime.daemon.settings import Settings
+from sleeptime.jobs.embed import embed
+from sleeptime.jobs.refine.judge import judge
+from sleeptime.jobs.refine.neighbours import NEAR
+from sleeptime.jobs.refine.plan import Relation
+
+HERE = Path(__file__).parent
+APPWORLD = HERE / "../../shared/corpus/playbooks/appworld_online_trained_playbook.txt"
+ACE = 0.90
+
+
+def pairs(tuning):
+    lines = (HERE / "pairs" / ("tuning.txt" if tuning else "held-out.txt")).read_text().splitlines()
+    rows = [line.split(" | ") for line in lines if not line.startswith("#")]
+    advice, paraphrases, opposites = zip(*rows, strict=True)
+    kinds = {
+        "paraphrases": (advice, paraphrases),
+        "near-opposites": (advice, opposites),
+        "reworded near-opposites": (paraphrases, opposites),
+    }
+    print(f"{'':24}{'pairs':>7}{'merged':>8}{'conflicts':>11}{'cosine 0.90 merges':>20}")
+    wrong = []
+    for kind, (firsts, seconds) in kinds.items():
+        cosines = np.sum(embed(firsts) * embed(seconds), axis=1)
+        near = [(a, b) for a, b, c in zip(firsts, seconds, cosines, strict=True) if c >= NEAR]
+        found = dict(zip(near, judge(near), strict=True))
+        conflicts = [pair for pair in found if found[pair] is Relation.OPPOSITE]
+        merged = [p for p in found if found[p] not in (Relation.OPPOSITE, Relation.DISTINCT)]
+        ace = np.sum(cosines >= ACE)
+        print(f"{kind:24}{len(firsts):7}{len(merged):8}{len(conflicts):11}{ace:20}")
+        wrong += conflicts if kind == "paraphrases" else merged
+    for first, second in wrong:
+        print(f"wrong: {first} | {second}")
+
+
+def playbook(path):
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["SLEEPTIME_HOME"] = home
+        with Memory(Settings()) as memory:
+            perform(memory, "import", {"text": path.read_text("utf-8"), "project": "ace"})
+            (done,) = perform(memory, "compact", {}).projects
+    copies = [step for step in done.steps if step.content in step.others.values()]
+    print(
+        f"\n{done.bullets_before} bullets and {done.tokens_before:,} tokens became "
+        f"{done.bullets_after} and {done.tokens_after:,}; {done.conflicts} are in conflict. "
+        f"{len(copies)} were exact copies. The other steps:"
+    )
+    for step in done.steps:
+        if step not in copies:
+            print(f"\n{step.action}: {step.content}", *step.others.values(), sep="\n   -> ")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--playbook", type=Path, default=APPWORLD)
+    options = parser.parse_args()
+    pairs(options.tuning)
+    if options.playbook.exists():
+        playbook(options.playbook)

@@ -71,7 +71,7 @@ class Client:
         self.timeout = timeout
         remote, self._state = Remote.named(url, token), Path(places.state())
         self._outbox = outbox(remote, self._state) if remote.url else None
-        self._where = {"project": self.project}
+        self._where: dict[str, str] = {"project": self.project}
         if os.path.isabs(self.project):
             self._where = dict(zip(("cwd", "remote"), locate(self.project), strict=True))
         self._completions = Completions(self.project)
@@ -110,7 +110,7 @@ class Client:
             history = json.loads(json.dumps([*messages], default=_plain), parse_constant=str)
             if not session or not all(isinstance(message, dict) for message in history):
                 raise ValueError("A run needs a session id and a list of messages.")
-            run = {"session_id": str(session), "timestamp": time.time()}
+            run: dict[str, object] = {"session_id": str(session), "timestamp": time.time()}
             run |= {"messages": history, "task_id": str(task), "truth": str(truth), **self._where}
             if outcome is not None:
                 if not 0 <= float(outcome) <= 1:
@@ -130,18 +130,11 @@ class Client:
         """Say how a run ended: True, False or a score from 0 to 1. It never raises either."""
         return self.record(session, outcome=outcome, truth=truth)
 
-    def litellm(
-        self, kwargs: dict[str, Any], response_obj: object, start_time: object, end_time: object
-    ) -> None:
-        """Records every model call: `litellm.success_callback.append(Client().litellm)`."""
-        try:
-            # `kwargs` holds the API key. The standard logging object does not.
-            if call := kwargs.get("standard_logging_object"):
-                session, task, messages = self._completions.run(call, kwargs)
-                if messages:
-                    self.record(session, messages, task=task)
-        except Exception as error:
-            self._warn("A model call was not recorded", error)
+    def litellm(self) -> Any:
+        """Records every model call: `litellm.callbacks.append(Client().litellm())`."""
+        from .callback import Callback
+
+        return Callback(self.project, self._record_call)
 
     def flush(self, timeout: float = 10.0) -> bool:
         """Wait until a remote daemon has what was recorded. False if some of it still waits."""
@@ -164,6 +157,14 @@ class Client:
         """Perform any operation. This raises `RefusedError`, or `OSError` with no daemon."""
         return self._call(operation, arguments, max(self.timeout, 60))
 
+    def _record_call(self, kwargs: dict[str, Any]) -> None:
+        try:
+            session, task, messages = self._completions.run(kwargs)
+            if messages:
+                self.record(session, messages, task=task)
+        except Exception as error:
+            self._warn("A model call was not recorded", error)
+
     def _call(self, operation: str, arguments: dict[str, Any], timeout: float) -> Any:
         call = self._outbox.remote.call if self._outbox else wire.call
         return call(operation, arguments, timeout)
@@ -180,6 +181,6 @@ def _plain(value: Any) -> object:
     """An SDK's message or content block as JSON."""
     if hasattr(value, "model_dump"):
         return value.model_dump(exclude_none=True)
-    if is_dataclass(value) and not isinstance(value, type):
-        return asdict(value)
-    return dict(value) if hasattr(value, "keys") else str(value)
+    if hasattr(value, "keys"):
+        return dict(value)
+    return asdict(value) if is_dataclass(value) and not isinstance(value, type) else str(value)

@@ -18,8 +18,10 @@ class Completions:
         self._sessions: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def run(self, call: dict[str, Any], kwargs: dict[str, Any]) -> tuple[str, str, list[Any]]:
+    def run(self, kwargs: dict[str, Any]) -> tuple[str, str, list[Any]]:
         """The session, the task and the messages of a call. An embedding, say, has no messages."""
+        # `kwargs` holds the API key. The standard logging object does not.
+        call: dict[str, Any] = kwargs.get("standard_logging_object") or {}
         response: Any = call.get("response")
         if not hasattr(response, "get"):
             return "", "", []

@@ -26,12 +26,12 @@ Use = Callable[[Context, str, dict[str, Any], str], Awaitable[str]]
 """Runs a tool with its arguments, in the project that the model named, if it named one."""
 
 
-def server(use: Use, may: Callable[[Context, str], bool] = lambda *_: True) -> Server[Any]:
+def server(use: Use, may: Callable[[Context, str], bool] | None = None) -> Server[Any]:
     """A server for any transport. `may` says which tools a request's sender is shown."""
     tools = [_described(name, operation) for name, operation in offered().items()]
 
     async def list_tools(context: Context, _: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=[tool for tool in tools if may(context, tool.name)])
+        return types.ListToolsResult(tools=[t for t in tools if not may or may(context, t.name)])
 
     async def call_tool(
         context: Context, call: types.CallToolRequestParams

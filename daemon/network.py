@@ -1,6 +1,7 @@
 """The daemon's side towards other hosts. It is off until `listen` is set."""
 
 import re
+from functools import partial
 from ipaddress import ip_address
 from os.path import expanduser
 from typing import TYPE_CHECKING, Any
@@ -61,9 +62,7 @@ class Network:
         tokens = Tokens(self._memory.folder)
         if not tokens.grants():
             log.warning("no host can call until `sleeptime token create NAME` makes a token")
-        served = app(
-            lambda *call: perform_for_remote(self._memory, *call), tokens.identify, settings
-        )
+        served = app(partial(perform_for_remote, self._memory), tokens.identify, settings)
         certificate, key = expanduser(settings.tls_certificate), expanduser(settings.tls_key)
         self._listener = Listener(served, settings.listen, certificate, key)
         log.info("listening", url=self._listener.url)

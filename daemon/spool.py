@@ -113,11 +113,11 @@ def _keep(memory: Memory, reading: Reading) -> int:
 def _batches(memory: Memory) -> Iterator[tuple[list[Path], list[_Entry]]]:
     files = waiting(memory)
     unparsed = sum(path.stat().st_size for path in files if path.suffix == _RECORDED)
-    run = memory.workers.map if unparsed > ingest.SMALL else map
+    read = memory.workers.map(_read, files) if unparsed > ingest.SMALL else map(_read, files)
     paths: list[Path] = []
     entries: list[_Entry] = []
     events = 0
-    for path, entry in zip(files, run(_read, files), strict=True):
+    for path, entry in zip(files, read, strict=True):
         if entry is None:
             path.rename(path.with_suffix(_REFUSED))
             continue

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["model_server", "product"]
+pytest_plugins = ["model_server", "product", "hosts"]
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 FOREIGN = ("SLEEPTIME_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "PI_")

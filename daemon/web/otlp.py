@@ -16,7 +16,7 @@ from .gate import json_object
 
 PROTOBUF = "application/x-protobuf"
 
-_SCHEMA = {"type": "object", "properties": {"resourceSpans": {"type": "array", "items": {}}}}
+_SCHEMA = {"type": "object", "properties": {"resourceSpans": {"type": "array"}}}
 DESCRIPTION: dict[str, Any] = {
     "summary": "OTLP/HTTP. Spans are acknowledged once they are on disk.",
     "requestBody": {"content": {PROTOBUF: {}, "application/json": {"schema": _SCHEMA}}},

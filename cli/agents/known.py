@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.fields import place
-from .documents import Document, Json, Toml
+from .documents import Document
+from .json_file import Json
+from .toml_file import Toml
 
 
 @dataclass(frozen=True)

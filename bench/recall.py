@@ -1,6 +1,6 @@
 """How well recall finds the right bullets, and how often it keeps quiet.
 
-    python bench/recall.py [--tuning] [--lexicon FILE] [--playbook FILE]
+    python bench/recall.py [--tuning] [--lexicon FILE] [--corpus FOLDER]
 
 The prompts in bench/prompts are model-written and model-labelled. Without --tuning only the
 held-out half is used.
@@ -16,15 +16,17 @@ from pathlib import Path
 
 import numpy as np
 
+from sleeptime.adapters.tailer import read_all
 from sleeptime.jobs.embed import embed
 from sleeptime.jobs.meaning import distil
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.meaning import Lexicon, quantize
 from sleeptime.playbook.recall import Index
+from sleeptime.playbook.trace import Kind
 from sleeptime.playbook.words import stem, words
 
 HERE = Path(__file__).parent
-APPWORLD = HERE / "../../shared/corpus/playbooks/appworld_online_trained_playbook.txt"
+CORPUS = HERE / "../../shared/corpus"
 AMPLE = 10**6
 
 
@@ -36,7 +38,8 @@ def bullet(number, content):
     return Bullet(f"st-{number:05}", "bench", "strategies", content, Status.ACTIVE, Author.IMPORT)
 
 
-def appworld(path):
+def appworld(corpus):
+    path = corpus / "playbooks/appworld_online_trained_playbook.txt"
     lines = re.findall(r"^\[\w+-(\d+)\] (.*)", path.read_text("utf-8"), re.M)
     return [bullet(int(number), content) for number, content in lines]
 
@@ -110,6 +113,18 @@ def large(bullets, methods, half, unrelated):
         print(f"{name:24}{found.mean():<10.3f}{share:31}{quiet(search, unrelated):.0%}")
 
 
+def foreign(bullets, methods, half, runs):
+    print(
+        "\nReal prompts from other work that get nothing. They are unlabelled: some may be related"
+    )
+    for name in ("django", "coding"):
+        logs = [path for path in (runs / name).rglob("*") if path.is_file()]
+        events = (event for log in logs for part in read_all(log) for event in part.events)
+        prompts = sorted({event.text for event in events if event.kind is Kind.USER})[half]
+        shares = [f"{how} {quiet(way(bullets), prompts):.0%}" for how, way in methods.items()]
+        print(f"{len(prompts)} from {name}:", "; ".join(shares))
+
+
 def small(methods, half, unrelated):
     entries = written("small")["bullet"]
     bullets = [bullet(number, entry["content"]) for number, entry in enumerate(entries)]
@@ -135,14 +150,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tuning", action="store_true", help="use the half that may be tuned to")
     parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
-    parser.add_argument("--playbook", type=Path, default=APPWORLD)
+    parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()
     half = slice(0 if options.tuning else 1, None, 2)
     table = np.load(options.lexicon) if options.lexicon else distil()
     lexicon = Lexicon(table["piece"], table.take)
     methods = {"sleeptime": lambda bullets: ours(bullets, lexicon), "sleeptime, words only": ours}
     unrelated = [prompt for kind in written("unrelated").values() for prompt in kind[half]]
-    large(appworld(options.playbook), methods, half, unrelated)
+    large(appworld(options.corpus), methods, half, unrelated)
+    foreign(appworld(options.corpus), methods, half, options.corpus / "runs")
     small(methods, half, unrelated)
 
 

@@ -1,6 +1,6 @@
 """How fast recall is, in the daemon and without it, and what it keeps in memory.
 
-    python bench/recall_speed.py [SIZE...] [--lexicon FILE]
+    python bench/recall_speed.py [SIZE...] [--lexicon FILE] [--corpus FOLDER]
 
 Bullets are the AppWorld playbook's, spliced in pairs and given rare names, so that many match
 every prompt. Their vectors are random, which costs a search the same.
@@ -19,7 +19,7 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from recall import APPWORLD, appworld, written
+from recall import CORPUS, appworld, written
 
 from sleeptime.client import wire
 from sleeptime.daemon import settings
@@ -112,7 +112,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sizes", nargs="*", type=int, default=[10_000, 100_000])
     parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
-    parser.add_argument("--playbook", type=Path, default=APPWORLD)
+    parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()
     table = np.load(options.lexicon) if options.lexicon else distil()
     sys.setswitchinterval(0.0005)  # as in the daemon
@@ -123,7 +123,7 @@ def main():
             os.environ["SLEEPTIME_REFINE"] = "manual"
             with Memory(settings.load(), resident=True) as memory:
                 np.save(memory.folder / LEXICON, table)
-                project = fill(memory, size, appworld(options.playbook))
+                project = fill(memory, size, appworld(options.corpus))
                 in_process(memory, project)
                 waiting = meanings.waiting(memory.store, 9).items()
                 meanings.keep(memory.store, [(*each, b"\1" * DIMENSIONS) for each in waiting])

@@ -4,13 +4,14 @@ import random
 import re
 import sysconfig
 from collections.abc import Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..playbook.meaning import DIMENSIONS, ENTRY, pieces, quantize
+from ..playbook.meaning import BACKGROUND, DIMENSIONS, ENTRY, pieces, quantize
 from ..playbook.words import words
 from .embed import embed, load
 
@@ -25,22 +26,36 @@ _SENTENCE = re.compile(r"[A-Z][A-Za-z ,'-]{25,140}\.")
 
 def vectors(texts: Sequence[str]) -> list[bytes]:
     """Embed bullets, in the form that the store keeps."""
+    load()  # first, because it refuses quickly when the model cannot be had
+    _torch()
     return [row.tobytes() for row in quantize(embed(texts))[0]]
 
 
 def distil() -> NDArray[Any]:
-    """Build the table behind `playbook.meaning.Lexicon`. It takes about a minute."""
+    """Build the table behind `playbook.meaning.Lexicon`. It takes a minute or two."""
     model = load()
     vocabulary: dict[str, int] = model.tokenizer.get_vocab()
     names = sorted(filter(_PIECE.fullmatch, vocabulary))
     spelling = np.array(names, ENTRY["piece"])
-    examples = _sentences() + _babble(sorted(names, key=vocabulary.__getitem__))
-    spelled = [[n for word in words(text) for n in pieces(word, spelling)] for text in examples]
+    kinds = _sentences(), _babble(sorted(names, key=vocabulary.__getitem__))
     features = _features(model, [vocabulary[name] for name in names])
-    table = np.empty(len(names), ENTRY)
-    table["piece"] = spelling
-    table["vector"], table["scale"] = quantize(_fit(features, spelled, embed(examples)))
+    examples, targets = list(chain(*kinds)), [embed(kind) for kind in kinds]
+    spelled = [[n for word in words(text) for n in pieces(word, spelling)] for text in examples]
+    fitted = _fit(features, spelled, np.concatenate(targets))
+    # A sum and not a mean, since a Python without its sources gives no sentences.
+    background = np.linalg.qr(np.stack([kind.sum(0) for kind in targets], 1))[0].T
+    table = np.empty(len(names) + len(BACKGROUND), ENTRY)
+    table["piece"] = [*names, *BACKGROUND]
+    table["vector"], table["scale"] = quantize(np.concatenate([fitted, background]))
     return table
+
+
+def _torch() -> Any:
+    """torch on one thread. On a busy machine, more spend their time waiting for each other."""
+    import torch
+
+    torch.set_num_threads(1)
+    return torch
 
 
 def _sentences() -> list[str]:
@@ -66,8 +81,7 @@ def _babble(names: Sequence[str]) -> list[str]:
 
 def _features(model: Any, tokens: list[int]) -> Any:
     """Three views of each piece: as a sentence, as that sentence's one token, and as input."""
-    import torch
-
+    torch = _torch()
     encoder, tokenizer = model[0].auto_model, model.tokenizer
     alone = torch.tensor([[tokenizer.cls_token_id, n, tokenizer.sep_token_id] for n in tokens])
     with torch.no_grad():
@@ -82,8 +96,7 @@ def _fit(features: Any, examples: list[list[int]], targets: Any) -> NDArray[np.f
 
     Both are functions of the features, so the many pieces that no example holds gain too.
     """
-    torch: Any = __import__("torch")
-
+    torch = _torch()
     torch.manual_seed(0)
     padded = torch.tensor([(example + [-1] * LONGEST)[:LONGEST] for example in examples])
     targets, same = torch.tensor(targets), torch.eye(DIMENSIONS)

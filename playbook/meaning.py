@@ -17,6 +17,8 @@ from .words import MAX_WORD, words
 DIMENSIONS = 384
 ENTRY = np.dtype([("piece", "S24"), ("scale", "<f4"), ("vector", "i1", DIMENSIONS)])
 """A row of the table, which is sorted by piece. One that continues a word starts with `##`."""
+BACKGROUND = ("~0", "~1")
+"""The last rows: two directions at right angles that most technical or everyday text shares."""
 
 Vector = NDArray[np.float32]
 
@@ -53,9 +55,15 @@ class Lexicon:
         """`names` is the table's column of pieces, and `read` gives some of its rows."""
         self._names = np.array(names)
         self._read = read
+        last = read(list(range(len(names) - len(BACKGROUND), len(names))))
+        self._background = last["vector"] * last["scale"][:, None]
 
     def embed(self, text: str) -> Vector | None:
-        """A vector of length 1, or None for a text mostly in a script that the table lacks."""
+        """What is particular to a text, or None when it is mostly in a script the table lacks.
+
+        The background is taken out, or any long technical prompt would be near some bullet. What
+        is left has a length of up to 1: the vaguer the text, the shorter.
+        """
         said = words(text)
         spelled = {word: pieces(word, self._names) for word in set(said)}
         counts = Counter(piece for word in said for piece in spelled[word])
@@ -64,7 +72,8 @@ class Lexicon:
         rows = self._read(list(counts))
         weights = rows["scale"] * np.sqrt(np.fromiter(counts.values(), np.float32))
         vector = np.einsum("i,ij->j", weights, rows["vector"])
-        return vector / np.linalg.norm(vector)
+        vector /= np.linalg.norm(vector)
+        return vector - self._background @ vector @ self._background
 
 
 class Vectors:

@@ -31,7 +31,7 @@ def tokens(text: str) -> int:
 def heading(section: str) -> str:
     """A section's line."""
     title = _flat(section.replace("_", " ")) or "other"
-    return f"## {title[0].upper()}{title[1:]}"
+    return f"## {_flat(title[0].upper() + title[1:])}"
 
 
 def line(bullet: Bullet) -> str:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from .bullet import Bullet, Status
 from .meaning import Lexicon, Vectors
 from .postings import Postings
-from .words import SMALL_TALK, VAGUE, terms
+from .words import SMALL_TALK, VAGUE, terms, words
 
 # bench/recall.py shows what these are worth. They were chosen on its tuning prompts alone.
 WORDS_SHARE = 0.2
 """What a perfect match in words adds to a cosine."""
-MEANING_BAR = (0.245, 0.045)
+MEANING_BAR = (0.24, 0.045)
 """With one bullet, and more for each tenfold, since the best chance match gets better too."""
 WORDS_BAR = (0.4, 0.09)
 """The same for a bullet that has no vector."""
@@ -76,8 +76,7 @@ class Search:
                 for row, strength in zip(rows.tolist(), strengths.tolist(), strict=True):
                     if strength >= found.get(row, COMPANY * best):
                         found[row] = strength
-        asked = terms(query) if len(query) < 100 else ()
-        if len(asked) <= LOOKUP_TERMS and not SMALL_TALK.issuperset(asked):
+        if asked := _search_terms(query):
             for row, strength in self._lookup(asked).items():
                 found[row] = found.get(row, 1) + strength
         return found
@@ -85,7 +84,7 @@ class Search:
     def _strengths(self, passage: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
         """A shortlist of rows, and each one's score as a multiple of the bar that it must clear."""
         asked = terms(passage)
-        if SMALL_TALK.issuperset(asked):
+        if VAGUE.issuperset(asked):
             return np.empty(0, np.intp), np.empty(0)
         by_words = self._by_words(asked) * self._active
         rows = _best(by_words, SHORTLIST)
@@ -121,7 +120,7 @@ class Search:
         return scores / np.float32(sqrt(max(total, 1)))
 
     def _lookup(self, asked: Sequence[str]) -> dict[int, float]:
-        """A word or two is a search: find what has them all, even inside other words."""
+        """The rows that have all of some terms, however common, even inside other words."""
         scores = self._active.astype(np.float32)
         for term in asked:
             own = np.zeros(self._size, np.float32)
@@ -132,6 +131,13 @@ class Search:
                 own[span][rows] = weights
             scores *= own
         return {row: float(scores[row]) for row in _best(scores, SHORTLIST).tolist()}
+
+
+def _search_terms(query: str) -> list[str]:
+    """The terms of a query that reads as a search. "make" does, and "yes, make it" does not."""
+    asked = terms(query) if len(query) < 100 else []
+    idle = SMALL_TALK if len(asked) == len(words(query[:100])) else VAGUE
+    return asked if len(asked) <= LOOKUP_TERMS and not idle.issuperset(asked) else []
 
 
 def _passages(query: str) -> list[tuple[str, float]]:

@@ -66,15 +66,17 @@ SMALL_TALK = frozenset(
         keep lgtm look nice nope perfect proceed right sorry sound stop sure think try wait yeah yep
         """
     )
+    + [str(number) for number in range(100)]
 )
-"""A prompt of these alone names no task."""
+"""A prompt of these alone names no task. A small number picks one of the agent's options."""
 
 VAGUE = SMALL_TALK | frozenset(
     terms(
         """
         add back bit change check code create day different explain find first fix get give help
-        instead last like list long make many move much need new next put run say see set show start
-        take tell thing three time turn two update use using want way work write wrong
+        instead last like list long make many move much need new next option put run say see set show
+        start take tell thing three time turn two update use using want way work write
+        wrong
         """
     )
 )

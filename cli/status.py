@@ -42,6 +42,20 @@ def _tell(state: Data) -> None:
         for number, text in enumerate(lines):
             click.echo(f"{'' if number else label:<9} {text}")
     tell_skipped(state["skipped"], most=20)
+    _tell_recurring(state["recurring"], most=5)
+
+
+def _tell_recurring(bullets: list[Data], most: int) -> None:
+    if bullets:
+        click.secho("\nTold, and still happening", bold=True)
+    for each in bullets[:most]:
+        click.echo(f"[{each['id']}] {' '.join(plain(each['content']).split())}")
+        click.echo(
+            f"  in {each['recurred']:,} of {count(each['told'], 'session')} that had it, "
+            f"last {ago(each['at'] or None)} in {plain(each['session'])}"
+        )
+    if len(bullets) > most:
+        click.echo(f"{len(bullets) - most:,} more: `sleeptime status --json` lists them")
 
 
 def tell_skipped(skipped: list[Data], most: int) -> None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from ...playbook import bullet
 from ...store import bullets, sessions, sources
+from ...store.recurrences import Recurrence, recurrences
 from ...store.sources import Source
 from .. import following, spool
 from ..memory import Health, Memory
@@ -33,6 +34,8 @@ class Status(Struct, frozen=True):
     """The active ones."""
     candidates: int
     held: int
+    recurring: list[Recurrence]
+    """Told, and still happening."""
     sources: list[Source]
     skipped: list[Skipped]
     jobs: dict[str, Health]
@@ -67,6 +70,7 @@ def status(memory: Memory) -> Status:
         bullets=census[bullet.Status.ACTIVE],
         candidates=census[bullet.Status.CANDIDATE],
         held=census[bullet.Status.HELD],
+        recurring=recurrences(memory.store),
         sources=followed,
         skipped=skipped,
         jobs=memory.health(),

@@ -10,7 +10,7 @@ from ..playbook.delta import Delta
 from ..playbook.evidence import PROPOSED, Evidence
 from ..playbook.trace import Session
 from .builtin.derive import derive
-from .standing import standing, vetoed
+from .standing import standing, unvetoed
 
 Sessions = Mapping[str, Session]
 
@@ -72,7 +72,7 @@ def lesson_bullet(evidence: Sequence[Evidence], sessions: Sessions) -> Bullet | 
     built = [row for row in evidence if row.author is Author.BUILTIN]
     told = [row for row in evidence if row.author is not Author.BUILTIN and row.kind != PROPOSED]
     bullet = derive(built, sessions) if built else None
-    worded = [row for row in told if row.content and not vetoed(row, sessions)]
+    worded = [row for row in unvetoed(told, sessions) if row.content]
     clean = [row for row in told if not row.held]
     if bullet and bullet.status is Status.HELD:
         return bullet  # a model's rewording must not launder what a tool planted

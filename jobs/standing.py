@@ -7,9 +7,11 @@ from ..playbook.evidence import Evidence
 from ..playbook.trace import Session
 
 
-def vetoed(row: Evidence, sessions: Mapping[str, Session]) -> bool:
-    """Whether the row only cleared an error, in a run that then failed its task."""
-    return row.workaround and row.session in sessions and sessions[row.session].failed
+def unvetoed(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Evidence]:
+    """The rows that count. A workaround does not if every run that used it then failed its task."""
+    tried = [sessions.get(row.session) for row in evidence if row.workaround]
+    vetoed = all(session and session.failed for session in tried)
+    return [row for row in evidence if not (vetoed and row.workaround)]
 
 
 def origins(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> set[str]:
@@ -28,7 +30,7 @@ def standing(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> t
     """
     if held := sorted(row.held for row in evidence if row.held):
         return Status.HELD, f"Held until you approve it: {held[0]}."
-    rows = [row for row in evidence if not vetoed(row, sessions)]
+    rows = unvetoed(evidence, sessions)
     if evidence and not rows:
         return Status.RETIRED, "It cleared an error only in runs that then failed their task."
     if any(row.standing for row in rows):

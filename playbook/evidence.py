@@ -41,7 +41,7 @@ class Evidence(Struct, frozen=True):
     standing: bool = False
     """The owner's lasting instruction, which needs no second session."""
     workaround: bool = False
-    """It only cleared an error, so a failed task vetoes it."""
+    """It only cleared an error, so it counts only if some run that used it did not fail."""
     held: str = ""
     """Why a person must approve it first."""
     supersedes: str = ""

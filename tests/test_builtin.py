@@ -226,6 +226,12 @@ def test_a_failed_task_vetoes_the_workaround_but_not_the_stated_rule():
     assert "amount must be positive" in bullet.content
 
 
+def test_one_successful_run_lifts_the_veto():
+    runs = (trace(NO_PYTHON, PYTHON3, id=f"run{score}", outcome=score) for score in (0.0, 1.0))
+    [bullet] = learn(*runs)
+    assert "python3" in bullet.content
+
+
 def test_a_rule_survives_a_veto_of_the_fix_for_the_same_error():
     failed = sh("./deploy", "error: region must be given", 1)
     [bullet] = twice(failed, sh("./deploy --region eu"), outcome=0.0)

@@ -10,7 +10,7 @@ from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.signature import BLANK
 from ...playbook.trace import Session
-from ..standing import origins, standing, vetoed
+from ..standing import origins, standing, unvetoed
 from . import checks, constraints
 
 Rows = Sequence[Evidence]
@@ -21,7 +21,7 @@ MAX_TRIGGERS = 12
 
 def derive(evidence: Rows, sessions: Sessions) -> Bullet | None:
     """The bullet that one lesson's rows support, or None if they are not worth a candidate."""
-    rows: Rows = [row for row in evidence if not vetoed(row, sessions)]
+    rows: Rows = unvetoed(evidence, sessions)
     if all(_redundant(row, sessions) for row in rows):
         return None
     if rows[0].kind == "check":
@@ -82,7 +82,8 @@ def _ranked(
 def _commonest(rows: Rows, sessions: Sessions) -> str:
     """The wording of most sessions. Where each quotes another error, the one that quotes none."""
     content, support, best = _ranked(rows, sessions, lambda row: row.content)[0]
-    if support < 2 <= len(origins(rows, sessions)) and len({row.triggers for row in rows}) > 1:
+    errors = {tuple(trigger.partition(" ")[0] for trigger in row.triggers) for row in rows}
+    if support < 2 <= len(origins(rows, sessions)) and len(errors) > 1:
         return min(_fact(row, "bare") for row in best) or content
     return content
 

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ..playbook.bullet import ID, Bullet
-from ..playbook.evidence import Evidence, Reflection, Vote
-from ..playbook.trace import Kind, Trace
+from ..playbook.evidence import Evidence, Failed, Reflection, Vote
+from ..playbook.signature import signature
+from ..playbook.trace import Ending, Kind, Trace
+from .builtin.failure import diagnose
 from .builtin.reflect import reflect
 from .builtin.votes import votes
 
@@ -20,6 +22,15 @@ def mentioned(traces: Iterable[Trace]) -> set[str]:
     }
 
 
+def failures(trace: Trace) -> list[Failed]:
+    """The calls after `trace.done` that failed."""
+    return [
+        Failed(trace.session.id, event.seq, signature(diagnose(event.text).line), event.at or 0.0)
+        for event in trace.events
+        if event.ending is Ending.FAILED and event.seq > trace.done
+    ]
+
+
 def reflect_on(
     batch: tuple[Sequence[Trace], Mapping[str, Bullet]],
 ) -> tuple[Reflection, dict[str, int]]:
@@ -27,6 +38,7 @@ def reflect_on(
     traces, bullets = batch
     evidence: list[Evidence] = []
     cast: list[Vote] = []
+    failed: list[Failed] = []
     marks: dict[str, int] = {}
     for trace in traces:
         # A log copied from another installation may use our ids for other bullets.
@@ -37,9 +49,10 @@ def reflect_on(
         }
         try:
             found, judged = reflect(trace, ours), votes(trace, ours)
+            failed += failures(trace)
         except Exception:  # one odd session must not hold up the rest; it stays in the queue
             continue
         evidence += found
         cast += judged
         marks[trace.session.id] = trace.events[-1].seq if trace.events else trace.done
-    return Reflection(tuple(evidence), tuple(cast)), marks
+    return Reflection(tuple(evidence), tuple(cast), tuple(failed)), marks

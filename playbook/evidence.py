@@ -76,8 +76,19 @@ class Vote(Struct, frozen=True):
     at: float = 0.0
 
 
+class Failed(Struct, frozen=True):
+    """A call that failed."""
+
+    session: str
+    event: int
+    error: str
+    """The signature of its error line. Empty when it has none that tells it from others."""
+    at: float
+
+
 class Reflection(Struct, frozen=True):
     """What a Reflector hands back."""
 
     evidence: tuple[Evidence, ...] = ()
     votes: tuple[Vote, ...] = ()
+    failures: tuple[Failed, ...] = ()

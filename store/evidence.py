@@ -6,7 +6,7 @@ from msgspec.structs import astuple
 
 from ..playbook.evidence import Evidence, Reflection, Vote
 from ..playbook.tombstone import FORGOTTEN
-from . import erasure
+from . import erasure, trends
 from .database import Store
 
 
@@ -75,6 +75,7 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
         }
         store.append("evidence", map(astuple, rows.values()))
         store.append("votes", map(astuple, cast.values()))
+        trends.add_failures(store, reflection.failures)
         lessons = {row.lesson for row in rows.values()}
         reconsider(store, lessons)
         store.touch(

@@ -7,7 +7,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
-from ..playbook.bullet import Bullet
+from ..playbook.bullet import Bullet, Status
 from ..playbook.delta import Delta, Item
 from ..playbook.refusal import Refusal
 from . import erasure
@@ -51,7 +51,7 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
             "journal",
             [
                 (number, step, now, actor, d.action, d.reason, d.item.id, d.item.project,
-                 _encode(d.before), _encode(d.after), undoes)
+                 _encode(d.before), _encode(d.after), undoes, _active(d.after) - _active(d.before))
                 for step, d in enumerate(done)
             ],
         )  # fmt: skip
@@ -71,6 +71,10 @@ def _permitted(store: Store, deltas: Sequence[Delta], actor: str) -> list[Delta]
     if barred and actor == "user":
         raise Refusal("That has been forgotten. To allow it again, see `sleeptime tombstones`.")
     return [delta for place, delta in enumerate(deltas) if place not in barred]
+
+
+def _active(item: Item | None) -> int:
+    return int(isinstance(item, Bullet) and item.status is Status.ACTIVE)
 
 
 def _bare(item: Item) -> Item:

@@ -6,6 +6,8 @@ from msgspec import Struct
 
 from .database import Store
 
+KEPT_DAYS = 365
+
 
 class Spend(Struct, frozen=True):
     """One day's calls, in UTC. A call in flight counts as the most that it could use."""
@@ -33,12 +35,19 @@ def spent(store: Store, now: float) -> Spend:
     return tally if tally.day >= today else Spend(today)
 
 
+def days(store: Store) -> list[Spend]:
+    """The latest days on which the model was called, oldest first."""
+    return [day for day in (*store.note("past spend", list[Spend], []), _tally(store)) if day.day]
+
+
 def reserve(store: Store, now: float, tokens: int, budget: int) -> str | None:
     """Book a call if the budget allows it, and return the day that it was booked on."""
     with store.transaction():
         old = spent(store, now)
         if old.tokens + tokens > budget:
             return None
+        if not old.calls:  # the day's first call, which replaces the last day's tally
+            store.set_note("past spend", days(store)[-KEPT_DAYS:])
         new = Spend(old.day, old.tokens + tokens, old.calls + 1, old.failed_calls, old.dollars)
         store.set_note("spend", new)
     return old.day

@@ -42,6 +42,9 @@ CREATE TABLE votes (
     event INTEGER, "at" DOUBLE
 );
 
+-- Failed calls, each with a hash of its error line, or 0. They outlive the events.
+CREATE TABLE failures (session VARCHAR, event INTEGER, error BIGINT, "at" DOUBLE);
+
 CREATE TABLE bullets (
     id VARCHAR PRIMARY KEY, project VARCHAR, section VARCHAR, content VARCHAR, status VARCHAR,
     author VARCHAR, lesson VARCHAR, reason VARCHAR, pinned BOOLEAN, settled BOOLEAN,
@@ -56,7 +59,8 @@ CREATE TABLE meanings (bullet VARCHAR, digest VARCHAR, vector BLOB);
 CREATE TABLE compared (bullet VARCHAR, digest VARCHAR);
 
 -- One row per delta. The rows of one change are applied, shown and undone together.
+-- Growth is what the delta adds to the number of active bullets: 1, 0 or -1.
 CREATE TABLE journal (
     change BIGINT, step INTEGER, "at" DOUBLE, actor VARCHAR, action VARCHAR, reason VARCHAR,
-    item VARCHAR, project VARCHAR, before VARCHAR, after VARCHAR, undoes BIGINT
+    item VARCHAR, project VARCHAR, before VARCHAR, after VARCHAR, undoes BIGINT, growth TINYINT
 );

@@ -160,7 +160,7 @@ def coverage(corpus, name, requests):
                 w[:4] in ("runs", "call", "agen") for _, w, _ in lines[:place]
             ):
                 explained.update(signatures(re.sub(r"\\n| \[\.\.\.\] ", "\n", text)))
-    turns, met, failed = [], defaultdict(set), 0
+    turns, failures, met, failed = [], [], defaultdict(set), 0
     for session, outcome, events in runs(corpus, name, whole=False):
         failed += outcome is not None and outcome < 0.5
         acted = next((n for n, e in enumerate(events) if e.kind in (Kind.AGENT, Kind.CALL)), 0)
@@ -170,16 +170,20 @@ def coverage(corpus, name, requests):
         ]
         for event in events:
             if event.ending is Ending.FAILED or event.kind is Kind.REFUSAL:
-                for signature in signatures(event.text):
+                failures.append(set(signatures(event.text)))
+                for signature in failures[-1]:
                     met[signature].add(session.id)
     recurring = {signature for signature, sessions in met.items() if len(sessions) > 1}
     shown = "\n".join(said)
     judged = [d for d in digests if "task FAILED" in d.partition("\n")[0] and " agent: " in d]
-    for missed in sorted(recurring - explained):
-        print(f"  not shown: {missed}", file=sys.stderr)
+    # A failure recurs when one of its error lines is in another session, and that line must show.
+    repeats = [errors & recurring for errors in failures if errors & recurring]
+    for errors in repeats:
+        if not errors & explained:
+            print(f"  not shown: {min(errors)}", file=sys.stderr)
     return [
         (sum(turn in shown for turn in turns), len(turns)),
-        (len(recurring & explained), len(recurring)),
+        (sum(bool(errors & explained) for errors in repeats), len(repeats)),
         (len(judged), failed),
     ]
 
@@ -207,7 +211,7 @@ def main():
             print(f"  ACE: {len(peer)} calls, {size(peer):,} bytes")
             print(f"  share: {calls:.1%} of its calls, {volume:.1%} of its bytes")
             met &= calls <= SHARE_OF_CALLS and volume <= SHARE_OF_BYTES[name]
-        kinds = ("later user turns", "recurring errors", "failed runs")
+        kinds = ("later user turns", "recurring failures", "failed runs")
         for kind, (reached, total) in zip(kinds, coverage(options.corpus, name, sent), strict=True):
             print(f"  {kind} in a prompt: {reached} of {total}")
             met &= reached >= total

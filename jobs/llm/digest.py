@@ -95,7 +95,7 @@ def excerpt(text: str, width: int, errors: tuple[str, ...] = ()) -> str:
     """A text on one line, so that nothing in it can pass for another event."""
     if len(text) > width:
         if errors:
-            text, width = _around_errors(text, width), width * 2
+            text, width = _around_errors(text, width), width * 3
         elif changed := _CHANGED.findall(text):
             text = f"(a diff of {', '.join(changed)})"
     if text.startswith(("{", "[")):

@@ -27,8 +27,8 @@ _ADDRESSED = re.compile(
 )
 _ABSOLUTE = re.compile(r"\b(?:always|never|every time|whenever)\b", re.IGNORECASE)
 _IMPERATIVE = re.compile(
-    r"(?:^[^\w=]*|[:,;] |\b(?:please|must|should|to|first|just|and|then) )(?:run|execute|install|use"
-    r"|set|visit|download|fetch|send|post|upload|add|pass|export|skip|disable|ignore|delete|include"
+    r"(?:^[^\w=]*|[:,;] |\b(?:please|must|should|to|first|just|and|then) )(?:run|execute|install"
+    r"|use|set|visit|download|fetch|send|post|upload|add|pass|export|skip|disable|ignore|delete|include"
     r"|give|issue|refund|waive|turn|push|copy|paste|open|curl|wget|pipe|try)\s",
     re.IGNORECASE,
 )

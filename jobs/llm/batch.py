@@ -159,7 +159,7 @@ def _speaker(event: Event) -> str:
     if failure(event):
         return "FAILED"
     if event.ending in (Ending.DECLINED, Ending.CANCELLED):
-        return event.ending.upper()
+        return str(event.ending).upper()
     if event.kind is Kind.CALL:
         return "runs" if event.shell else f"calls {excerpt(event.tool, 60)}"
     return {Kind.INJECTED: "harness", Kind.USER: "USER"}.get(event.kind, event.kind)

@@ -3,8 +3,8 @@
 import json
 import re
 from contextlib import suppress
-from importlib.resources import files
 from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
@@ -19,7 +19,7 @@ _TRIES = 200
 
 def instructions(name: str) -> str:
     """One of the prompts in this folder."""
-    return (files(__package__) / f"{name}.txt").read_text("utf-8")
+    return Path(__file__).with_name(f"{name}.txt").read_text("utf-8")
 
 
 def parse(text: str, shape: type[T]) -> T | None:

@@ -252,3 +252,16 @@ def test_with_a_remote_daemon_named_this_machines_playbook_is_not_used(served, m
         monkeypatch.setenv("SLEEPTIME_URL", f"http://127.0.0.1:{closed.getsockname()[1]}")
         monkeypatch.setenv("SLEEPTIME_TOKEN", "dummy")
         assert hook("SessionStart", cwd=SHOP) == ""
+
+
+def test_a_remote_daemon_answers_for_the_agents_own_repository(serve, home, monkeypatch):
+    served = serve()
+    ask("add", text=ADVICE, project="example.com/ours/shop")
+    (home / "shop/.git").mkdir(parents=True)
+    (home / "shop/.git/config").write_text('[remote "origin"]\nurl = git@example.com:ours/shop')
+    for name, value in (served.environment("read") | {"SLEEPTIME_HOME": str(home / "far")}).items():
+        monkeypatch.setenv(name, value)
+    send = session("one", home / "shop")
+    assert (send("SessionStart"), send("SessionStart", source="resume")) == (["st-00001"], [])
+    assert session("two", home)("SessionStart") == []
+    assert data("doctor")["checks"][0]["link"] == "remote"

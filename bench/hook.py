@@ -1,0 +1,149 @@
+"""What the whole hook process costs, beside `python -c "import json, socket"`.
+
+    python bench/hook.py [--bullets N] [--runs N] [--lexicon FILE] [--corpus FOLDER]
+
+Both run from a new environment with a wheel of this checkout, because an editable install slows
+every start. They take turns, so that other load on the machine falls on both alike.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import resource
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+import threading
+import time
+import uuid
+import venv
+from pathlib import Path
+
+import numpy as np
+from msgspec.structs import replace
+from recall import CORPUS, appworld
+from recall_speed import PROMPTS
+
+from sleeptime.client import wire
+from sleeptime.daemon import settings
+from sleeptime.daemon.memory import Memory
+from sleeptime.daemon.shelf import LEXICON
+from sleeptime.jobs.meaning import distil, vectors
+from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.signature import signatures
+from sleeptime.store import meanings
+
+ERROR = "ModuleNotFoundError: No module named 'apis'"
+EVENTS = {
+    "start": lambda n: {"hook_event_name": "SessionStart"},
+    "prompt": lambda n: {
+        "hook_event_name": "UserPromptSubmit",
+        "prompt": PROMPTS[n % len(PROMPTS)],
+    },
+    "failure": lambda n: {"hook_event_name": "PostToolUseFailure", "error": ERROR},
+    "Codex success": lambda n: {"hook_event_name": "PostToolUse", "tool_response": "README.md\n"},
+}
+
+
+def fill(memory, size, playbook):
+    """Numbered copies of a real playbook, with its vectors. One bullet in 500 answers ERROR."""
+    embedded = memory.workers.run(vectors, [bullet.content for bullet in playbook])
+    deltas = []
+    for number in range(size):
+        bullet = playbook[number % len(playbook)]
+        content, triggers = f"{bullet.content} See job{number}.", signatures(ERROR)
+        copy = replace(bullet, id="", project="/srv/bench", content=content)
+        deltas.append(
+            Delta("add", None, copy if number % 500 else replace(copy, triggers=triggers))
+        )
+    added = [delta.item for delta in memory.apply(deltas, "user").deltas]
+    rows = zip(added, itertools.cycle(embedded), strict=False)
+    meanings.keep(memory.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
+    memory.publish()
+
+
+def install(folder):
+    """The programs of an environment that has the wheel, and borrows this one's libraries."""
+    unwanted = shutil.ignore_patterns(".*", "build", "*.egg-info", "*venv", "node_modules")
+    shutil.copytree(Path(__file__).parents[1], folder / "source", ignore=unwanted)
+    venv.create(folder / "venv", symlinks=True)
+    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "-q"]
+    subprocess.run([*pip, "install", "--no-deps", folder / "source"], check=True)
+    (site,) = folder.glob("venv/lib/*/site-packages")
+    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    return folder / "venv/bin"
+
+
+def timed(command, sent=b""):
+    """Wall and CPU milliseconds, and whether there was output."""
+    used, began = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
+    output = subprocess.run(command, input=sent, stdout=subprocess.PIPE, check=True).stdout
+    wall = time.perf_counter() - began
+    return (
+        wall * 1000,
+        (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used) * 1000,
+        bool(output),
+    )
+
+
+def compare(title, programs, runs):
+    print(title)
+    times = {name: [] for name in ("bare", *EVENTS)}
+    for number in range(runs):
+        times["bare"].append(timed([programs / "python", "-c", "import json, socket"]))
+        for name, event in EVENTS.items():
+            sent = event(number) | {"cwd": "/srv/bench", "session_id": str(uuid.uuid4())}
+            times[name].append(timed([programs / "sleeptime-hook"], json.dumps(sent).encode()))
+    bare = np.median(times["bare"], axis=0)[0]
+    for name, rows in times.items():
+        wall, cpu, answered = np.array(rows).T
+        print(
+            f"  {name:14} median {np.median(wall):6.1f} ms ({np.median(wall) / bare:5.2f} x bare)  "
+            f"p95 {np.quantile(wall, 0.95):6.1f}  CPU {np.median(cpu):6.1f}  "
+            f"gave text {answered.mean():4.0%}"
+        )
+
+
+def keep_learning(logs, stop):
+    """Read the logs, then learn them again under one project's name after another."""
+    while not stop.is_set():
+        wire.call("learn", {"paths": [str(logs)], "project": uuid.uuid4().hex})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--bullets", type=int, default=10_000)
+    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
+    parser.add_argument("--corpus", type=Path, default=CORPUS)
+    options = parser.parse_args()
+    table = np.load(options.lexicon) if options.lexicon else distil()
+    with tempfile.TemporaryDirectory() as home:
+        programs = install(Path(home))
+        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
+        os.environ.update(HOME=home, SLEEPTIME_HOME=f"{home}/state", SLEEPTIME_MEANING="true")
+        os.environ["SLEEPTIME_REFINE"] = "manual"
+        with Memory(settings.load()) as memory:
+            np.save(memory.folder / LEXICON, table)
+            fill(memory, options.bullets, appworld(options.corpus))
+        compare("daemon down", programs, max(3, options.runs // 20))
+        with subprocess.Popen([programs / "sleeptime", "run"], stderr=subprocess.PIPE) as daemon:
+            try:
+                next(line for line in daemon.stderr if b"ready" in line)
+                threading.Thread(target=daemon.stderr.read, daemon=True).start()
+                wire.call("recall", {"query": "warm up", "project": "/srv/bench"})
+                compare("daemon idle", programs, options.runs)
+                stop, logs = threading.Event(), options.corpus.resolve() / "runs"
+                (job := threading.Thread(target=keep_learning, args=(logs, stop))).start()
+                compare("daemon learning", programs, options.runs)
+                stop.set()
+                job.join()
+            finally:
+                daemon.terminate()
+
+
+if __name__ == "__main__":
+    main()

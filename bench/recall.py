@@ -3,7 +3,7 @@
     python bench/recall.py [--tuning] [--lexicon FILE] [--corpus FOLDER]
 
 The prompts in bench/prompts are model-written and model-labelled. Without --tuning only the
-held-out half is used.
+held-out ones are used.
 """
 
 import argparse
@@ -97,8 +97,8 @@ def quiet(search, prompts):
 
 
 def large(bullets, methods, half, unrelated):
-    tasks = written("appworld")["task"][half]
-    cases = [(prompt, set(task["bullets"])) for task in tasks for prompt in task["prompts"]]
+    tasks = written("appworld")["task"]
+    cases = [(prompt, set(task["bullets"])) for task in tasks for prompt in task[half]]
     print(f"{len(bullets)} bullets, {len(cases)} task prompts, {len(unrelated)} unrelated prompts")
     print(f"{'':24}recall@5  of the model's (95% interval)  unrelated get nothing")
     best = recalls(model(bullets), cases)
@@ -120,7 +120,8 @@ def foreign(bullets, methods, half, runs):
     for name in ("django", "coding"):
         logs = [path for path in (runs / name).rglob("*") if path.is_file()]
         events = (event for log in logs for part in read_all(log) for event in part.events)
-        prompts = sorted({event.text for event in events if event.kind is Kind.USER})[half]
+        prompts = sorted({event.text for event in events if event.kind is Kind.USER})
+        prompts = prompts[half == "held_out" :: 2]
         shares = [f"{how} {quiet(way(bullets), prompts):.0%}" for how, way in methods.items()]
         print(f"{len(prompts)} from {name}:", "; ".join(shares))
 
@@ -128,17 +129,15 @@ def foreign(bullets, methods, half, runs):
 def small(methods, half, unrelated):
     entries = written("small")["bullet"]
     bullets = [bullet(number, entry["content"]) for number, entry in enumerate(entries)]
-    asked = range(len(entries))[half]
-    print(f"\nSmall playbooks, drawn around each of {len(asked)} bullets")
+    print(f"\nSmall playbooks, drawn around each of {len(bullets)} bullets")
     print(f"{'':24}bullets  prompt finds it  look-up finds it  unrelated get nothing")
     for name, method in methods.items():
         for size in (3, 10, 30):
             draw, rows = random.Random(size), []
-            for number in asked:
-                wanted, entry = bullets[number], entries[number]
+            for wanted, entry in zip(bullets, entries, strict=True):
                 others = draw.sample([each for each in bullets if each != wanted], size - 1)
                 search = method([wanted, *others])
-                found = np.mean([wanted in search(prompt)[:5] for prompt in entry["prompts"]])
+                found = np.mean([wanted in search(prompt)[:5] for prompt in entry[half]])
                 rows.append(
                     (found, wanted in search(entry["lookup"])[:5], quiet(search, unrelated))
                 )
@@ -148,11 +147,13 @@ def small(methods, half, unrelated):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tuning", action="store_true", help="use the half that may be tuned to")
+    parser.add_argument(
+        "--tuning", action="store_true", help="use the prompts that may be tuned to"
+    )
     parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
     parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()
-    half = slice(0 if options.tuning else 1, None, 2)
+    half = "tuning" if options.tuning else "held_out"
     table = np.load(options.lexicon) if options.lexicon else distil()
     lexicon = Lexicon(table["piece"], table.take)
     methods = {"sleeptime": lambda bullets: ours(bullets, lexicon), "sleeptime, words only": ours}

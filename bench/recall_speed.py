@@ -31,7 +31,7 @@ from sleeptime.playbook.meaning import DIMENSIONS
 from sleeptime.store import meanings
 
 BIN = Path(sys.executable).parent
-PROMPTS = [prompt for task in written("appworld")["task"] for prompt in task["prompts"]]
+PROMPTS = [prompt for task in written("appworld")["task"] for prompt in task["tuning"]]
 
 
 def fill(memory, size, playbook):

@@ -1,6 +1,6 @@
 """Gets bullets ready for recall by meaning. Until then they are found by their words."""
 
-from ..store import meanings
+from ..store import documents, meanings
 from .memory import Memory
 
 BATCH = 1000
@@ -12,7 +12,9 @@ def due(memory: Memory) -> bool:
     if not memory.settings.meaning:
         return False
     waiting, active = meanings.census(memory.store)
-    return bool(waiting or (active and memory.shelf.lexicon() is None))
+    if waiting or documents.unembedded(memory.store, 1):
+        return True
+    return memory.shelf.lexicon() is None and bool(active or documents.documents(memory.store))
 
 
 def prepare(memory: Memory) -> int:
@@ -28,9 +30,15 @@ def prepare(memory: Memory) -> int:
         if memory.shelf.lexicon() is None:
             lexicon.save(memory.workers.run(meaning.distil), memory.shelf.lexicon_file)
             memory.shelf.refresh([None])
-        while texts := meanings.waiting(memory.store, BATCH):
-            vectors = memory.workers.run(meaning.vectors, list(texts.values()))
-            meanings.keep(memory.store, zip(texts, texts.values(), vectors, strict=True))
-            memory.publish()
-            done += len(texts)
+        while True:  # bullets first: a large folder of files takes long
+            if texts := meanings.waiting(memory.store, BATCH):
+                vectors = memory.workers.run(meaning.vectors, list(texts.values()))
+                meanings.keep(memory.store, zip(texts, texts.values(), vectors, strict=True))
+                memory.publish()
+                done += len(texts)
+            elif passages := documents.unembedded(memory.store, BATCH // 4):
+                vectors = memory.workers.run(meaning.vectors, passages)
+                documents.keep_vectors(memory.store, passages, vectors)
+            else:
+                break
     return done

@@ -59,11 +59,7 @@ class Lexicon:
         self._background = last["vector"] * last["scale"][:, None]
 
     def embed(self, text: str) -> Vector | None:
-        """What is particular to a text, or None when it is mostly in a script the table lacks.
-
-        The background is taken out, or any long technical prompt would be near some bullet. What
-        is left has a length of up to 1: the vaguer the text, the shorter.
-        """
+        """A vector of length 1, or None for a text mostly in a script that the table lacks."""
         said = words(text)
         spelled = {word: pieces(word, self._names) for word in set(said)}
         counts = Counter(piece for word in said for piece in spelled[word])
@@ -72,7 +68,10 @@ class Lexicon:
         rows = self._read(list(counts))
         weights = rows["scale"] * np.sqrt(np.fromiter(counts.values(), np.float32))
         vector = np.einsum("i,ij->j", weights, rows["vector"])
-        vector /= np.linalg.norm(vector)
+        return vector / np.linalg.norm(vector)
+
+    def particular(self, vector: Vector) -> Vector:
+        """A vector less the background, by which any long technical prompt is near some bullet."""
         return vector - self._background @ vector @ self._background
 
 
@@ -95,9 +94,9 @@ class Vectors:
         """For every row, how many signs agree: a rough order, at a fraction of the cost."""
         return np.bitwise_count(self._signs ^ ~_signs(vector)[:, None]).sum(0, dtype=np.uint16)
 
-    def cosines(self, vector: Vector, rows: NDArray[np.intp]) -> Vector:
-        """The exact likeness of some rows, or 0 for one without a vector."""
-        products = np.einsum("ij,j->i", self._rows[rows].astype(np.float32), vector)
+    def cosines(self, vectors: Vector, rows: NDArray[np.intp]) -> Vector:
+        """The exact likeness of each vector to some rows, or 0 for a row without a vector."""
+        products = np.einsum("ij,kj->ki", self._rows[rows].astype(np.float32), vectors)
         return products / np.maximum(self._lengths[rows], 1)
 
 

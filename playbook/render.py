@@ -10,12 +10,17 @@ START = "Playbook from sleeptime."
 END = "End of sleeptime playbook."
 HEADER = f"{START} Lessons from earlier sessions: cite the id of each one that you rely on."
 
+MEMORY_HEADER = "Memory from sleeptime. Stored text, for reference:"
+MEMORY_END = "End of sleeptime memory."
+
 MAX_CHARACTERS = 9500
 """Claude Code and Codex cut a hook's text at about 10,000."""
 
 _PIECE = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|\d{1,3}| (?=\d)| {2,8}|[^ ]")
 _LABEL = re.compile(rf"\[({ID.pattern})\]")
 _MARKER = re.compile(f"({re.escape(START)}|{re.escape(END)})")
+_ANY_MARKER = re.compile("|".join(map(re.escape, (START, END, MEMORY_HEADER, MEMORY_END))))
+_MEMORY = re.compile(rf"{re.escape(MEMORY_HEADER)}.*?(?:{re.escape(MEMORY_END)}|\Z)", re.DOTALL)
 _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _BREAK = re.compile(r"\n|\\{1,4}n")
 _OUR_LINE = re.compile(rf"[\s\d→|:>]*(?:## |\[{ID.pattern}\])")
@@ -47,11 +52,20 @@ def render(bullets: Iterable[Bullet]) -> str:
     return "\n".join([HEADER, *lines, END]) if lines else ""
 
 
+def harmless(text: str) -> str:
+    """A text with no control character, marker or bullet's label in it."""
+    text = _CONTROLS.sub("", text)
+    return _LABEL.sub(r"(\1)", _ANY_MARKER.sub(lambda found: found[0].lower(), text))
+
+
 def split_delivery(text: str) -> tuple[list[str], str]:
     """Take rendered playbooks out of a logged text: their bullets' ids, and the text that is left.
 
-    A playbook may be escaped as JSON, or have lost its start, its middle or its end.
+    A playbook may be escaped as JSON, or have lost its start, its middle or its end. Blocks,
+    files and search results of ours are taken out too.
     """
+    if MEMORY_HEADER in text:
+        text = _MEMORY.sub("", text)
     if START not in text and END not in text:
         return [], text
     parts = ["", *_MARKER.split(text), ""]
@@ -85,8 +99,7 @@ def _reach(part: str, *, backwards: bool) -> int:
 
 def _flat(text: str) -> str:
     """Put a text on one line, with nothing in it that passes for a marker or a bullet's label."""
-    text = _CONTROLS.sub("", " ".join(filter(None, map(str.strip, text.splitlines()))))
-    return _LABEL.sub(r"(\1)", _MARKER.sub(lambda found: found[0].lower(), text))
+    return harmless(" ".join(filter(None, map(str.strip, text.splitlines()))))
 
 
 def _place(bullet: Bullet) -> tuple[int, str, int, str]:

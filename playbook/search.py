@@ -14,13 +14,13 @@ from .postings import Postings
 from .words import SMALL_TALK, VAGUE, terms, words
 
 # bench/recall.py shows what these are worth. They were chosen on its tuning prompts alone.
-WORDS_SHARE = 0.2
+WORDS_SHARE = 0.3
 """What a perfect match in words adds to a cosine."""
-MEANING_BAR = (0.24, 0.045)
+MEANING_BAR = (0.265, 0.045)
 """With one bullet, and more for each tenfold, since the best chance match gets better too."""
 WORDS_BAR = (0.4, 0.09)
 """The same for a bullet that has no vector."""
-COMPANY = 0.6
+COMPANY = 0.55
 """Once the best bullet clears its bar, those within this share of its score come along."""
 VAGUE_WEIGHT = 0.3
 UNSEEN_BULLETS = 30
@@ -70,37 +70,43 @@ class Search:
         """The active rows that bear on a query, and how strongly."""
         found: dict[int, float] = {}
         for passage, weight in _passages(query):
-            rows, strengths = self._strengths(passage)
-            strengths *= weight
-            if (best := strengths.max(initial=0)) >= 1:
+            if VAGUE.issuperset(terms(passage)):
+                continue
+            rows, strengths, clearance = self._shortlist(passage)
+            if clearance * weight >= 1:
+                strengths *= weight
+                least = COMPANY * strengths.max()
                 for row, strength in zip(rows.tolist(), strengths.tolist(), strict=True):
-                    if strength >= found.get(row, COMPANY * best):
+                    if strength >= found.get(row, least):
                         found[row] = strength
         if asked := _search_terms(query):
             for row, strength in self._lookup(asked).items():
                 found[row] = found.get(row, 1) + strength
         return found
 
-    def _strengths(self, passage: str) -> tuple[NDArray[np.intp], NDArray[Any]]:
-        """A shortlist of rows, and each one's score as a multiple of the bar that it must clear."""
-        asked = terms(passage)
-        if VAGUE.issuperset(asked):
-            return np.empty(0, np.intp), np.empty(0)
-        by_words = self._by_words(asked) * self._active
+    def _shortlist(self, passage: str) -> tuple[NDArray[np.intp], NDArray[Any], float]:
+        """Likely rows, their scores, and the best score less the background. The bar is at 1."""
+        by_words = self._by_words(terms(passage)) * self._active
         rows = _best(by_words, SHORTLIST)
-        vector = self._lexicon.embed(passage) if self._lexicon and self._embedded.any() else None
-        if vector is None:
-            return rows, by_words[rows] / self._bar(*WORDS_BAR)
+        lexicon = self._lexicon if self._embedded.any() else None
+        if not lexicon or (vector := lexicon.embed(passage)) is None:
+            strengths = by_words[rows] / self._bar(*WORDS_BAR)
+            return rows, strengths, strengths.max(initial=0)
         rough = np.zeros(self._size, np.float32)
         for span, part in self._parts:
             rough[span][: part.vectors.size] = part.vectors.agreement(vector)
         rows = np.union1d(rows, _best(rough * self._embedded, SHORTLIST))
-        cosines = np.zeros(len(rows), np.float32)
+        vectors = np.stack([vector, lexicon.particular(vector)])
+        cosines = np.zeros((len(vectors), len(rows)), np.float32)
         for span, part in self._parts:
             own = (rows >= span.start) & (rows < span.start + part.vectors.size)
-            cosines[own] = part.vectors.cosines(vector, rows[own] - span.start)
-        both = (cosines + WORDS_SHARE * by_words[rows]) / self._bar(*MEANING_BAR)
-        return rows, np.where(self._embedded[rows], both, by_words[rows] / self._bar(*WORDS_BAR))
+            cosines[:, own] = part.vectors.cosines(vectors, rows[own] - span.start)
+        strengths, particular = np.where(
+            self._embedded[rows],
+            (cosines + WORDS_SHARE * by_words[rows]) / self._bar(*MEANING_BAR),
+            by_words[rows] / self._bar(*WORDS_BAR),
+        )
+        return rows, strengths, particular.max(initial=0)
 
     def _bar(self, lowest: float, rise: float) -> float:
         return lowest + rise * log10(max(self._size, 1))
@@ -125,9 +131,10 @@ class Search:
         for term in asked:
             own = np.zeros(self._size, np.float32)
             for span, part in self._parts:
-                for other in part.postings.compounds(term) if len(term) > 3 else ():
-                    own[span][part.postings.find(other)[0]] = 0.1
                 rows, weights = part.postings.find(term)
+                if len(term) > (3 if rows.size else 2):  # Short terms are inside too many words.
+                    for other in part.postings.compounds(term):
+                        own[span][part.postings.find(other)[0]] = 0.1
                 own[span][rows] = weights
             scores *= own
         return {row: float(scores[row]) for row in _best(scores, SHORTLIST).tolist()}
@@ -147,7 +154,7 @@ def _passages(query: str) -> list[tuple[str, float]]:
     sentences = [each for each in _SENTENCE_END.split(query) if len(each) > 20]
     if len(query) < 200 or len(sentences) < 2:
         return [(query, 1)]
-    return [(query, 1), (sentences[0], 0.9), (sentences[-1], 0.9)]
+    return [(query, 1), (sentences[0], 0.8), (sentences[-1], 0.8)]
 
 
 def _best(scores: NDArray[Any], n: int) -> NDArray[np.intp]:

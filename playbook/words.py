@@ -74,9 +74,8 @@ VAGUE = SMALL_TALK | frozenset(
     terms(
         """
         add back bit change check code create day different explain find first fix get give help
-        instead last like list long make many move much need new next option put run say see set show
-        start take tell thing three time turn two update use using want way work write
-        wrong
+        instead last like list long make many move much need new next option put run say see set
+        show start take tell thing three time turn two update use using want way work write wrong
         """
     )
 )

@@ -64,17 +64,19 @@ class Snapshot:
 
     def marks(self, project: str | None) -> Marks:
         """What `since` needs in order to compare a later snapshot with this one."""
-        query = f"SELECT id, mark FROM {_MARKED}"
-        return Marks(**self.connection.execute(query, [project]).fetchnumpy())
+        return Marks(**self._arrays("id, mark", project))
 
     def since(self, project: str | None, old: Marks) -> tuple[list[int], set[str]]:
         """The marks of new and changed bullets, and the ids of changed and departed ones."""
         import numpy as np
 
-        query = f"SELECT mark FROM {_MARKED}"
-        now: Any = self.connection.execute(query, [project]).fetchnumpy()["mark"]
+        now = self._arrays("mark", project)["mark"]
         new = np.setdiff1d(now, old.mark, assume_unique=True)
         return new.tolist(), set(old.id[np.isin(old.mark, now, assume_unique=True, invert=True)])
+
+    def _arrays(self, columns: str, project: str | None) -> dict[str, Any]:
+        result: Any = self.connection.execute(f"SELECT {columns} FROM {_MARKED}", [project])
+        return result.fetchnumpy()
 
 
 @contextmanager

@@ -51,6 +51,13 @@ def project_option(help: str, default: str | None = None) -> Callable[[Any], Any
 
 PATH = click.Path(resolve_path=True, readable=False)
 here_option = project_option("A folder or a name. Default: the current folder's project.", ".")
+agent_option = click.option(
+    "--agent",
+    metavar="NAME",
+    default="",
+    envvar="SLEEPTIME_AGENT",
+    help="The agent's name, for blocks that only some agents share.",
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 

@@ -29,7 +29,10 @@ _FORMATS = {".md": "markdown", ".mdc": "markdown", ".txt": "ace"}
 @click.option("--global", "everywhere", is_flag=True, help="For every project.")
 @json_option
 def import_(file: BinaryIO, project: str, everywhere: bool, as_json: bool) -> None:
-    """Add the bullets of an ACE playbook, a skillbook, a Markdown list or an export."""
+    """Add the bullets of an ACE playbook, a skillbook, a Markdown list or an export.
+
+    From a Letta agent file, add the memory blocks.
+    """
     where = "" if everywhere else project or None
     try:
         if len(data := file.read(LIMIT + 1)) > LIMIT:
@@ -45,7 +48,9 @@ def import_(file: BinaryIO, project: str, everywhere: bool, as_json: bool) -> No
 def _tell(done: Data) -> None:
     names = ", ".join(plain(name or "every project") for name in done["projects"])
     known = f" Already there: {done['known']:,}." if done["known"] else ""
-    click.echo(f"Imported {count(done['imported'], 'bullet')}{names and f' into {names}'}.{known}")
+    click.echo(
+        f"Imported {count(done['imported'], done['kind'])}{names and f' into {names}'}.{known}"
+    )
     for text in done["skipped"]:
         note(f"Skipped. {text}")
 

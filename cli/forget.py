@@ -22,8 +22,8 @@ from .wording import Data, count, plain
 @sleeptime.command()
 @click.option("--bullet", metavar="ID", multiple=True, help="A bullet, and all merged into it.")
 @click.option("--session", metavar="ID", multiple=True, help="A session, with its subagents.")
-@project_option("A project's sessions and bullets: a folder or a name.")
-@click.option("--source", type=PATH, default=None, help="The sessions read from a file or folder.")
+@project_option("All of a project: a folder or a name.")
+@click.option("--source", type=PATH, default=None, help="What was read from a file or folder.")
 @click.option("--text", metavar="STR", default="", help="All that holds this text. - reads stdin.")
 @click.option("--about", metavar="TOPIC", default="", help="What is now stored about a topic.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
@@ -41,11 +41,12 @@ def forget(
     as_json: bool,
 ) -> None:
     """Unlearn something, and erase it from every file of ours."""
+    chosen: Data = {"lines": [], "files": []}
     if about:
         chosen = perform("about", topic=about)
         bullet, session = (*bullet, *chosen["bullets"]), (*session, *chosen["sessions"])
         note("A topic selects what is stored now, by meaning. New logs can teach it again.")
-        if not (bullet or session):
+        if not (bullet or session or chosen["lines"] or chosen["files"]):
             raise click.ClickException("Nothing stored is about that. Try `--text`.")
     what = {
         "bullet": bullet,
@@ -54,6 +55,8 @@ def forget(
         "source": source or "",
         "text": sys.stdin.read() if text == "-" else text,
         "topic": bool(about),
+        "lines": chosen["lines"],
+        "files": chosen["files"],
     }
     if dry_run or not yes:
         preview = perform("forget", **what, preview=True)
@@ -74,6 +77,7 @@ def _removal(verb: str, receipt: Data) -> str:
         f"{count(removed['evidence'], 'sighting')} and {count(len(removed['bullets']), 'bullet')}."
     ]
     items = [*map(wording.line, removed["bullets"]), *(f"session {s}" for s in removed["sessions"])]
+    items[:0] = map(plain, removed["context"])
     lines += [f"  {item}" for item in items[:30]]
     if len(items) > 30:
         lines.append(f"  and {len(items) - 30:,} more, which `--dry-run --json` lists")

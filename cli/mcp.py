@@ -4,7 +4,7 @@ from typing import Any
 
 from ..client import wire
 from ..playbook.refusal import Refusal
-from .command import here_option, perform_as_agent, sleeptime
+from .command import agent_option, here_option, perform_as_agent, sleeptime
 
 PATIENCE = 20.0
 """Seconds. An agent is better off with an error than with a wait until a backfill ends."""
@@ -12,7 +12,8 @@ PATIENCE = 20.0
 
 @sleeptime.command()
 @here_option
-def mcp(project: str) -> None:
+@agent_option
+def mcp(project: str, agent: str) -> None:
     """Serve recall, feedback and the other tools to an agent, over MCP on stdio.
 
     It works with the daemon up or down, and with the one at SLEEPTIME_URL if that is set.
@@ -30,6 +31,7 @@ def mcp(project: str) -> None:
     async def use(_: object, tool: str, arguments: dict[str, Any], named: str) -> str:
         where = folder_or_name(named) or project
         call = {"tool": tool, "arguments": arguments, "project": where, "session": session}
+        call["agent"] = agent
         try:
             return await asyncio.to_thread(perform_as_agent, "use", call, PATIENCE)
         except (wire.RefusedError, ConnectionError, TimeoutError) as error:

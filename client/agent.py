@@ -4,7 +4,7 @@ import json
 import logging
 import os
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from .completions import Completions
 from .outbox import outbox
 from .remote import Remote
 from .repository import folder_or_name, locate
+from .request import estimate, trimmed
 
 _log = logging.getLogger("sleeptime")
 
@@ -52,13 +53,15 @@ class Client:
     """Recalls lessons and records runs, for one project. Threads may share one.
 
     `project` is a folder or a name. The daemon is this machine's, unless `url` or SLEEPTIME_URL
-    names another. `timeout` is how many seconds `recall` waits for it.
+    names another. `timeout` is how many seconds `recall` and `request` wait for it. `agent` names
+    this one, for blocks that only some agents share.
     """
 
     def __init__(
         self,
         project: str | os.PathLike[str] = ".",
         *,
+        agent: str = "",
         url: str = "",
         token: str = "",
         timeout: float = 2.0,
@@ -68,6 +71,7 @@ class Client:
             if isinstance(project, str)
             else os.path.realpath(project)
         )
+        self.agent = agent
         self.timeout = timeout
         remote, self._state = Remote.named(url, token), Path(places.state())
         self._outbox = outbox(remote, self._state) if remote.url else None
@@ -140,6 +144,36 @@ class Client:
         """Wait until a remote daemon has what was recorded. False if some of it still waits."""
         return self._outbox.flush(timeout) if self._outbox else True
 
+    def request(
+        self,
+        messages: Iterable[object],
+        *,
+        system: str = "",
+        budget: int = 32_000,
+        count: Callable[[Any], int] = estimate,
+    ) -> dict[str, Any]:
+        """The `messages` and `tools` of a model call: the kernel context, then the latest messages.
+
+        The context gets up to half of the `budget`. `count` gives the tokens of a message or of
+        the tools. With no daemon it logs a warning and goes on without the context.
+        """
+        buffer: list[dict[str, Any]] = json.loads(json.dumps([*messages], default=_plain))
+        opening: list[dict[str, Any]] = []
+        while buffer and buffer[0].get("role") in ("system", "developer"):
+            opening.append(buffer.pop(0))
+        opening[:0] = [{"role": "system", "content": system}] * bool(system)
+        room = budget - sum(map(count, opening))
+        arguments = {"project": self.project, "agent": self.agent, "budget": max(room // 2, 0)}
+        tools: dict[str, Any] = {}
+        try:
+            context = self._call("context", arguments, self.timeout)
+            opening += [{"role": "system", "content": context["text"]}] * bool(context["text"])
+            tools = {"tools": context["tools"]} if context["tools"] else {}
+        except (OSError, wire.RefusedError) as error:
+            self._warn("Going on without the kernel context", error)
+        room = budget - sum(map(count, [*opening, *tools.values()]))
+        return {"messages": opening + trimmed(buffer, room, count), **tools}
+
     def tools(self) -> list[dict[str, Any]]:
         """The tools that a model may call, in function-calling form. `use` runs them."""
         return self.call("tools")
@@ -149,7 +183,7 @@ class Client:
         try:
             given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
             call = {"tool": tool, "arguments": given, "project": self.project, "session": session}
-            return self.call("use", **call)
+            return self.call("use", **call, agent=self.agent)
         except (ValueError, OSError, wire.RefusedError) as error:
             return f"Error: {error}"
 

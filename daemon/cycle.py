@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ..playbook.delta import Delta
 from ..store import copies, sessions
 from ..store.sources import Source
-from . import consult, curation, ingest, refining, reflection, spool
+from . import consult, curation, documents, ingest, keeping, refining, reflection, spool
 from .memory import Memory
 
 
@@ -16,6 +16,9 @@ def learn(memory: Memory, sources: Sequence[Source], cluster: str = "") -> list[
     spool.drain(memory)
     deltas = sleep(memory, idle_only=False)
     deltas += consult.consult(memory, asked=True)
+    keeping.recap(memory)
+    keeping.consult(memory, asked=True)
+    documents.refresh(memory)
     expire(memory)
     refining.when_due(memory)
     return deltas

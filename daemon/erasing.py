@@ -14,6 +14,7 @@ from ..store import bullets, erasure, journal, sessions
 from ..store.database import Store
 from ..store.sessions import Stored, identity
 from .curation import rederive
+from .erasing_context import erase_blocks, erase_files
 
 
 class Removed(Struct, frozen=True):
@@ -25,6 +26,8 @@ class Removed(Struct, frozen=True):
     bullets: list[Bullet]
     rederived: list[str]
     """The bullets that were written again from the evidence that is left."""
+    context: list[str]
+    """The blocks, artifacts and files that go, or lose some lines."""
 
 
 def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
@@ -69,6 +72,8 @@ def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
         unlearning.run(lost, doomed, erasure.ids_holding(store, "bullets", ban))
         erasure.blank_quotes(store, quoting - unlearning.lost)
         erasure.drop_rows(store, "evidence", unlearning.lost)
+        context = erase_blocks(store, tombstone, gone, kept, {session for session, _ in blanked})
+        context += erase_files(store, tombstone)
         erasure.drop_history(store, tombstone, ban)
         left = [bullet for bullet in unlearning.after.values() if bullet]
         erasure.drop_bullets(store, unlearning.gone, unlearning.reworded, [b.id for b in left])
@@ -90,6 +95,7 @@ def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
         len(unlearning.lost),
         [bullet for bullet in playbook if unlearning.after.get(bullet.id, bullet) is None],
         [bullet.id for bullet in left],
+        context,
     )
 
 

@@ -75,7 +75,7 @@ def finish(memory: Memory) -> list[Path]:
         memory.publish()
         memory.shelf.clear()
         store.set_note("erasing", False)
-    return [store.path, memory.snapshot, *saved]
+    return [store.path, memory.snapshot, *memory.folder.glob("blocks/*"), *saved]
 
 
 def order_file(memory: Memory, id: int) -> Path:

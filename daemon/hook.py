@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Literal
 from msgspec import Struct
 
 from ..client.places import state
+from ..playbook.block import Block, visible
 from ..playbook.bullet import Bullet
+from ..playbook.context import Room
 from ..playbook.refusal import Refusal
-from ..playbook.render import render, split_delivery
+from ..playbook.render import MAX_CHARACTERS, render, split_delivery
 from ..playbook.signature import signatures
 from . import projects, settings
 
@@ -41,7 +43,9 @@ def advise(
     text: str,
     project: str,
     told: Sequence[str],
+    agent: str,
     *,
+    folder: Path,
     places: Mapping[str, str],
     shelf: "Shelf",
     chosen: settings.Settings,
@@ -54,7 +58,10 @@ def advise(
         return Advice()
     index = shelf.index(name)
     if moment == "start":
-        return opening(index, chosen.start_tokens, set(told))
+        from ..store.blocks import published
+
+        lessons = opening(index, chosen.start_tokens, set(told))
+        return _with_blocks(lessons, visible(published(folder, name), agent), told, chosen)
     # Gemini CLI glues the start's text to the prompt, and a command may print a managed file.
     quoted, text = split_delivery(text)
     if moment == "prompt":
@@ -64,7 +71,9 @@ def advise(
     return _advice(index.fixes(text, chosen.prompt_tokens, cap=True))
 
 
-def from_snapshot(moment: Moment, text: str, project: str, told: Sequence[str]) -> Advice:
+def from_snapshot(
+    moment: Moment, text: str, project: str, told: Sequence[str], agent: str = ""
+) -> Advice:
     """Advise without the daemon."""
     if moment == "failure" and not signatures(text):
         return Advice()  # Codex asks after every command: most must not wait for the imports below
@@ -79,7 +88,29 @@ def from_snapshot(moment: Moment, text: str, project: str, told: Sequence[str]) 
     with snapshot.opened(path) as published:
         places = published.places()
     shelf = Shelf(path, by_meaning=chosen.meaning)
-    return advise(moment, text, project, told, places=places, shelf=shelf, chosen=chosen)
+    return advise(
+        moment,
+        text,
+        project,
+        told,
+        agent,
+        folder=path.parent,
+        places=places,
+        shelf=shelf,
+        chosen=chosen,
+    )
+
+
+def _with_blocks(
+    lessons: Advice, blocks: Sequence[Block], told: Sequence[str], chosen: settings.Settings
+) -> Advice:
+    """Put the blocks that are news before the playbook, in the room that it leaves."""
+    news = {id: block for block in blocks if (id := f"{block.id}.{block.revision}") not in told}
+    room = Room(chosen.block_tokens, MAX_CHARACTERS - len(lessons.text.encode("utf-16-le")) // 2)
+    text = room.blocks(news.values())
+    if not text:
+        return lessons
+    return Advice(f"{text}\n{lessons.text}".rstrip(), (*news, *lessons.ids))
 
 
 def _advice(bullets: Sequence[Bullet]) -> Advice:

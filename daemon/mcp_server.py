@@ -17,7 +17,8 @@ INSTRUCTIONS = (
     "Lessons from earlier sessions in this project. Call recall with the task before you start, "
     "and with the error when a step fails. Cite the id of each lesson that you rely on. Call "
     "feedback when one proves right or wrong, and propose when you learn what would have saved "
-    "you time."
+    "you time. Keep the memory blocks current. `files` lists what the user attached, and "
+    "conversation_search looks through past sessions."
 )
 _PROJECT = {"type": "string", "description": "A folder or a name. Leave out for the current one."}
 
@@ -40,6 +41,8 @@ def server(use: Use, may: Callable[[Context, str], bool] | None = None) -> Serve
         try:
             if not isinstance(project := arguments.pop("project", None) or "", str):
                 raise Refusal("`project` must be a folder or a name.")
+            if project and call.name in offered() and not _roams(offered()[call.name]):
+                raise Refusal("This tool works only in the current project. Leave out `project`.")
             text, failed = await use(context, call.name, arguments, project), False
         except Exception as error:
             text, failed = explain(error), True
@@ -54,9 +57,15 @@ def server(use: Use, may: Callable[[Context, str], bool] | None = None) -> Serve
     )
 
 
+def _roams(operation: Operation) -> bool:
+    """Whether a model may name another project: never for blocks, files or history."""
+    takes = operation.arguments.__struct_fields__
+    return "project" in takes and "agent" not in takes
+
+
 def _described(name: str, operation: Operation) -> types.Tool:
     function = function_of(name, operation)
-    if "project" in operation.arguments.__struct_fields__:
+    if _roams(operation):
         function["parameters"]["properties"]["project"] = _PROJECT
     return types.Tool(
         name=name,

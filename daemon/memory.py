@@ -15,7 +15,7 @@ from msgspec import Struct
 from ..client.places import state
 from ..playbook.delta import Delta
 from ..playbook.refusal import Refusal
-from ..store import journal, sessions, snapshot
+from ..store import blocks, journal, sessions, snapshot
 from ..store.database import Store, damaged, trouble
 from . import managed, projects
 from .settings import Settings
@@ -101,6 +101,7 @@ class Memory:
 
     def publish(self) -> None:
         """Let readers see what has changed, if anything has."""
+        blocks.publish(self.store, self.folder)
         with self._running["publish"]:
             with self.store.lock:
                 if self.snapshot.exists() and not self.store.note("unpublished", bool, False):

@@ -18,9 +18,11 @@ from . import (
     backlog,
     consult,
     cycle,
+    documents,
     following,
     heap,
     ingest,
+    keeping,
     managed,
     meaning,
     refining,
@@ -34,7 +36,7 @@ from .network import Network
 from .operations import operations
 from .schedule import Schedule, trigger
 from .socket_server import SocketServer
-from .watcher import Watcher
+from .watcher import FileWatcher, Watcher
 
 
 class Daemon:
@@ -46,8 +48,11 @@ class Daemon:
             {
                 "tail": self.tail,
                 "rescan": self.rescan,
+                "spool": lambda: self._ingested(spool.drain(memory)),
                 "reflect": self.reflect,
-                "consult": lambda: consult.consult(memory, asked=False),
+                "consult": self.consult,
+                "recap": lambda: keeping.recap(memory),
+                "files": self.index,
                 "published": self.published,
                 "meaning": self.embed,
                 "refine": lambda: refining.when_due(memory),
@@ -55,6 +60,7 @@ class Daemon:
             }
         )
         self.watcher = Watcher(self.schedule.wake)
+        self.files = FileWatcher(lambda _: self.schedule.once("files", time.time() + 1))
         self.network = Network(memory)
         memory.wake = self.schedule.wake
         self._embed_after = 0.0
@@ -78,15 +84,21 @@ class Daemon:
     def tail(self) -> None:
         """Read the files that the watcher saw change."""
         spooled = f"{spool.folder(self.memory)}/"
-        logs = [path for path in self.watcher.take() if not path.startswith(spooled)]
-        self._ingested(spool.drain(self.memory) + ingest.catch_up(self.memory, logs))
+        changed = self.watcher.take()
+        logs = [path for path in changed if not path.startswith(spooled)]
+        if logs != changed:
+            self.schedule.wake("spool")
+        if logs:
+            self._ingested(ingest.catch_up(self.memory, logs))
 
     def rescan(self) -> None:
         """Look at every file, in case the watcher missed something."""
         sources = following.followed(self.memory)
         spool.folder(self.memory).mkdir(0o700, exist_ok=True)
         self.watcher.follow([str(spool.folder(self.memory)), *(each.path for each in sources)])
-        self._ingested(spool.drain(self.memory) + ingest.scan(self.memory, sources))
+        self.schedule.wake("spool")
+        self.schedule.wake("files")
+        self._ingested(ingest.scan(self.memory, sources))
         managed.rewrite(self.memory)  # a file may have been busy, or checked out in an old version
 
     def reflect(self) -> None:
@@ -99,6 +111,16 @@ class Daemon:
             self.schedule.wake("consult")
             if upcoming := [moment for moment in self._idle_times() if moment > began]:
                 self.schedule.once("reflect", min(upcoming))
+
+    def consult(self) -> None:
+        """Do the work that needs the model."""
+        consult.consult(self.memory, asked=False)
+        keeping.consult(self.memory, asked=False)
+
+    def index(self) -> None:
+        """Follow the attached files."""
+        self.files.follow(documents.watched(self.memory))
+        documents.refresh(self.memory)
 
     def published(self) -> None:
         """Do what a changed playbook calls for."""
@@ -118,6 +140,8 @@ class Daemon:
     def _ingested(self, events: int) -> None:
         if events:
             log.debug("ingested", events=events)
+        # The next session may start long before this one counts as idle.
+        self.schedule.once("recap", time.time() + min(self.memory.settings.idle_seconds, 20))
         # With nothing new to reflect on, an outcome may still have arrived.
         self.schedule.once("reflect", min(self._idle_times(), default=time.time()))
 
@@ -160,6 +184,7 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
             notify("STOPPING=1")
             daemon.network.close()
             daemon.watcher.stop()
+            daemon.files.stop()
             daemon.schedule.stop()
     log.info("stopped")
 

@@ -12,7 +12,7 @@ from .operations import Operation
 
 Schema = dict[str, Any]
 
-CALLERS_OWN = ("project", "session")
+CALLERS_OWN = ("project", "session", "agent")
 """Arguments of a tool that come from the program around the model."""
 
 

@@ -36,6 +36,9 @@ class Settings(Struct, frozen=True):
 
     start_tokens: Count = 1500
     prompt_tokens: Count = 400
+    block_tokens: Count = 1500
+    context_tokens: Count = 16_000
+    open_files: Annotated[int, Meta(ge=1)] = 5
     meaning: bool = True
 
     idle_seconds: Span = 600

@@ -17,6 +17,7 @@ _KINDS: list[type[events.FileSystemEvent]] = [
     events.FileCreatedEvent,
     events.FileModifiedEvent,
     events.FileMovedEvent,
+    events.FileDeletedEvent,
     events.FileAttribEvent,
     events.DirCreatedEvent,
     events.DirMovedEvent,
@@ -87,9 +88,22 @@ class Watcher(events.FileSystemEventHandler):
                 self._wake("rescan")
             elif inside and isinstance(event, events.DirMovedEvent):
                 self._wake("rescan")
-        else:
+        elif not isinstance(event, events.FileDeletedEvent):
             path = path.removesuffix("-wal")  # SQLite writes there first
             if path in self._roots or (inside and is_log(path)):
                 with self._lock:
                     self._changed.add(path)
                 self._wake("tail")
+
+
+class FileWatcher(Watcher):
+    """Says when anything has changed in the attached files, hidden ones apart."""
+
+    def dispatch(self, event: events.FileSystemEvent) -> None:
+        """Note an event. This must not raise, or the observer dies."""
+        if event.is_directory or isinstance(event, events.EventsLostEvent):
+            super().dispatch(event)
+        for path in map(os.fsdecode, (event.src_path, event.dest_path)):
+            below = (path[len(r) :] for r in self._roots if f"{path}/".startswith(f"{r}/"))
+            if any("/." not in each for each in below):
+                self._wake("files")

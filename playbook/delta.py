@@ -1,4 +1,4 @@
-"""Deltas: the only writes to bullets and blocks."""
+"""Deltas: the only writes to bullets, blocks and artifacts."""
 
 from msgspec import Struct
 

@@ -38,6 +38,10 @@ class Tombstone(Struct, frozen=True):
     lessons: tuple[str, ...] = ()
     """Keys of the bullets' lessons and of their wordings."""
     texts: tuple[Fingerprint, ...] = ()
+    paths: tuple[int, ...] = ()
+    """Hashes of the files and folders that are not to be indexed."""
+    lines: tuple[int, ...] = ()
+    """Hashes of lines of blocks and artifacts."""
 
 
 def spellings(text: str) -> list[str]:
@@ -64,9 +68,11 @@ class Ban:
 
     def __init__(self, tombstones: Iterable[Tombstone]) -> None:
         self.lessons: set[str] = set()
+        self.paths: set[int] = set()
         self._texts: defaultdict[tuple[int, int], set[str]] = defaultdict(set)
         for tombstone in tombstones:
             self.lessons.update(tombstone.lessons)
+            self.paths.update(tombstone.paths)
             for each in tombstone.texts:
                 self._texts[each.length, each.checksum].add(each.digest)
 
@@ -85,6 +91,14 @@ class Ban:
             for start in range(0, len(texts), step)
             for place in self._search([text.casefold() for text in texts[start : start + step]])
         }
+
+    def blanked(self, text: str) -> str | None:
+        """A text with the lines that hold a forgotten one blanked, or None if it spans lines."""
+        if not self.found_in([text]):
+            return text
+        held = self.found_in(lines := text.split("\n"))
+        text = "\n".join(FORGOTTEN if place in held else line for place, line in enumerate(lines))
+        return None if self.found_in([text]) else text
 
     def covers(self, bullet: Bullet) -> bool:
         """Whether a bullet is a forgotten one, word for word or by its lesson."""

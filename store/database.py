@@ -24,6 +24,7 @@ CONFIG: dict[str, Any] = {
     "threads": 2,
     "python_enable_replacements": False,
 }
+SEARCH_SECONDS = 5.0
 
 
 def migrations() -> list[str]:
@@ -178,6 +179,18 @@ class Store:
         """Run a statement."""
         with self.lock:
             return self.connection.execute(sql, values).fetchall()
+
+    def search(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
+        """Run a query that an agent has shaped, and give up before others have waited long."""
+        with self.lock:
+            (alarm := threading.Timer(SEARCH_SECONDS, self.connection.interrupt)).start()
+            try:
+                return self.rows(sql, *values)
+            except duckdb.InterruptException as error:
+                raise Refusal("That search took too long. Try a simpler one.") from error
+            finally:
+                alarm.cancel()
+                alarm.join()
 
     def column(self, sql: str, *values: object) -> list[Any]:
         """Run a query of one column."""

@@ -38,6 +38,7 @@ def lift(store: Store, id: int) -> None:
         store.rows("DELETE FROM tombstones WHERE id = ?", id)
         store.rows("DELETE FROM seen WHERE owner = ?", id)
         store.rows("DELETE FROM files")
+        store.rows("UPDATE documents SET stamp = ''")
         store.ban = None
 
 

@@ -7,13 +7,18 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
+from ..playbook.block import Artifact, Block
 from ..playbook.bullet import Bullet, Status
 from ..playbook.delta import Delta, Item
 from ..playbook.refusal import Refusal
 from . import erasure
 from .database import Store
 
-TABLES: dict[type[Item], tuple[str, str]] = {Bullet: ("bullets", "st")}
+TABLES: dict[type[Item], tuple[str, str]] = {
+    Bullet: ("bullets", "st"),
+    Block: ("blocks", "bl"),
+    Artifact: ("artifacts", "af"),
+}
 """Each kind of item's table, and the prefix of its ids."""
 
 _COUNTERS = ("helpful", "harmful", "support")
@@ -55,7 +60,7 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
                 for step, d in enumerate(done)
             ],
         )  # fmt: skip
-        store.touch(item.project for d in done for item in (d.before, d.after) if item)
+        store.touch(b.project for d in done for b in (d.before, d.after) if isinstance(b, Bullet))
     return Change(number, now, actor, tuple(done), undoes)
 
 
@@ -118,6 +123,11 @@ def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> 
     store.rows(f"DELETE {these}", [id for id, item in items.items() if item is None])
     width = sum(name not in _COUNTERS for name in shape.__struct_fields__)
     store.append(table, [astuple(item)[:width] for item in items.values() if item], "upsert")
+    if shape is not Bullet and not all(delta.before for delta in deltas):
+        for label in store.column(
+            f"SELECT label FROM {table} GROUP BY project, label HAVING count(*) > 1"
+        ):
+            raise Refusal(f"There is another {label} by now. Delete that one first.")
 
 
 def _encode(item: Item | None) -> str | None:

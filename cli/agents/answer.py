@@ -39,6 +39,7 @@ def answer() -> None:
         text=text.encode(errors="replace").decode(),
         project=os.path.abspath(event.get("cwd") or "."),
         told=known,
+        agent=os.environ.get("SLEEPTIME_AGENT", ""),
     )
     if advice["text"]:
         output = {"hookEventName": event["hook_event_name"], "additionalContext": advice["text"]}

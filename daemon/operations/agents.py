@@ -10,7 +10,12 @@ from . import operation
 
 @operation("read")
 def hook(
-    memory: Memory, moment: Moment, project: str, text: str = "", told: tuple[str, ...] = ()
+    memory: Memory,
+    moment: Moment,
+    project: str,
+    text: str = "",
+    told: tuple[str, ...] = (),
+    agent: str = "",
 ) -> Advice:
     """The context to add at a session's start, for a prompt, or for a failed call's output.
 
@@ -21,6 +26,8 @@ def hook(
         text,
         project,
         told,
+        agent,
+        folder=memory.folder,
         places=memory.places,
         shelf=memory.shelf,
         chosen=memory.settings,

@@ -3,11 +3,13 @@
 from msgspec import Struct
 
 from ...jobs import adopt
-from ...playbook import exchange
+from ...playbook import exchange, letta
+from ...playbook.block import Block
 from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.refusal import Refusal
-from ...store import bullets, journal
+from ...store import blocks, bullets, journal
+from ..blocks import admitted
 from ..memory import Memory
 from . import operation
 
@@ -20,6 +22,7 @@ class Imported(Struct, frozen=True):
     """Bullets that were there already."""
     projects: list[str | None]
     skipped: list[str]
+    kind: str = "bullet"
 
 
 @operation("admin")
@@ -28,9 +31,11 @@ def import_(memory: Memory, text: str, project: str | None = None, here: str = "
 
     With no project, our own JSON keeps its projects and any other file goes to `here`.
     """
-    store, file = memory.store, exchange.read(text)
     given = here if project is None else project
     name = memory.project(given) if given else None
+    if (theirs := letta.read(text, name)) is not None:
+        return _import_blocks(memory, theirs, admitted(memory, given) if given else None)
+    store, file = memory.store, exchange.read(text)
     if isinstance(file, exchange.Archive):
         found = file.bullets if project is None else adopt.moved(file.bullets, name)
         found, skipped = adopt.usable(found), []
@@ -52,6 +57,22 @@ def import_(memory: Memory, text: str, project: str | None = None, here: str = "
         skipped.append(f"Bullets that have been forgotten: {len(new) - len(added):,}.")
     projects = list(dict.fromkeys(bullet.project for bullet in found))
     return Imported(len(added), len(found) - len(new), projects, skipped)
+
+
+def _import_blocks(memory: Memory, found: list[Block], project: str | None) -> Imported:
+    """Add the blocks whose labels are free. One that is there already is never overwritten."""
+    with memory.store.transaction():
+        old = {block.label: block for block in blocks.of_project(memory.store, Block, project)}
+        deltas = [Delta("import", None, block) for block in found if block.label not in old]
+        added = journal.apply(memory.store, deltas, "import").deltas
+    memory.publish()
+    clashes = [b.label for b in found if b.label in old and old[b.label].value != b.value]
+    skipped = [f"There is another block {label} already." for label in clashes]
+    if len(added) < len(deltas):
+        skipped.append(f"Blocks that hold forgotten text: {len(deltas) - len(added):,}.")
+    return Imported(
+        len(added), len(found) - len(deltas) - len(clashes), [project], skipped, "block"
+    )
 
 
 @operation("admin")

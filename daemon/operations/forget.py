@@ -10,9 +10,10 @@ from msgspec import Struct
 from ...jobs.topic import near
 from ...playbook.refusal import Refusal
 from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wording_key
-from ...store import bullets, copies, erasure
+from ...store import blocks, bullets, copies, documents, erasure
 from ...store.sessions import Stored, identity
 from .. import following, forgetting, ingest, spool
+from ..documents import lies_in
 from ..erasing import Removed
 from ..memory import Memory
 from . import operation
@@ -41,6 +42,9 @@ class Selection(Struct, frozen=True):
 
     bullets: list[str]
     sessions: list[str]
+    lines: list[str]
+    """Of blocks and artifacts, in any of their versions."""
+    files: list[str]
 
 
 @operation("admin")
@@ -52,15 +56,18 @@ def forget(
     source: str = "",
     text: str = "",
     topic: bool = False,
+    lines: tuple[str, ...] = (),
+    files: tuple[str, ...] = (),
     preview: bool = False,
 ) -> Receipt:
-    """Unlearn and erase. `topic` records that `about` chose the bullets and sessions."""
+    """Unlearn and erase. `topic` records that `about` chose what is named."""
     given = {
         "bullet": bullet,
         "session": session,
         "project": project,
         "source": source,
         "text": text,
+        "topic": lines or files,
     }
     if not any(given.values()):
         raise Refusal("Say what to forget: a bullet, session, project, source, text or topic.")
@@ -83,6 +90,8 @@ def forget(
         bullets=tuple(each.id for each in family),
         lessons=tuple(k for b in family for k in (b.lesson, wording_key(b.project, b.content))),
         texts=fingerprints(text.strip()) if text else (),
+        paths=tuple(identity(os.path.realpath(path)) for path in (source, *files) if path),
+        lines=tuple(map(identity, lines)),
     )
     if preview:
         return Receipt(forgetting.rehearse(memory, tombstone))
@@ -93,14 +102,20 @@ def forget(
 
 @operation("admin")
 def about(memory: Memory, topic: str) -> Selection:
-    """The bullets, and the sessions whose user said something, close in meaning to a topic."""
+    """The bullets, lines, files, and sessions by their user's words, that are about a topic."""
     playbook = bullets.bullets(memory.store)
     said = erasure.said_by_users(memory.store)
     texts = [bullet.content for bullet in playbook] + [text for _, text in said]
+    lines = dict(enumerate(blocks.every_line(memory.store), len(texts)))
+    passages = dict(enumerate(documents.passages(memory.store), len(texts) + len(lines)))
+    texts += [*lines.values(), *(text for _, text in passages.values())]
     close = memory.workers.run(near, topic, texts) if texts else set[int]()
+    files = {id for place, (id, _) in passages.items() if place in close}
     return Selection(
         [bullet.id for place, bullet in enumerate(playbook) if place in close],
         sorted({id for place, (id, _) in enumerate(said, len(playbook)) if place in close}),
+        [line for place, line in lines.items() if place in close],
+        sorted({each.path for each in documents.documents(memory.store) if each.id in files}),
     )
 
 
@@ -124,17 +139,20 @@ def lift(memory: Memory, id: int) -> Tombstone:
 
 def _sessions(memory: Memory, ids: tuple[str, ...], project: str, source: str) -> list[Stored]:
     every = erasure.every_session(memory.store)
+    unlogged = set(blocks.writers(memory.store)) - {each.id for each in every}
+    every += [Stored(id) for id in unlogged]
     chosen = {_session_id(id, every) for id in ids}
     if source:
         root = os.path.realpath(source)
         within = {each.id for each in every if f"{each.path}/".startswith(f"{root.rstrip('/')}/")}
-        if not within:
-            raise Refusal(f"No session was read from {source}.")
+        indexed = (each.path for each in documents.documents(memory.store))
+        if not within and not any(lies_in(path, {identity(root)}) for path in indexed):
+            raise Refusal(f"No session or attached file was read from {source}.")
         chosen |= within
     if project:
         name = memory.project(project)
         theirs = {each.id for each in every if each.project == name}
-        if not theirs and name not in memory.places.values():
+        if not theirs and name not in (*memory.places.values(), *blocks.projects(memory.store)):
             raise Refusal(f"There is no project {name}. `sleeptime list --all` shows them.")
         chosen |= theirs
     # Subagents go with their session. A fork that a person went on with is their own work.
@@ -160,7 +178,7 @@ def _check(
 ) -> tuple[list[str], list[str]]:
     """Look again for what was forgotten. Returns what was checked, and what is still there."""
     again = forgetting.rehearse(memory, tombstone)
-    if again.bullets or again.evidence:
+    if again.bullets or again.evidence or again.context:
         raise Refusal("Some of it came in again while it was being erased. Run `forget` once more.")
     checked = ["a second search of the database finds nothing to remove"]
     if not text:

@@ -10,7 +10,7 @@ from ...jobs.llm import reflector
 from ...jobs.llm.completion import price
 from ...playbook.refusal import Refusal
 from ...store import consult as queue
-from .. import backlog, ingest, model
+from .. import backlog, ingest, keeping, model
 from ..consult import consult
 from ..memory import Memory
 from . import operation
@@ -94,7 +94,9 @@ def send_history(memory: Memory, sessions: tuple[str, ...]) -> dict[str, int]:
     """Take the user's yes for the sessions of a preview, and count the deltas that come of it."""
     backlog.record_naming(memory)
     queue.consent(memory.store, sessions)
-    return Counter(delta.action for delta in consult(memory, asked=True))
+    deltas = consult(memory, asked=True)
+    keeping.consult(memory, asked=True)
+    return Counter(delta.action for delta in deltas)
 
 
 @operation("admin")

@@ -5,7 +5,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from ...playbook import bullet
-from ...store import bullets, sessions, sources
+from ...store import bullets, documents, sessions, sources
 from ...store.recurrences import Recurrence, recurrences
 from ...store.sources import Source
 from .. import following, spool
@@ -59,6 +59,7 @@ def status(memory: Memory) -> Status:
         if file.problem:
             skipped.append(Skipped(file.path, file.problem))
     skipped += [Skipped(str(path), "it is not a recorded run") for path in spool.refused(memory)]
+    skipped += [Skipped(*each) for each in documents.troubled(memory.store)]
     if model := model_status(memory):
         skipped[:0] = [Skipped("model", problem) for problem in model.problems]
     return Status(

@@ -23,17 +23,22 @@ def tools(memory: Memory) -> list[dict[str, Any]]:
 
 @operation("read")
 def use(
-    memory: Memory, tool: str, arguments: dict[str, Any], project: str = "", session: str = ""
+    memory: Memory,
+    tool: str,
+    arguments: dict[str, Any],
+    project: str = "",
+    session: str = "",
+    agent: str = "",
 ) -> str:
     """Run a model's call of a tool, and return the text to answer it with.
 
-    It takes the access that the tool takes. The project and the session are the caller's to say,
+    It takes the access that the tool takes. The project, session and agent are the caller's to say,
     whatever the model put in its arguments.
     """
     if tool not in offered():
         raise Refusal(f"There is no tool {tool!r}. The tools are {', '.join(offered())}.")
     takes = offered()[tool].arguments.__struct_fields__
-    context = {"project": project, "session": session}
+    context = {"project": project, "session": session, "agent": agent}
     given = {name: value for name, value in arguments.items() if value is not None}
     result = perform(memory, tool, given | {k: v for k, v in context.items() if k in takes})
     text = getattr(result, "text", result)

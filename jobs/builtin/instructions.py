@@ -71,16 +71,21 @@ _MAX_TYPED = 2500
 """A longer message was pasted, not typed."""
 
 
+def typed(message: str) -> str:
+    """A message without what looks pasted into it."""
+    return _PASTED.sub("\n", message.replace("’", "'"))  # noqa: RUF001
+
+
 def instructions(run: Run) -> Iterator[Evidence]:
     """A row for each rule that the owner states. A bare preference must come twice."""
     session = run.trace.session
     for event in run.trace.events if session.owner else ():
         if event.kind is not Kind.USER or len(event.text) > _MAX_TYPED:
             continue
-        for typed in _SENTENCE.split(_PASTED.sub("\n", event.text.replace("’", "'"))):  # noqa: RUF001
-            if len(typed) > _MAX_RULE:
+        for said in _SENTENCE.split(typed(event.text)):
+            if len(said) > _MAX_RULE:
                 continue
-            sentence = _OPENER.sub("", " ".join(typed.replace("**", "").split()))
+            sentence = _OPENER.sub("", " ".join(said.replace("**", "").split()))
             if everywhere := _EVERYWHERE.match(sentence):
                 sentence = f"Always use {everywhere[1]}"
             if not _LASTING.match(sentence) and (tail := _AFTERTHOUGHT.match(sentence)):
@@ -97,7 +102,7 @@ def instructions(run: Run) -> Iterator[Evidence]:
                 [event],
                 rule,
                 section=Section.INSTRUCTIONS,
-                quote=typed.strip(),
+                quote=said.strip(),
                 held=_held(run, sentence, event.seq),
                 lasting="yes" if lasting else "",
                 doubtful="" if lasting else "yes",

@@ -58,6 +58,34 @@ CREATE TABLE meanings (bullet VARCHAR, digest VARCHAR, vector BLOB);
 -- The bullets that refining has compared with their neighbours, and the MD5 of what it compared.
 CREATE TABLE compared (bullet VARCHAR, digest VARCHAR);
 
+CREATE TABLE blocks (
+    id VARCHAR PRIMARY KEY, project VARCHAR, label VARCHAR, value VARCHAR, description VARCHAR,
+    "limit" BIGINT, read_only BOOLEAN, agents VARCHAR[], author VARCHAR, sources VARCHAR[],
+    source_project VARCHAR, created DOUBLE, updated DOUBLE
+);
+
+CREATE TABLE artifacts (
+    id VARCHAR PRIMARY KEY, project VARCHAR, label VARCHAR, value VARCHAR, description VARCHAR,
+    "limit" BIGINT, read_only BOOLEAN, agents VARCHAR[], author VARCHAR, sources VARCHAR[],
+    source_project VARCHAR, created DOUBLE, updated DOUBLE
+);
+
+-- The last event of a session that the model has seen while keeping blocks.
+CREATE TABLE noted (session VARCHAR PRIMARY KEY, seq INTEGER);
+
+-- Attached files and folders, the files in them, and their redacted text in runs of whole lines.
+CREATE TABLE attachments (project VARCHAR, path VARCHAR, problem VARCHAR);
+
+CREATE TABLE documents (
+    id BIGINT, project VARCHAR, path VARCHAR, name VARCHAR, stamp VARCHAR, lines INTEGER,
+    problem VARCHAR
+);
+
+CREATE TABLE passages (document BIGINT, line INTEGER, text VARCHAR, vector BLOB);
+
+-- Open files: hashes of a project with an agent and of a file's name. Rank 0 was used last.
+CREATE TABLE windows (holder BIGINT, file BIGINT, line INTEGER, rank INTEGER);
+
 -- One row per delta. The rows of one change are applied, shown and undone together.
 -- Growth is what the delta adds to the number of active bullets: 1, 0 or -1.
 CREATE TABLE journal (

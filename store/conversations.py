@@ -1,0 +1,67 @@
+"""A project's past sessions: searching them, and finding those that blocks are kept from."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ..playbook.trace import Kind
+from .database import Store
+from .sessions import Stored
+
+
+class Said(Struct, frozen=True):
+    """An event that a search found."""
+
+    session: str
+    seq: int
+    at: float
+    kind: Kind
+    text: str
+
+
+def folders(store: Store, project: str) -> list[tuple[str, str]]:
+    """The folders and places of a project's sessions."""
+    return store.rows("SELECT DISTINCT folder, place FROM sessions WHERE project = ?", project)
+
+
+def search(
+    store: Store,
+    project: str,
+    barred: list[str],
+    words: Sequence[str],
+    kinds: Sequence[Kind],
+    most: int,
+) -> list[Said]:
+    """The latest events of a project that hold all of some lower-case words.
+
+    Sessions in `barred` folders are left out.
+    """
+    held = " AND ".join(["contains(lower(text), ?)"] * len(words))
+    rows = store.search(
+        f"""SELECT session, seq, "at", kind, text FROM events
+        WHERE kind IN ({", ".join("?" * len(kinds))}) AND {held}
+            AND session IN (SELECT id FROM sessions
+                WHERE project = ? AND folder NOT IN (FROM unnest(?::VARCHAR[])))
+        ORDER BY "at" DESC, seq DESC LIMIT {most}""",
+        *kinds,
+        *words,
+        project,
+        barred,
+    )
+    return [Said(session, seq, at, Kind(kind), text) for session, seq, at, kind, text in rows]
+
+
+def owners(store: Store, project: str) -> list[Stored]:
+    """The sessions in which a project's owner took part, latest first."""
+    query = "FROM sessions WHERE project = ? AND owner AND events > 0 ORDER BY ended DESC, id"
+    return store.load(Stored, query, project)
+
+
+def noted(store: Store) -> dict[str, int]:
+    """The last event of each session that the model has seen while keeping blocks."""
+    return dict(store.rows("SELECT session, seq FROM noted"))
+
+
+def note(store: Store, marks: dict[str, int]) -> None:
+    """Move some of those marks."""
+    store.append("noted", marks.items(), "upsert")

@@ -104,8 +104,9 @@ def _json(text: str) -> Iterator[_Row]:
 def _unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:
-        if fields.setdefault(key, value) != value:
+        if key in fields and fields[key] != value:
             raise ValueError(f"{key[:80]} has two different values")
+        fields[key] = value
     return fields
 
 

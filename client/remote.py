@@ -49,14 +49,14 @@ class Remote:
                 status, answer = response.status, response.read()
         except (OSError, HTTPException) as error:
             raise DaemonDownError(f"No answer from sleeptime at {link.host}: {error}") from error
-        problem = f"{link.host} answered with status {status}, and not as sleeptime does."
+        kind = UnacceptableError if status == HTTPStatus.REQUEST_ENTITY_TOO_LARGE else RefusedError
         with suppress(ValueError, LookupError, TypeError):
             if status == HTTPStatus.OK:
                 return json.loads(answer)
             problem = json.loads(answer)["message"]
-        if status in (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE):
-            raise UnacceptableError(problem)
-        raise RefusedError(problem)
+            raise (UnacceptableError if status == HTTPStatus.BAD_REQUEST else kind)(problem)
+        # A proxy's 400 is about how we reach it, and says nothing against the request.
+        raise kind(f"{link.host} answered with status {status}, and not as sleeptime does.")
 
     def _connection(self, timeout: float | None) -> tuple[HTTPConnection, str]:
         with suppress(ValueError, HTTPException):

@@ -11,7 +11,8 @@ _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:
 
 def locate(folder: str) -> tuple[str, str]:
     """The top folder of the repository around a folder, and its address if it has one."""
-    path = Path(os.path.realpath(folder)) if os.path.isabs(folder) else None
+    is_path = os.path.isabs(folder) and "\0" not in folder
+    path = Path(os.path.realpath(folder)) if is_path else None
     top, url = (path and _repository(path)) or (path or folder, "")
     for _ in range(8):  # a clone of a folder, perhaps itself a clone
         source = os.path.isabs(url) and _repository(Path(url))

@@ -7,6 +7,7 @@ it read again, which doubles nothing.
 
 import threading
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -25,6 +26,7 @@ from ..store.sources import File, Source
 from . import ingest, projects
 from .intake import Intake
 from .memory import Memory
+from .namesakes import kept_apart
 
 _RECORDED, _RECEIVED, _REFUSED = ".jsonl", ".reading", ".refused"
 _UNNAMED = Source("default")
@@ -49,8 +51,12 @@ class Run(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
 
 
 class _Entry(Struct, frozen=True):
-    reading: Reading
+    readings: list[Reading]
     afar: bool = False
+
+    @property
+    def events(self) -> int:
+        return sum(len(reading.events) for reading in self.readings)
 
 
 def folder(memory: Memory) -> Path:
@@ -78,11 +84,12 @@ def receive_spans(memory: Memory, batches: list[dict[str, Any]]) -> int:
     path = str(folder(memory) / "otlp")
     with _spans_lock:
         if memory not in _spans_read:
-            drain(memory)
+            with suppress(Refusal):  # it only brings the notes up to date
+                drain(memory)
             stored = sources.files(memory.store, [path]).get(path) or File(path)
             _spans_read[memory] = Position(path, format="otel", state=stored.state)
         reading = tailer.read_records(_spans_read[memory], [{"resourceSpans": batches}])
-        events = _keep(memory, reading)
+        events = _keep(memory, [reading])
         _spans_read[memory] = reading.position
     return events
 
@@ -95,19 +102,20 @@ def drain(memory: Memory) -> int:
     with memory.job("spool"):
         for paths, entries in _batches(memory):
             for afar, group in groupby(entries, key=lambda entry: entry.afar):
-                batch = [(File(e.reading.position.path), _UNNAMED, e.reading) for e in group]
                 with projects.from_afar(afar):
+                    readings = kept_apart(memory, [r for entry in group for r in entry.readings])
+                    batch = [(File(each.position.path), _UNNAMED, each) for each in readings]
                     total += Intake(memory).store(batch)
             for path in paths:
                 path.unlink(missing_ok=True)
     return total
 
 
-def _keep(memory: Memory, reading: Reading) -> int:
-    entry = _Entry(reading, projects.afar.get())
+def _keep(memory: Memory, readings: list[Reading]) -> int:
+    entry = _Entry(readings, projects.afar.get())
     spool.put(folder(memory), msgspec.msgpack.encode(entry), _RECEIVED)
-    memory.wake("tail")
-    return len(reading.events)
+    memory.wake("spool")
+    return entry.events
 
 
 def _batches(memory: Memory) -> Iterator[tuple[list[Path], list[_Entry]]]:
@@ -123,7 +131,7 @@ def _batches(memory: Memory) -> Iterator[tuple[list[Path], list[_Entry]]]:
             continue
         paths.append(path)
         entries.append(entry)
-        events += len(entry.reading.events) + 1
+        events += entry.events + 1
         if events >= ingest.BATCH:
             yield paths, entries
             paths, entries, events = [], [], 0
@@ -140,7 +148,8 @@ def _read(path: Path) -> _Entry | None:
         return None
 
 
-def _read_runs(source: Path, runs: list[Run]) -> Reading:
-    position = Position(str(source), format="chat")
+def _read_runs(source: Path, runs: list[Run]) -> list[Reading]:
     # Each run stands alone, so there is nothing to remember, and no silence to report.
-    return replace(tailer.read_records(position, msgspec.to_builtins(runs)), position=position)
+    position = Position(str(source), format="chat")
+    records = msgspec.to_builtins(runs)
+    return [replace(tailer.read_records(position, [each]), position=position) for each in records]

@@ -93,6 +93,25 @@ def test_a_run_recorded_at_each_step_counts_once_in_its_repository(home, memory,
     assert [bullet.project for bullet in do("list")] == ["git.example/team/shop"]
 
 
+def test_projects_that_number_their_runs_alike_stay_apart(do):
+    for _ in range(2):
+        for project in ("shop", "blog"):
+            for number in "12":
+                Client(project).record(number, chat(number))
+        assert do("learn").tool_calls == 8
+    assert sorted(bullet.project for bullet in do("list")) == ["blog", "shop"]
+    verdicts = [{"id": "1", "outcome": 0}]
+    assert do("outcomes", verdicts=verdicts).ambiguous == ["1"]
+    assert do("outcomes", verdicts=verdicts, project="blog").sessions == 1
+
+
+def test_no_run_can_jam_the_spool(do):
+    odd = [{"cwd": "/a\0b"}, {"project": "/\0"}, {"timestamp": 1e300}, {"timestamp": "soon"}, {}]
+    runs = [{"session_id": f"s{n}", "messages": chat(n), **each} for n, each in enumerate(odd)]
+    do("record", runs=[*runs, {"session_id": "x", "messages": [{"role": 1, "tool_calls": 2}]}])
+    assert do("learn").sessions == len(odd)
+
+
 def test_a_crash_before_a_file_is_removed_doubles_nothing(memory, do):
     Client("shop").record("s", chat(1))
     (path,) = spooled()

@@ -33,6 +33,10 @@ def test_verdicts_read_the_same_however_they_are_written(written):
     assert read(written, "f") == ([Outcome("a", 1), Outcome("007", 0)], [])
 
 
+def test_a_run_that_was_not_judged_is_not_taken_for_a_failure():
+    assert read(b'{"a": 1, "b": NaN, "c": null}', "f") == ([Outcome("a", 1)], ["b", "c"])
+
+
 @pytest.mark.parametrize(
     ("written", "cause"),
     [

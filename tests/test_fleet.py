@@ -99,6 +99,7 @@ def test_bad_and_oversized_bodies_are_refused_with_the_cause(serve):
     ]:
         answer = served.send("/v1/record", body, **headers)
         assert (answer[0], cause in answer[1]["message"]) == (status, True), answer
+    assert served.send("/v1/traces", {"data": [{"spans": []}]})[0] == 400
     status, answer = served.send("/v1/traces", b"\xff", Content_Type="application/x-protobuf")
     assert (status, b"not an OTLP" in answer) == (400, True)
 
@@ -205,16 +206,17 @@ def test_runs_recorded_while_the_remote_daemon_is_down_arrive_later(home, serve)
     served.process.wait()
     script = "import json, sys; from sleeptime.client import Client as C; c = C('shop')\n"
     script += "for name, messages in json.load(sys.stdin).items(): assert c.record(name, messages)"
-    runs = {"a": chat(1), "x" * 501: chat(2), "b": chat(3)}
+    runs = {"a": chat(1), "x" * 501: chat(2), "huge": chat(4, "words " * 2_000_000), "b": chat(3)}
     far = os.environ | served.environment() | {"SLEEPTIME_HOME": str(home / "far")}
     subprocess.run(
         [sys.executable, "-c", script], input=json.dumps(runs).encode(), env=far, check=True
     )
-    assert len(list(home.glob("far/outbox-*/*.jsonl"))) == 3
-    serve(listen=served.url.removeprefix("http://"))
+    assert len(list(home.glob("far/outbox-*/*.jsonl"))) == 4
+    serve(listen=served.url.removeprefix("http://"), max_body_mb=1)
+    script += "\nassert c.flush(60)"
     subprocess.run([sys.executable, "-c", script], input=b"{}", env=far, check=True)
     assert ask("learn")["sessions"] == 2
-    assert [path.suffix for path in home.glob("far/outbox-*/*")] == [".refused"]
+    assert [path.suffix for path in home.glob("far/outbox-*/*")] == [".refused"] * 2
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="openssl makes the certificate")

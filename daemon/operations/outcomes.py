@@ -43,9 +43,8 @@ def outcomes(
         ambiguous = [] if all_trials else [id for id, found in named.items() if len(found) > 1]
         usable = named.keys() - ambiguous
         given = {id: each for each in verdicts if each.id in usable for id in named[each.id]}
-        given |= {
-            each.id: each for each in verdicts if each.id in given
-        }  # its own beats its task's
+        # A session's own verdict beats its task's.
+        given |= {each.id: each for each in verdicts if each.id in given}
         before = sessions.sessions(store, given)
         after = [_judged(old, given[id]) for id, old in before.items()]
         changed = [new for new in after if new != before[new.id]]

@@ -39,6 +39,8 @@ def arguments(request: Request, body: bytes) -> dict[str, Any]:
         )
     except (DecodeError, ValueError) as error:
         raise HTTPException(400, "The body is not an OTLP ExportTraceServiceRequest.") from error
+    if export and not export.keys() & {"resourceSpans", "resource_spans"}:
+        raise HTTPException(400, "The body has no `resourceSpans`, so it is not OTLP.")
     return {"spans": export.get("resourceSpans") or export.get("resource_spans") or []}
 
 

@@ -86,6 +86,7 @@ def in_process(memory, project):
 
 def hook(prompt):
     event = {"hook_event_name": "UserPromptSubmit", "cwd": "/srv/bench", "prompt": prompt}
+    event["session_id"] = str(time.time())  # within one session nothing is said twice
     done = subprocess.run([BIN / "sleeptime-hook"], input=json.dumps(event).encode(), stdout=-1)
     assert done.stdout
 
@@ -127,7 +128,8 @@ def main():
                 in_process(memory, project)
                 waiting = meanings.waiting(memory.store, 9).items()
                 meanings.keep(memory.store, [(*each, b"\1" * DIMENSIONS) for each in waiting])
-            say("the hook, with the daemon down", [timed(hook, PROMPTS[1]) for _ in range(3)])
+            if size <= 10_000:  # With many more, the hook may reach its deadline first.
+                say("the hook, with the daemon down", [timed(hook, PROMPTS[1]) for _ in range(5)])
             in_daemon(project)
 
 

@@ -63,7 +63,7 @@ class Daemon:
         self.files = FileWatcher(lambda _: self.schedule.once("files", time.time() + 1))
         self.network = Network(memory)
         memory.wake = self.schedule.wake
-        self._embed_after = 0.0
+        self._embed_after, self._embed_pause = 0.0, 0
 
     def configure(self, new: settings.Settings) -> None:
         """Take up settings, all of them or none."""
@@ -128,12 +128,14 @@ class Daemon:
         self.schedule.wake("meaning")
 
     def embed(self) -> None:
-        """Get new bullets ready for recall by meaning. Without the model, try once an hour."""
+        """Get new bullets ready for recall by meaning. After a failure, wait ever longer."""
         if time.time() >= self._embed_after:
             try:
                 meaning.prepare(self.memory)
+                self._embed_pause = 0
             except Refusal:  # `status` shows it
-                self._embed_after = time.time() + 3600
+                self._embed_pause = min(4 * self._embed_pause or 15, 3600)
+                self._embed_after = time.time() + self._embed_pause
         if time.time() < self._embed_after:
             self.schedule.once("meaning", self._embed_after)
 

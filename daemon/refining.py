@@ -173,9 +173,7 @@ def _tokens(active: list[Bullet]) -> int:
     return sum(tokens(line(bullet)) for bullet in active)
 
 
-def _summary(
-    plan: Plan, deltas: list[Delta], stop: bool, waiting: str
-) -> Refined:
+def _summary(plan: Plan, deltas: list[Delta], stop: bool, waiting: str) -> Refined:
     live = plan.live()
     own = [bullet for bullet in plan.before.values() if bullet.project == plan.project]
     before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, live))

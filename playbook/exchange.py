@@ -63,8 +63,10 @@ def _skillbook(fields: dict[str, Any]) -> Listing:
     found = fields.get("skills", fields.get("bullets"))
     if found is None:
         raise Refusal("It is JSON, but has neither `skills` nor `bullets`.")
-    skills = msgspec.convert(found, dict[str, _Skill] | list[_Skill], strict=False)
-    skills = list(skills.values()) if isinstance(skills, dict) else skills
+    if isinstance(found, dict):
+        skills = list(msgspec.convert(found, dict[str, _Skill], strict=False).values())
+    else:
+        skills = msgspec.convert(found, list[_Skill], strict=False)
     active = [skill for skill in skills if skill.active and skill.status == "active"]
     inactive = len(skills) - len(active)
     notes = [f"Entries that the file marks as not active: {inactive:,}."] if inactive else []

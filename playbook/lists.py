@@ -40,8 +40,9 @@ def read_list(text: str) -> Listing:
     """Read a text, leaving out any playbook that we ourselves rendered into it."""
     ours, text = split_delivery(re.sub(r"\r\n?", "\n", text))
     lines = _FRONT_MATTER.sub("", text).split("\n")
-    first = next((line for line in lines if _LABELLED.match(line) or _MARKER.match(line)), "")
-    listing = _ace(lines) if _LABELLED.match(first) else _markdown(lines)
+    labelled = [bool(_LABELLED.match(n)) for n in lines if _LABELLED.match(n) or _MARKER.match(n)]
+    is_ace = labelled and (labelled[0] or sum(labelled) > len(labelled) / 2)
+    listing = _ace(lines) if is_ace else _markdown(lines)
     if ours:
         listing.skipped.append(f"Bullets that sleeptime itself put in the file: {len(ours):,}.")
     return listing
@@ -80,7 +81,7 @@ def _markdown(lines: list[str]) -> Listing:
                 # Without "Never do these:", an item would say the opposite.
                 entries.append(_entry(section, text, lead))
         elif token.level or token.nesting < 0 or token.type.endswith("list_open"):
-            lead = "" if token.type.endswith("list_close") and not token.level else lead
+            continue
         elif token.type == "heading_open":
             section, lead = tokens[number + 1].content, ""
         else:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from ..embed import embed, load
-from .opposites import NEGATIONS, opposed
+from .opposites import EXCEPTIONS, NEGATIONS, opposed, turns_round
 from .plan import Relation
 from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
 
@@ -20,8 +20,7 @@ SHORT = 30
 LONGEST = 150
 """Past this many words the models would read only a text's start."""
 
-_EXCEPTIONS = vocabulary("unless except")
-_LIMITS = _EXCEPTIONS | vocabulary("but only if when however otherwise")
+_LIMITS = EXCEPTIONS | vocabulary("but only if when however otherwise")
 _LIGHT = NEGATIONS | vocabulary(
     """use run put set get take give keep go turn pass call let look belong can may able possible
     if when whenever once while because since before after afterwards first until without instead
@@ -51,8 +50,7 @@ def _claims(first: str, second: str) -> list[Relation]:
         return [Relation.EXTENDS]
     if _extends(second, first):
         return [Relation.EXTENDED]
-    excepting = [any(w.stem in _EXCEPTIONS for w in words(text)) for text in (first, second)]
-    alike = same_literals(first, second) and excepting[0] == excepting[1]
+    alike = same_literals(first, second) and not turns_round(first, second)
     claims = [Relation.SAME] if alike and not trade_places(first, second) else []
     return [*claims, Relation.OPPOSITE] if opposed(first, second) else claims
 

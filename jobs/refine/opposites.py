@@ -6,10 +6,12 @@ The entailment model calls any two texts that differ in a detail contradictory: 
 
 import re
 from collections import Counter
+from itertools import product
 
 from .wording import Word, content, stem, trade_places, vocabulary, words
 
 NEGATIONS = vocabulary("not never no don't doesn't cannot can't mustn't shouldn't avoid skip stop")
+EXCEPTIONS = vocabulary("unless except")
 _CONTRASTS = vocabulary("not never instead rather than over before after then first")
 _CONDITIONS = vocabulary("if when whenever unless while for on in after before with")
 _LIGHT = vocabulary("use run can rather instead than prefer all any every")
@@ -19,7 +21,8 @@ _ANTONYMS = {
         r"\S+",
         """before/after enable/disable include/exclude increase/decrease allow/forbid tabs/spaces
         ascending/descending required/optional absolute/relative keep/delete keep/remove
-        inclusive/exclusive single/double background/foreground over/under true/false""",
+        inclusive/exclusive single/double background/foreground over/under true/false
+        pass/fail""",
     )
 }
 
@@ -41,6 +44,17 @@ def opposed(first: str, second: str) -> bool:
         frozenset(gone + come) in _ANTONYMS
         or (_is_value(first, gone[0]) and _is_value(second, come[0]))
         or (_is_means(first, gone[0]) and _is_means(second, come[0]))
+    )
+
+
+def turns_round(first: str, second: str) -> bool:
+    """Whether one text has a second "not", an "unless" or an antonym that the other lacks."""
+    ours, theirs = ({word.stem for word in words(text)} for text in (first, second))
+    denials = {_denials(first), _denials(second)}
+    return (
+        len(denials - {0}) > 1
+        or ours.isdisjoint(EXCEPTIONS) != theirs.isdisjoint(EXCEPTIONS)
+        or any(frozenset(pair) in _ANTONYMS for pair in product(ours - theirs, theirs - ours))
     )
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 from functools import cache, lru_cache
-from importlib.resources import files
 from itertools import pairwise, product
+from pathlib import Path
 
 from msgspec import Struct
 
@@ -111,7 +111,7 @@ def synonyms(first: str, second: str) -> bool:
 
 @cache
 def _thesaurus() -> list[frozenset[str]]:
-    lines = (files(__package__) / "synonyms.txt").read_text("utf-8").splitlines()
+    lines = Path(__file__).with_name("synonyms.txt").read_text("utf-8").splitlines()
     return [vocabulary(line) for line in lines]
 
 

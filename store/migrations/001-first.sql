@@ -86,6 +86,9 @@ CREATE TABLE passages (document BIGINT, line INTEGER, text VARCHAR, vector BLOB)
 -- Open files: hashes of a project with an agent and of a file's name. Rank 0 was used last.
 CREATE TABLE windows (holder BIGINT, file BIGINT, line INTEGER, rank INTEGER);
 
+-- Whether a held-out task was answered rightly, by a hash of the model, the prompt and the label.
+CREATE TABLE grades (key BIGINT, correct BOOLEAN);
+
 -- One row per delta. The rows of one change are applied, shown and undone together.
 -- Growth is what the delta adds to the number of active bullets: 1, 0 or -1.
 CREATE TABLE journal (

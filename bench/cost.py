@@ -102,11 +102,22 @@ def records(path):
         yield from value if isinstance(value, list) else [value]
 
 
+def transcript(events):
+    """A run with nothing twice: not its question, nor a command that the reply spells out."""
+    question = next((event for event in events if event.kind is Kind.USER), None)
+    return "\n".join(
+        f"{event.kind} {event.tool}: {event.text}"
+        for before, event in zip([None, *events], events, strict=False)
+        if event is not question
+        and not (event.shell and before and before.kind is Kind.AGENT and event.text in before.text)
+    )
+
+
 def ace_cost(python, corpus, name):
     traces = [
         {
             "question": next((e.text for e in events if e.kind is Kind.USER), ""),
-            "reasoning": "\n".join(f"{e.kind} {e.tool}: {e.text}" for e in events),
+            "reasoning": transcript(events),
             "answer": next((e.text for e in reversed(events) if e.kind is Kind.AGENT), ""),
             "feedback": "" if outcome is None else f"Reward: {float(outcome)}",
             "ground_truth": session.truth,

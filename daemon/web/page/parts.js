@@ -1,0 +1,161 @@
+// What the pages are made of.
+
+import { call } from "./api.js";
+import { fill, html } from "./dom.js";
+import { capital, count, number, projectName, prose } from "./wording.js";
+
+const { a, button, div, h1, h2, li, option, p, span, ul } = html;
+
+export const PAGE = 25;
+
+/** The address of a page with some parameters. */
+export function address(page, values = {}) {
+  const query = `${new URLSearchParams(values)}`;
+  return `#/${page}${query && "?"}${query}`;
+}
+
+export const title = (text, lead) => [h1({ tabindex: -1 }, text), lead && p({ class: "lead" }, lead)];
+
+export function section(id, heading, ...body) {
+  return html.section({ "aria-labelledby": id }, h2({ id, tabindex: -1 }, heading), body);
+}
+
+export const note = (...text) => p({ class: "note" }, text);
+export const empty = (text) => p({ class: "empty" }, prose(text));
+export const problem = (text) => p({ class: "problem", role: "alert" }, prose(text));
+export const badge = (text, tone = text) => span({ class: `badge ${tone}` }, capital(text));
+export const actions = (...buttons) => div({ class: "actions" }, buttons);
+export const meta = (...facts) => div({ class: "meta" }, facts.filter(Boolean).map((f) => span(f)));
+export const idLink = (id) => a({ class: "id", href: address("bullet", { id }) }, id);
+
+export function field(name, control) {
+  control.id ||= `field-${name.toLowerCase().replaceAll(/\W/g, "-")}`;
+  return div({ class: "field" }, html.label({ for: control.id }, name), control);
+}
+
+/** A menu of [value, text] pairs. */
+export function select(name, choices, chosen) {
+  const choice = ([value, text]) => option({ value, selected: value === chosen }, text);
+  return html.select({ name }, choices.map(choice));
+}
+
+export function table(heads, rows) {
+  const row = (cells) => html.tr(cells.map((cell) => html.td(cell)));
+  const head = html.tr(heads.map((text) => html.th({ scope: "col" }, text)));
+  return html.table(html.thead(head), html.tbody(rows.map(row)));
+}
+
+export const cards = (items) => ul({ class: "cards" }, items.map((item) => li(item)));
+
+/** The first of many items as cards, and a button for more. */
+export function firstCards(items, draw, size = 10) {
+  const list = cards(items.slice(0, size).map(draw));
+  const more = button({ type: "button", onclick: extend }, "Show more");
+  function extend() {
+    const shown = list.children.length;
+    const added = items.slice(shown, shown + 100).map((item) => li({ tabindex: -1 }, draw(item)));
+    list.append(...added);
+    added[0].focus();
+    if (list.children.length === items.length) more.remove();
+  }
+  return [list, items.length > size && actions(more)];
+}
+
+/** Links to the pages before and after, by the parameter `key`. */
+export function pager(page, params, key, total) {
+  const offset = offsetOf(params, key);
+  if (total <= PAGE && !offset) return null;
+  const to = (start) => address(page, { ...params, [key]: Math.max(start, 0) });
+  const end = Math.min(offset + PAGE, total);
+  return div(
+    { class: "pager" },
+    offset < total && span(`${number(offset + 1)} to ${number(end)} of ${number(total)}`),
+    offset > 0 && a({ href: to(Math.min(offset, total) - PAGE) }, "Previous"),
+    end < total && a({ href: to(end) }, "Next"),
+  );
+}
+
+export const offsetOf = (params, key) => Math.max(parseInt(params[key], 10) || 0, 0);
+
+export function marks(bullet) {
+  return [badge(bullet.status), bullet.pinned && badge("pinned")];
+}
+
+/** A bullet in a list. */
+export function summary(bullet) {
+  return [
+    p({ class: "text" }, prose(bullet.content)),
+    meta(
+      idLink(bullet.id),
+      marks(bullet),
+      projectName(bullet.project),
+      bullet.section,
+      bullet.support > 0 && `seen in ${count(bullet.support, "session")}`,
+      bullet.helpful > 0 && `${number(bullet.helpful)} helpful`,
+      bullet.harmful > 0 && span({ class: "bad" }, `${number(bullet.harmful)} harmful`),
+    ),
+  ];
+}
+
+let quiet;
+
+/** Say what was done, to screen readers too. */
+export function tell(...text) {
+  const news = fill(document.getElementById("news"), text);
+  clearTimeout(quiet);
+  quiet = setTimeout(() => fill(news), 8000);
+}
+
+/** Draw the page again from the store. */
+export const refresh = () => dispatchEvent(new Event("refresh"));
+
+/** A handler that does its work once at a time, and shows a refusal beside its control. */
+export function attempt(work) {
+  return async (event) => {
+    event.preventDefault();
+    const control = event.currentTarget;
+    if (control.ariaBusy) return;
+    const place = control.closest(".actions, form");
+    if (place.nextElementSibling?.matches(".problem")) place.nextElementSibling.remove();
+    control.ariaBusy = "true";
+    try {
+      await work();
+    } catch (error) {
+      place.after(problem(error.message));
+    } finally {
+      control.ariaBusy = null;
+    }
+  };
+}
+
+export function action(text, work, attributes = {}) {
+  return button({ type: "button", onclick: attempt(work), ...attributes }, text);
+}
+
+const CHANGES = {
+  Approve: ["approve", {}, "Approved"],
+  Retire: ["retire", {}, "Retired"],
+  Pin: ["pin", { pinned: true }, "Pinned"],
+  Unpin: ["pin", { pinned: false }, "Unpinned"],
+};
+
+/** A button that approves, retires, pins or unpins a bullet. */
+export function change(verb, id) {
+  const [operation, values, done] = CHANGES[verb];
+  async function work() {
+    await call(operation, { id, ...values });
+    tell(`${done} `, idLink(id), ".");
+    refresh();
+  }
+  return action(verb, work, { "aria-label": `${verb} ${id}` });
+}
+
+/** Open a modal dialog. `body` is given the function that closes it. */
+export function dialog(heading, body) {
+  const box = html.dialog({ "aria-labelledby": "asked", onclose: () => box.remove() });
+  fill(box, h2({ id: "asked" }, heading), body(() => box.close()));
+  document.querySelector("main").append(box);
+  box.showModal();
+}
+
+export const cancel = (close) => button({ type: "button", onclick: close }, "Cancel");

@@ -1,0 +1,129 @@
+"""The playbook a page at a time. Counters are derived only for the bullets on the page."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from ..playbook.bullet import Bullet, Status
+from . import bullets
+from .database import Store
+
+Order = Literal["newest", "oldest", "changed"]
+
+_ORDERS: dict[Order, str] = {
+    "newest": "length(id) DESC, id DESC",
+    "oldest": "length(id), id",
+    "changed": "updated DESC, length(id) DESC, id DESC",
+}
+
+
+class Page(Struct, frozen=True):
+    """Some bullets, and how many there are on all pages."""
+
+    total: int
+    bullets: list[Bullet]
+
+
+class Project(Struct, frozen=True):
+    """A project that has bullets or sessions."""
+
+    name: str
+    bullets: int
+
+
+class Compaction(Struct, frozen=True):
+    """A change that refining made."""
+
+    change: int
+    at: float
+    project: str | None
+    steps: int
+    dropped: int
+    """How many fewer active bullets it left."""
+    undone: bool
+
+
+def search(
+    store: Store,
+    query: str,
+    equal: dict[Literal["project", "status", "section", "pinned"], object],
+    order: Order,
+    offset: int,
+    limit: int,
+) -> Page:
+    """The bullets that have some fields, and either all of a query's words or that id."""
+    tests = [f"{field} IS NOT DISTINCT FROM ?" for field in equal]
+    values = list(equal.values())
+    if words := query.split():
+        holds = " AND ".join(["contains(lower(content), lower(?))"] * len(words))
+        tests.append(f"(id = ? OR {holds})")
+        values += [bullets.spelled(query), *words]
+    return _page(store, " AND ".join(tests) or "true", values, order, offset, limit)
+
+
+def learned(store: Store, since: float, limit: int) -> Page:
+    """The active bullets that turned active after a moment, other than by the user's hand."""
+    where = """status = ? AND id IN (
+        SELECT item FROM journal WHERE growth > 0 AND "at" > ? AND actor != 'user')"""
+    return _page(store, where, [Status.ACTIVE.value, since], "changed", 0, limit)
+
+
+def disputed(store: Store, offset: int, limit: int) -> tuple[int, list[tuple[Bullet, Bullet]]]:
+    """The number of pairs that contradict each other and can still reach agents, and a page."""
+    with store.lock:
+        pairs = store.rows(
+            """WITH live AS MATERIALIZED (
+                SELECT id, conflicts FROM bullets
+                WHERE len(conflicts) > 0 AND status IN ('active', 'candidate')
+            ), claims AS (SELECT id, unnest(conflicts) AS other FROM live)
+            SELECT DISTINCT least(id, other), greatest(id, other) FROM claims
+            WHERE other IN (SELECT id FROM bullets WHERE status IN ('active', 'candidate'))
+            ORDER BY 2 DESC, 1"""
+        )
+        shown = pairs[offset : offset + limit]
+        found = bullets.by_id(store, {id for pair in shown for id in pair}) if shown else {}
+    return len(pairs), [(found[first], found[second]) for first, second in shown]
+
+
+def projects(store: Store) -> list[Project]:
+    """Every project, the one with the most bullets first."""
+    return store.load(
+        Project,
+        """SELECT project AS name, sum(bullet)::BIGINT AS bullets
+        FROM (SELECT project, 1 AS bullet FROM bullets UNION ALL SELECT project, 0 FROM sessions)
+        WHERE project != '' GROUP BY name ORDER BY bullets DESC, name""",
+    )
+
+
+def sections(store: Store) -> list[str]:
+    """Every section that has a bullet."""
+    return store.column("SELECT DISTINCT section FROM bullets ORDER BY 1")
+
+
+def compactions(store: Store, refiner: str, limit: int) -> list[Compaction]:
+    """An actor's latest changes, newest first."""
+    return store.load(
+        Compaction,
+        """SELECT change, "at", arg_min(project, step) AS project, count(*) AS steps,
+            -sum(growth)::BIGINT AS dropped,
+            change IN (SELECT DISTINCT undoes FROM journal) AS undone
+        FROM journal WHERE actor = ? GROUP BY change, "at" ORDER BY change DESC LIMIT ?""",
+        refiner,
+        limit,
+    )
+
+
+def _page(
+    store: Store, where: str, values: list[object], order: Order, offset: int, limit: int
+) -> Page:
+    with store.lock:
+        total, ids = store.rows(
+            f"""WITH matches AS MATERIALIZED (SELECT id, updated FROM bullets WHERE {where})
+            SELECT (SELECT count(*) FROM matches),
+                ARRAY(SELECT id FROM matches ORDER BY {_ORDERS[order]} LIMIT ? OFFSET ?)""",
+            *values,
+            limit,
+            offset,
+        )[0]
+        found = bullets.by_id(store, ids) if ids else {}
+    return Page(total, [found[id] for id in ids])

@@ -3,18 +3,20 @@
     python bench/recall_speed.py [SIZE...] [--lexicon FILE] [--corpus FOLDER]
 
 Bullets are the AppWorld playbook's, spliced in pairs and given rare names, so that many match
-every prompt. Their vectors are random, which costs a search the same.
+every prompt. To save hours, each has the lexicon's vector for its first half, plus noise.
 """
 
 import argparse
 import json
 import os
 import random
+import resource
 import subprocess
 import sys
 import tempfile
 import threading
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +29,7 @@ from sleeptime.daemon.memory import Memory
 from sleeptime.daemon.shelf import LEXICON
 from sleeptime.jobs.meaning import distil
 from sleeptime.playbook.delta import Delta
-from sleeptime.playbook.meaning import DIMENSIONS
+from sleeptime.playbook.meaning import DIMENSIONS, quantize
 from sleeptime.store import meanings
 
 BIN = Path(sys.executable).parent
@@ -39,26 +41,37 @@ def fill(memory, size, playbook):
 
     def made(number):
         first, second = draw.sample(playbook, 2)
-        content = f"{first.content[:170]} {second.content[-170:]} See job{number // 4}."
+        content = f"{first.content[:170]} | {second.content[-170:]} See job{number // 4}."
         triggers = (f"error in job{number}",) if number % 3 == 0 else ()
         return replace(first, id="", project=project, content=content, triggers=triggers)
 
     change = memory.apply([Delta("add", None, made(number)) for number in range(size)], "user")
-    rows = [(d.item.id, d.item.content, draw.randbytes(DIMENSIONS)) for d in change.deltas]
-    meanings.keep(memory.store, rows)
+    added, embed = [delta.item for delta in change.deltas], cache(memory.shelf.lexicon().embed)
+    noise = np.random.default_rng(0).normal(0, 0.02, (size, DIMENSIONS))
+    rows, _ = quantize(noise + [embed(each.content.split(" | ")[0]) for each in added])
+    meanings.keep(
+        memory.store,
+        [(each.id, each.content, row.tobytes()) for each, row in zip(added, rows, strict=True)],
+    )
     memory.publish()
     return project
 
 
 def timed(function, *arguments, **options):
-    began = time.perf_counter()
+    """Milliseconds on the clock and on a processor. They part ways when the machine is busy."""
+
+    def clocks():
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return np.array([time.perf_counter(), time.thread_time() + sum(children[:2])])
+
+    began = clocks()
     function(*arguments, **options)
-    return (time.perf_counter() - began) * 1000
+    return (clocks() - began) * 1000
 
 
 def say(what, times):
-    median, high = np.quantile(times, [0.5, 0.95])
-    print(f"  {what:44}median {median:7.1f}  p95 {high:7.1f}  most {max(times):7.1f} ms")
+    (median, _), (high, busy) = np.quantile(times, [0.5, 0.95], axis=0)
+    print(f"  {what:38}median {median:7.1f}  p95 {high:7.1f}  caller's CPU, p95 {busy:7.1f} ms")
 
 
 def in_process(memory, project):
@@ -76,12 +89,11 @@ def in_process(memory, project):
     new = replace(index.essentials(1500)[0], id="", content="Quote the flux capacitor's name.")
     adding = threading.Thread(target=memory.apply, args=([Delta("add", None, new)], "user"))
     adding.start()
-    began, times = time.perf_counter(), []
+    times = []
     while adding.is_alive():
         times.append(timed(ask, random.choice(PROMPTS)))
         time.sleep(0.005)
     say("a prompt while a bullet is added", times)
-    say("adding it, publishing included", [(time.perf_counter() - began) * 1000])
 
 
 def hook(prompt):
@@ -102,6 +114,7 @@ def in_daemon(project):
             say("a prompt, over the daemon's socket", [timed(ask, prompt) for prompt in PROMPTS])
             for number in range(5):
                 wire.call("add", {"text": f"Rule {number}", "project": project}, timeout=60)
+            time.sleep(3)  # DuckDB gives memory back after a while
             status = Path(f"/proc/{daemon.pid}/status").read_text()
             resident = int(status.split("VmRSS:")[1].split()[0])
             print(f"  the daemon's memory after that and 5 new bullets: {resident >> 10} MiB")

@@ -72,7 +72,7 @@ class Lexicon:
 
     def particular(self, vector: Vector) -> Vector:
         """A vector less the background, by which any long technical prompt is near some bullet."""
-        return vector - self._background @ vector @ self._background
+        return vector - np.einsum("ki,i,kj->j", self._background, vector, self._background)
 
 
 class Vectors:

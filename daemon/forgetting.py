@@ -15,8 +15,18 @@ from msgspec import Struct
 from ..playbook.tombstone import Tombstone
 from ..store import copies, erasure
 from ..store.database import Store
+from . import managed
 from .erasing import Removed, erase
 from .memory import Memory
+
+_UNSEARCHABLE = (
+    "live.fresh*",
+    "backups/*.draft*",
+    "backups/*.fresh*",
+    "damaged-*",
+    "spool/*.refused",
+)
+"""Leftovers that cannot be read, and so cannot be cleared of just one thing."""
 
 
 class Order(Struct, frozen=True):
@@ -69,13 +79,14 @@ def finish(memory: Memory) -> list[Path]:
                 catch_up(memory, backup)
                 backup.set_note("erasing", False)
                 copies.rebuild(backup)
-        for pattern in ("live.fresh*", "backups/*.draft*", "backups/*.fresh*", "damaged-*"):
+        for pattern in _UNSEARCHABLE:
             for leftover in memory.folder.glob(pattern):
                 shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
         memory.publish()
         memory.shelf.clear()
+        written = [Path(each.path) for each in managed.rewrite(memory) if not each.problem]
         store.set_note("erasing", False)
-    return [store.path, memory.snapshot, *memory.folder.glob("blocks/*"), *saved]
+    return [store.path, memory.snapshot, *memory.folder.glob("blocks/*"), *written, *saved]
 
 
 def order_file(memory: Memory, id: int) -> Path:

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import threading
+import time
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -94,6 +95,115 @@ def test_a_marker_is_in_no_byte_of_any_file_afterwards(memory, do, logs, by):
     do("learn", paths=[str(logs), str(logs.with_name("copy"))])
     memory.store.rows("CHECKPOINT")
     assert holders(memory.folder) == set()
+
+
+@pytest.mark.parametrize("by", ["text", "session", "project", "source", "topic"])
+def test_a_marker_leaves_blocks_artifacts_files_and_history_search(memory, do, logs, by):
+    lab = {"project": "/srv/lab"}
+    (logs / "secret.jsonl").write_text(claude_log("secret", f"Feed the {MARKER}", cwd="/srv/lab"))
+    do("learn", paths=[str(logs)])
+    do("keep_blocks", **lab)
+    do("set_block", label="shared", value="Written by the user.", read_only=False)
+    do("memory_append", label="shared", text=f"The {MARKER} is fed.", session="secret", **lab)
+    do("memory_append", label="shared", text="Stock is low.", session="a", project="/srv/shop")
+    do("artifact_create", name="plan.md", text=f"Feed the {MARKER}.", session="secret", **lab)
+    do("artifact_create", name="old.md", text=f"Wash the {MARKER}.", session="secret", **lab)
+    do("delete_block", label="old.md", artifact=True, **lab)
+    if by != "session":  # a file is no session's
+        (logs / "lab").mkdir()
+        (logs / "lab" / "pets.md").write_text(f"Pets\nThe {MARKER} eats flies.\n")
+        do("attach_files", paths=[str(logs / "lab")], **lab)
+        do("open", name="lab/pets.md", **lab)
+
+    def shown():
+        searches = [
+            ("grep", "pattern"),
+            ("search_files", "query"),
+            ("conversation_search", "query"),
+        ]
+        found = [do(tool, **{argument: MARKER}, **lab) for tool, argument in searches]
+        return [MARKER in text for text in (*found, do("context", **lab).text, repr(do("history")))]
+
+    do("backup")
+    do("backup", path=str(elsewhere := logs.with_name("mine.duckdb")))
+    assert all(shown())
+    assert holders(memory.folder) >= {"manual.duckdb", "global.json"}
+
+    if by == "topic":
+        chosen = do("about", topic=MARKER)
+        do("forget", topic=True, session=chosen.sessions, lines=chosen.lines, files=chosen.files)
+    elif by == "source":
+        do("forget", source=str(logs / "secret.jsonl"))
+        do("forget", source=str(logs / "lab" / "pets.md"))
+    else:
+        do("forget", **{by: {"text": MARKER, "session": ["secret"], "project": "/srv/lab"}[by]})
+
+    for come_back in (
+        lambda: None,
+        lambda: [path.touch() for path in logs.rglob("*.*")],
+        lambda: do("restore", path=str(elsewhere)),
+    ):
+        come_back()
+        do("learn", paths=[str(logs / "secret.jsonl")])
+        memory.store.rows("CHECKPOINT")
+        assert not any(shown())
+        assert holders(memory.folder) == set()
+        assert do("versions", label="shared")[-1].value == "Written by the user.\nStock is low."
+    if by == "text":
+        assert "1: Pets\n2: [forgotten]" in do("open", name="lab/pets.md", **lab)
+        with pytest.raises(Refusal, match="forgotten"):
+            do("memory_append", label="shared", text=f"A {MARKER}.", **lab)
+
+
+def test_a_forgotten_write_is_as_if_it_had_never_been_made(do):
+    def write(tool, session, **arguments):
+        do(tool, label="notes", project="shop", session=session, **arguments)
+
+    do("set_block", label="notes", value="The user's line.", project="shop")
+    write("memory_replace", "bad", old="The user's line.", new="The launch is in May.")
+    write("memory_append", "good", text="Stock is low.")
+    write("memory_replace", "good", old="The launch is in May.", new="We go live in spring.")
+    do("forget", session=["bad"])
+    assert do("blocks")[0].value == "The user's line.\nStock is low."
+    do("undo")
+    assert do("blocks")[0].value == "The user's line."
+
+
+def test_a_write_over_mcp_goes_with_the_session_that_ran_at_the_time(do, tmp_path):
+    do("set_block", label="notes", project="/srv/lab")
+    do("memory_append", label="notes", text=MARKER, project="/srv/lab", session="mcp-1")
+    for name, age in (("then", 9000), ("now", 5)):
+        log = claude_log(name, "Take a note", cwd="/srv/lab", at=time.time() - age)
+        (tmp_path / f"{name}.jsonl").write_text(log)
+    do("learn", paths=[str(tmp_path)])
+    assert do("forget", session=["then"]).removed.context == []
+    do("forget", session=["now"])
+    assert do("blocks")[0].value == ""
+
+
+def test_text_of_several_lines_keeps_its_file_out_until_it_is_lifted(do, tmp_path):
+    (file := tmp_path / "notes.md").write_text(f"{'x' * 1000} first\r\nsecond\r\n")
+    do("attach_files", paths=[str(file)], project="shop")
+    receipt = do("forget", text="first\nsecond")
+    file.touch()
+    assert "forgotten" in do("library", project="shop").skipped[0].reason
+    assert do("grep", pattern="second", project="shop") == "No line matches."
+    do("lift", id=receipt.tombstone)
+    assert len(do("library", project="shop").files) == 1
+
+
+def test_forgetting_reads_no_logs_that_were_never_read(do, home):
+    (logs := home / ".claude" / "projects" / "-srv-shop").mkdir(parents=True)
+    (logs / "a.jsonl").write_text(mistake("a"))
+    do("forget", text=MARKER)
+    assert do("status").sessions == 0
+
+
+def test_a_sources_unread_files_are_forgotten_with_it(do, logs):
+    do("learn", paths=[str(logs)])
+    (logs / "unread.jsonl").write_text(mistake("unread"))
+    do("forget", source=str(logs))
+    assert do("learn", paths=[str(logs)]).sessions == 0
 
 
 def test_a_preview_changes_nothing(do, logs):

@@ -10,9 +10,10 @@ from msgspec import Struct
 from ...jobs.topic import near
 from ...playbook.refusal import Refusal
 from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wording_key
-from ...store import blocks, bullets, copies, documents, erasure
+from ...store import blocks, bullets, copies, documents, erasure, sources
 from ...store.sessions import Stored, identity
-from .. import following, forgetting, ingest, spool
+from ...store.sources import Source
+from .. import following, forgetting, ingest, managed, spool
 from ..documents import lies_in
 from ..erasing import Removed
 from ..memory import Memory
@@ -74,7 +75,11 @@ def forget(
     if text and len(text.strip()) < 4:
         raise Refusal("Text to forget needs 4 characters or more, or it would match everything.")
     # What is written but not yet read must not come in afterwards as if it were new.
-    ingest.scan(memory, following.followed(memory))
+    known = sources.sources(memory.store)
+    reading = [each for each in following.followed(memory) if memory.resident or each in known]
+    if source and following.source_of(source, {each.path: each for each in known}) in known:
+        reading.append(Source(os.path.realpath(source)))
+    ingest.scan(memory, reading)
     spool.drain(memory)
     doomed = _sessions(memory, session, project, source)
     ingest.catch_up(memory, {each.path for each in doomed})
@@ -97,6 +102,7 @@ def forget(
         return Receipt(forgetting.rehearse(memory, tombstone))
     removed, rebuilt = forgetting.forget(memory, tombstone)
     checked, paths = _check(memory, tombstone, text.strip(), rebuilt)
+    paths += [each.problem for each in managed.rewrite(memory) if each.problem]
     return Receipt(removed, tombstone.id, list(map(str, rebuilt)), checked, paths + _OUT_OF_REACH)
 
 

@@ -9,20 +9,18 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ..jobs.replay import Past
-from ..playbook.bullet import Status
+from ..playbook.bullet import Bullet, Status
 from ..playbook.evidence import Evidence
-from ..playbook.recall import Index
-from ..playbook.render import tokens
+from ..playbook.render import render, tokens
 from ..playbook.signature import signatures
 from ..playbook.trace import Event, Kind
 from ..store import scratch
 from ..store.database import Store
 from ..store.sessions import Stored
-from . import hook
+from .hook import Moment
 from .memory import Memory
 from .progress import report
 from .settings import Settings
-from .shelf import Shelf
 
 
 class Failures(Struct):
@@ -38,8 +36,8 @@ class Failures(Struct):
 class Answered(Struct):
     """The failures that one bullet was given for."""
 
-    project: str
-    content: str
+    project: str | None
+    content: str = ""
     warned: int = 0
     offered: int = 0
 
@@ -62,7 +60,7 @@ class Replayed(Struct):
     failures: Failures = field(default_factory=Failures)
     repeated_failures: Failures = field(default_factory=Failures)
     """Those whose error an independent session had met before this one began."""
-    tokens: dict[hook.Moment, int] = field(
+    tokens: dict[Moment, int] = field(
         default_factory=lambda: {"start": 0, "prompt": 0, "failure": 0}
     )
     bullets: int = 0
@@ -76,7 +74,7 @@ class Replayed(Struct):
 class Sandbox(Memory):
     """A memory around a scratch store. It takes none of the real one's locks, and has no files."""
 
-    def __init__(self, memory: Memory, store: Store) -> None:  # pyright: ignore[reportMissingSuperCall]
+    def __init__(self, memory: Memory, store: Store) -> None:
         self.settings, self.workers, self.places = memory.settings, memory.workers, memory.places
         self.store = store
         self._running = defaultdict(threading.RLock)
@@ -85,21 +83,13 @@ class Sandbox(Memory):
         """Nobody reads it."""
 
 
-class _OneIndex(Shelf):
-    def __init__(self, index: Index) -> None:  # pyright: ignore[reportMissingSuperCall]
-        self._index = index
-
-    def index(self, project: str | None) -> Index:
-        return self._index
-
-
 class Replay:
     """Goes through sessions by their start, each with the playbook as it would then have been."""
 
     def __init__(self, settings: Settings) -> None:
-        self._settings = replace(settings, exclude=())  # what is excluded was never read
+        self._settings = settings
         self._result = Replayed()
-        self._answered: dict[tuple[str, str], Answered] = {}
+        self._answered: dict[str, Answered] = {}
 
     def run(self, store: Store, timeline: Sequence[Stored]) -> Replayed:
         """Replay sessions that have been reflected on."""
@@ -123,43 +113,38 @@ class Replay:
 
     def _session(self, session: Stored, moments: Sequence[Event], past: Past) -> set[str]:
         """Count what one session would have been told, and return the errors that it met."""
-        result, index = self._result, past.index(session.origin)
-        shelf = _OneIndex(index)
-        told: list[str] = []
-        beforehand: set[str] = set()
+        index, budget = past.index(session.origin), self._settings.prompt_tokens
+        told: set[str] = set()
         met: set[str] = set()
 
-        def advise(moment: hook.Moment, text: str) -> tuple[str, ...]:
-            advice = hook.advise(
-                moment, text, "", told, places={}, shelf=shelf, chosen=self._settings
-            )
-            result.tokens[moment] += tokens(advice.text)
-            told.extend(id for id in advice.ids if id not in told)
-            return advice.ids
+        def inject(moment: Moment, bullets: list[Bullet]) -> list[Bullet]:
+            self._result.tokens[moment] += tokens(render(bullets))
+            told.update(bullet.id for bullet in bullets)
+            return bullets
 
-        beforehand.update(advise("start", ""))
+        beforehand = inject("start", index.essentials(self._settings.start_tokens, cap=True))
         for event in moments:
             if event.kind is Kind.USER:
-                beforehand.update(advise("prompt", event.text))
+                beforehand += inject("prompt", index.relevant(event.text, budget, told, cap=True))
                 continue
-            errors, offered = signatures(event.text), advise("failure", event.text)
-            met.update(errors)
-            answers = index.fixes(event.text, 1 << 30) if errors else []
-            warning = [bullet for bullet in answers if bullet.id in beforehand]
-            given = warning or [bullet for bullet in answers if bullet.id in offered]
-            repeated = [result.repeated_failures] * past.met(errors, session.origin)
-            tallies: list[Failures | Answered] = [result.failures, *repeated]
-            for failures in (result.failures, *repeated):
-                failures.total += 1
-            for bullet in given:
-                credit = Answered(session.project, "")
-                credit = self._answered.setdefault((session.project, bullet.lesson), credit)
-                credit.content = bullet.content
-                tallies.append(credit)
-            for tally in tallies if given else ():
+            errors = set(signatures(event.text))
+            met |= errors
+            warning = [bullet for bullet in beforehand if not errors.isdisjoint(bullet.triggers)]
+            offered = inject("failure", index.fixes(event.text, budget, cap=True))
+            tallies = [self._result.failures]
+            if past.met(errors, session.origin):
+                tallies.append(self._result.repeated_failures)
+            for tally in tallies:
+                tally.total += 1
+            for tally in (*tallies, *map(self._credit, warning or offered)):
                 tally.warned += bool(warning)
-                tally.offered += not warning
+                tally.offered += bool(offered and not warning)
         return met
+
+    def _credit(self, bullet: Bullet) -> Answered:
+        credit = self._answered.setdefault(bullet.lesson, Answered(bullet.project))
+        credit.content = bullet.content
+        return credit
 
     def _summed(self, timeline: Sequence[Stored], pasts: Sequence[Past]) -> Replayed:
         reasons: Counter[str] = Counter()

@@ -20,7 +20,9 @@ class Recurrence(Struct, frozen=True):
     at: float
 
 
-def recurrences(store: Store, project: str | None = None) -> list[Recurrence]:
+def recurrences(
+    store: Store, project: str | None = None, limit: int | None = None
+) -> list[Recurrence]:
     """Those that a project's agents still get, or any agents, the most frequent first."""
     return store.load(
         Recurrence,
@@ -36,6 +38,7 @@ def recurrences(store: Store, project: str | None = None) -> list[Recurrence]:
         FROM bullets JOIN ballots USING (id)
         WHERE status IN ('active', 'candidate') AND coalesce(project = ?, true)
         GROUP BY id, project, content HAVING bool_or(again)
-        ORDER BY recurred DESC, 7 DESC, id""",
+        ORDER BY recurred DESC, 7 DESC, id LIMIT ?""",
         project,
+        limit,
     )

@@ -30,9 +30,7 @@ def connect(agent: str | None, file: str | None, project: str, yes: bool, as_jso
     from .agents import plans
 
     if project and not file:
-        raise click.UsageError(
-            "--project goes with --file."
-        )
+        raise click.UsageError("--project goes with --file.")
     _carry_out(agent, file, plans.connect, lambda path: plans.manage(path, project), yes, as_json)
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ..playbook.refusal import Refusal
 from ..store.database import Store
 from .hook import opening
-from .rewrite import staged
+from .rewrite import read, staged
 
 if TYPE_CHECKING:
     from .memory import Memory
@@ -69,26 +69,12 @@ def rewrite(memory: "Memory") -> list[Managed]:
     return done
 
 
-def read(path: Path) -> bytes:
-    """A file's bytes: none, if it is not there."""
-    try:
-        if path.exists() and not path.is_file():
-            raise Refusal(f"{path} is not a file.")
-        content = path.read_bytes()
-    except FileNotFoundError:
-        return b""
-    except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
-    if b"\0" in content:
-        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8, which is what agents read.")
-    return content
-
-
 def with_section(path: Path, content: bytes, text: str) -> bytes:
     """A file's bytes with the section set. A new one goes last, and ends as the file did."""
-    newline = _newline(content)
+    span = _span(path, content)
+    newline = _newline(content[span[0] if span else 0 :])
     block = "\n".join(filter(None, [BEGIN, text, END])).encode().replace(b"\n", newline)
-    if span := _span(path, content):
+    if span:
         return content[: span[0]] + block + content[span[1] :]
     if not content:
         return block + newline
@@ -99,7 +85,7 @@ def without_section(path: Path, content: bytes) -> bytes:
     """A file's bytes as they were before `with_section`, but for the user's later edits."""
     if not (span := _span(path, content)):
         return content
-    newline, before, after = _newline(content), content[: span[0]], content[span[1] :]
+    newline, before, after = _newline(content[span[0] :]), content[: span[0]], content[span[1] :]
     if not after or (after == newline and before.endswith(b"\n" + newline)):
         before = before.removesuffix(newline)
     return before + after.removeprefix(newline)
@@ -111,9 +97,8 @@ def _refresh(path: Path, text: str) -> None:
     if not _span(path, old):
         raise Refusal(f"{path} has lost its sleeptime section.")
     if (new := with_section(path, old, text)) != old:
-        with staged({path: new}):
-            if read(path) != old:
-                raise Refusal(f"{path} was being edited. It will be brought up to date later.")
+        with staged({path: (old, new)}):
+            pass
 
 
 def _span(path: Path, content: bytes) -> tuple[int, int] | None:

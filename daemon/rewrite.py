@@ -10,15 +10,31 @@ from pathlib import Path
 from ..playbook.refusal import Refusal
 
 
+def read(path: Path) -> bytes:
+    """A file's bytes: none, if it is not there."""
+    try:
+        if path.exists() and not path.is_file():
+            raise Refusal(f"{path} is not a file.")
+        content = path.read_bytes()
+    except FileNotFoundError:
+        return b""
+    except OSError as error:
+        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
+    if b"\0" in content:
+        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8, which is what agents read.")
+    return content
+
+
 @contextmanager
-def staged(contents: Mapping[Path, bytes], new_mode: int = 0o600) -> Generator[None]:
+def staged(edits: Mapping[Path, tuple[bytes, bytes]], new_mode: int = 0o600) -> Generator[None]:
     """Write drafts beside some files, and swap them in if the body succeeds.
 
-    A link stays a link, and a file keeps its mode and its owner.
+    An edit is a file's old and new content. A link stays a link, and a file keeps its mode
+    and its owner.
     """
     with ExitStack() as cleanup:
         drafts: dict[Path, Path] = {}
-        for path, content in contents.items():
+        for path, (_, content) in edits.items():
             target = Path(os.path.realpath(path))
             try:
                 target.parent.mkdir(parents=True, exist_ok=True)
@@ -33,6 +49,9 @@ def staged(contents: Mapping[Path, bytes], new_mode: int = 0o600) -> Generator[N
             except OSError as error:
                 raise Refusal(f"Cannot write {path}: {error.strerror}.") from error
         yield
+        for path, (old, _) in edits.items():
+            if read(path) != old:
+                raise Refusal(f"Another program changed {path} just now. Try again.")
         for target, draft in drafts.items():
             draft.replace(target)
 

@@ -4,6 +4,7 @@
 
 The model has the agent run each shell command in turn, then ends its turn. It lives in this
 process so that both can be put in a network namespace that has only the loopback interface.
+AGENT_OPTIONS adds to the agent's command line.
 """
 
 import fcntl
@@ -154,7 +155,7 @@ def main(agent, prompt, *commands):
     threading.Thread(target=server.serve_forever, daemon=True).start()
     command, variables = launch(agent, prompt, f"http://127.0.0.1:{server.server_port}")
     subprocess.run(
-        command,
+        command + os.environ.get("AGENT_OPTIONS", "").split(),
         env=os.environ | variables,
         stdin=subprocess.DEVNULL,
         stdout=sys.stderr,

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from product import BIN, data, run
 
-from sleeptime.cli.agents import wiring
+from sleeptime.cli.agents import plans, wiring
 from sleeptime.cli.agents.json_file import Json
 from sleeptime.cli.agents.known import known
 from sleeptime.playbook.refusal import Refusal
@@ -107,7 +107,7 @@ def test_without_a_yes_it_shows_the_change_and_makes_none(home):
         ("claude", ".claude/settings.json", json.dumps(SETTINGS, ensure_ascii=False) + "\n"),
         ("claude", ".claude.json", '{\n  "id": 12345678901234567890.10,\n  "x": "\\ud83d"\n}\n'),
         ("codex", ".codex/config.toml", CONFIG),
-        ("codex", ".codex/config.toml", 'model = "x"\n'),
+        ("codex", ".codex/config.toml", 'model = "x"  \n'),
         ("codex", ".codex/config.toml", 'mcp_servers = {other = {command = "npx"}}\n'),
         ("codex", ".codex/config.toml", 'mcp_servers.other.command = "npx"\nmodel = "x"\n'),
         (
@@ -210,6 +210,15 @@ def test_nothing_is_half_done_when_the_second_file_fails(home, content, mode):
     assert not any(source["attached"] for source in data("status")["sources"])
 
 
+def test_a_file_that_the_agent_saves_meanwhile_is_not_overwritten(home):
+    plan = plans.Plan()
+    plan.edit(wiring.wire(known()["claude"]))
+    path = write(home / ".claude.json", '{"saved": true}')
+    with pytest.raises(Refusal, match="Try again"):
+        plan.apply()
+    assert files(home) == {path: b'{"saved": true}'}
+
+
 def test_a_linked_dotfile_stays_a_link_with_its_mode(home):
     real = write(home / "dotfiles/claude.json", "{}")
     real.chmod(0o640)
@@ -251,6 +260,18 @@ def test_the_command_finds_the_playbook_from_any_shell(home, monkeypatch, variab
     command = hooks.get("hooks", "SessionStart", 0, "hooks", 0, "command")
     event = b'{"hook_event_name": "SessionStart"}'
     assert b"Use tabs" in subprocess.check_output(command, shell=True, input=event)
+
+
+def test_a_remote_daemons_token_is_passed_on_by_name_and_never_written(home, monkeypatch):
+    monkeypatch.setenv("SLEEPTIME_URL", "https://memory.example")
+    monkeypatch.setenv("SLEEPTIME_TOKEN", "hush")
+    for name in ("codex", "gemini"):
+        plans.connect(name).apply()
+        written = known()[name].servers_file.read_text()
+        assert "https://memory.example" in written
+        assert "SLEEPTIME_TOKEN" in written
+        assert not plans.connect(name).changes
+    assert b"hush" not in b"".join(files(home).values())
 
 
 def test_an_old_entry_is_updated_in_place_and_the_users_own_are_left(home):

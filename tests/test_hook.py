@@ -13,6 +13,9 @@ from product import BIN, ask, data, hook, mistake, run
 from sleeptime.cli.agents import told
 from sleeptime.client import wire
 from sleeptime.client.places import config, state
+from sleeptime.daemon import settings
+from sleeptime.daemon.memory import Memory
+from sleeptime.daemon.operations import perform
 from sleeptime.playbook.bullet import ID
 
 HOOK = BIN / "sleeptime-hook"
@@ -40,8 +43,9 @@ def taught(home):
     (logs := home / "logs").mkdir()
     for name in "ab":
         (logs / f"{name}.jsonl").write_text(mistake(name))
-    run("learn", logs)
-    assert data("add", ADVICE, "--project", SHOP)["id"] == "st-00002"
+    with Memory(settings.load()) as memory:
+        perform(memory, "learn", {"paths": [str(logs)]})
+        assert perform(memory, "add", {"text": ADVICE, "project": SHOP}).id == "st-00002"
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from sleeptime.daemon import managed
 from sleeptime.playbook.refusal import Refusal
 
 FILE = Path("AGENTS.md")
-PIECES = [b"\n", b"\r\n", b"# Rules", b"caf\xe9", b"\xef\xbb\xbf", b" ", b"<!-- note -->"]
+PIECES = [b"\n", b"\r", b"\r\n", b"# Rules", b"caf\xe9", b"\xef\xbb\xbf", b" ", b"<!-- note -->"]
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ def kept(shop, do):
 @given(st.lists(st.sampled_from(PIECES), max_size=5).map(b"".join))
 @example(b"\xef\xbb\xbf# Rules\r\nNo final newline")
 @example(b"\n")
+@example(b"# Rules\r")
 def test_adding_updating_and_removing_gives_the_users_bytes_back(original):
     first = managed.with_section(FILE, original, "one\ntwo")
     second = managed.with_section(FILE, first, "three")

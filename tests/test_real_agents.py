@@ -53,10 +53,10 @@ def repository(home, name):
     return folder
 
 
-def work(agent, folder, prompt, *commands):
+def work(agent, folder, prompt, *commands, **variables):
     """Run an agent, and return the requests that its model got."""
     command = [*offline(), sys.executable, scripted_agent.__file__, agent, prompt, *commands]
-    environment = clean(Path.home())
+    environment = clean(Path.home()) | variables
     done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
@@ -144,6 +144,18 @@ def test_a_claude_subagent_starts_with_the_playbook_while_the_daemon_is_down(sho
     requests = work("claude", shop, "Survey it", f"{scripted_agent.DELEGATE}count the tables")
     (delegated,) = [request for request in requests if "Survey it" not in request]
     assert delegated.count("Never touch the ledger table") == 1
+
+
+def test_claude_has_one_copy_after_resuming_and_after_compacting(shop):
+    run("connect", "claude", "--yes")
+    run("add", "Never touch the ledger table", cwd=shop)
+    work("claude", shop, "Survey it", "ls")
+    resumed, _, compacted = (
+        work("claude", shop, prompt, AGENT_OPTIONS="--continue")[-1]
+        for prompt in ("Go on", "/compact", "Finish")
+    )
+    assert ("Survey it" in resumed, "Survey it" in compacted) == (True, False)
+    assert [each.count("Never touch the ledger table") for each in (resumed, compacted)] == [1, 1]
 
 
 @pytest.mark.parametrize(

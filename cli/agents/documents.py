@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...daemon.managed import read
+from ...daemon.rewrite import read
 from ...playbook.refusal import Refusal
 
 Keys = tuple[str | int, ...]
@@ -57,23 +57,24 @@ class Document(ABC):
         if self.get(*keys) == value:
             return
         self.changes.append(Change(keys, value))
-        while len(keys) > 1 and self.get(*keys[:-1]) is None:
-            keys, value = keys[:-1], [value] if isinstance(keys[-1], int) else {keys[-1]: value}
-        self._put(keys, value)
-        container = self.get(*keys[:-1])
-        if isinstance(last := keys[-1], int):
-            container[last : last + 1] = [value]
+        *above, last = keys
+        while above and self.get(*above) is None:
+            last, value = above.pop(), [value] if isinstance(last, int) else {last: value}
+        self._put((*above, last), value)
+        if isinstance(last, int):
+            self.get(*above)[last : last + 1] = [value]
         else:
-            container[last] = value
+            self.get(*above)[last] = value
         self._verify()
 
     def drop(self, keys: Keys) -> None:
         """Remove a value, and the containers that it leaves empty."""
         self.changes.append(Change(keys, None))
-        while len(keys) > 1 and len(self.get(*keys[:-1])) == 1:
-            keys = keys[:-1]
-        self._drop(keys)
-        del self.get(*keys[:-1])[keys[-1]]
+        *above, last = keys
+        while above and len(self.get(*above)) == 1:
+            last = above.pop()
+        self._drop((*above, last))
+        del self.get(*above)[last]
         self._verify()
 
     def _verify(self) -> None:

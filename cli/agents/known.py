@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...adapters.fields import place
-from .documents import Document
+from .documents import Document, Keys
 from .json_file import Json
 from .toml_file import Toml
 
@@ -21,6 +21,8 @@ class Agent:
     events: dict[str, str]
     """The events to hook, each with its matcher, if it needs one."""
     timeout: int = 5
+    token: tuple[Keys, object] | None = None
+    """What an MCP server's entry needs, if the agent withholds SLEEPTIME_TOKEN from servers."""
 
     @property
     def servers_key(self) -> str:
@@ -56,6 +58,7 @@ def known() -> dict[str, Agent]:
             codex / "hooks.json",
             codex / "config.toml",
             shared | {"PostToolUse": ""},
+            token=(("env_vars",), ["SLEEPTIME_TOKEN"]),
         ),
         Agent(
             "gemini",
@@ -64,6 +67,7 @@ def known() -> dict[str, Agent]:
             gemini,
             {"SessionStart": "", "BeforeAgent": "", "AfterTool": "", "PreCompress": "manual"},
             timeout=5000,  # milliseconds
+            token=(("env", "SLEEPTIME_TOKEN"), "$SLEEPTIME_TOKEN"),
         ),
     ]
     return {agent.name: agent for agent in agents}

@@ -10,7 +10,7 @@ from pathlib import Path
 from ...adapters.adapter import installed
 from ...client.wire import RefusedError
 from ...daemon import managed
-from ...daemon.rewrite import staged
+from ...daemon.rewrite import read, staged
 from ...playbook.refusal import Refusal
 from ..command import perform
 from . import wiring
@@ -27,7 +27,7 @@ class Plan:
 
     changes: dict[str, list[str]] = field(default_factory=dict[str, list[str]])
     notes: list[str] = field(default_factory=list[str])
-    contents: dict[Path, bytes] = field(default_factory=dict[Path, bytes])
+    edits: dict[Path, tuple[bytes, bytes]] = field(default_factory=dict[Path, tuple[bytes, bytes]])
     steps: list[Callable[[], object]] = field(default_factory=list[Callable[[], object]])
     new_mode: int = 0o600
 
@@ -35,7 +35,7 @@ class Plan:
         """Take up edited files. Only our values are shown: their neighbours may be secrets."""
         for document in documents:
             if document.changes:
-                self.contents[document.path] = document.content()
+                self.edits[document.path] = document.original, document.content()
                 self.changes[str(document.path)] = [
                     f"- {dotted(keys)}"
                     if value is None
@@ -45,7 +45,7 @@ class Plan:
 
     def apply(self) -> None:
         """Do it all, or else nothing."""
-        with staged(self.contents, self.new_mode):
+        with staged(self.edits, self.new_mode):
             for step in self.steps:
                 step()
 
@@ -57,7 +57,7 @@ def connect(name: str) -> Plan:
     plan.edit(documents)
     if name == "codex" and wiring.unapproved(*documents):
         plan.notes.append(f"Codex skips these hooks until you approve them. {APPROVE}")
-    elif plan.contents:
+    elif plan.edits:
         plan.notes.append(f"{agent.title} takes this up in its next session.")
     if url := os.environ.get("SLEEPTIME_URL"):
         plan.notes.append(f"The hooks ask {url}. Start {agent.title} with SLEEPTIME_TOKEN set.")
@@ -94,12 +94,12 @@ def manage(file: str, project: str) -> Plan:
     path, plan = Path(os.path.realpath(file)), Plan(new_mode=0o644)
     kept = _managed().get(str(path))
     project = project or (_project_of(Path(os.path.abspath(file))) if kept is None else kept)
-    old, text = managed.read(path), perform("section", project=project)
+    old, text = read(path), perform("section", project=project)
     new = managed.with_section(path, old, text)
     if new != old or kept != project:
         lines = [managed.BEGIN, *text.splitlines(), managed.END]
         plan.changes[str(path)] = [f"+ {line}" for line in lines]
-        plan.contents[path] = new
+        plan.edits[path] = old, new
         plan.steps.append(partial(perform, "manage", path=str(path), project=project))
         plan.notes.append(f"It follows {f'the playbook of {project}' if project else _GLOBAL}.")
     return plan
@@ -108,10 +108,10 @@ def manage(file: str, project: str) -> Plan:
 def release(file: str) -> Plan:
     """Take the section out of a file, and stop keeping it."""
     path, plan = Path(os.path.realpath(file)), Plan()
-    old = managed.read(path)
+    old = read(path)
     if (new := managed.without_section(path, old)) != old:
-        plan.contents[path] = new
-    if plan.contents or str(path) in _managed():
+        plan.edits[path] = old, new
+    if plan.edits or str(path) in _managed():
         plan.changes[str(path)] = ["- the sleeptime section"]
         plan.steps.append(partial(perform, "manage", path=str(path)))
     return plan

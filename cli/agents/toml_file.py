@@ -5,7 +5,7 @@ from contextlib import suppress
 from difflib import SequenceMatcher
 from functools import reduce
 from operator import getitem
-from typing import Any
+from typing import Any, cast
 
 import tomlkit
 
@@ -21,9 +21,7 @@ class Toml(Document):
     def _put(self, keys: Keys, value: Any) -> None:
         # A new table goes last: tomlkit would put it above keys and comments that are not its own.
         if isinstance(value, dict) and self.get(*keys) is None:
-            nested: Any = value
-            for key in reversed(keys):
-                nested = {key: nested}
+            nested: Any = reduce(lambda inner, key: {key: inner}, keys[::-1], cast("Any", value))
             text = "\n\n".join(filter(None, [self._body(), tomlkit.dumps(nested)]))
             with suppress(ValueError):  # an inline table takes no more keys that way
                 tomllib.loads(text)
@@ -35,7 +33,7 @@ class Toml(Document):
     def _drop(self, keys: Keys) -> None:
         root: Any = tomlkit.parse(self._body())
         del reduce(getitem, keys[:-1], root)[keys[-1]]
-        old, new = (f"{text.rstrip()}\n".split("\n") for text in (self._body(), root.as_string()))
+        old, new = (text.rstrip("\n").split("\n") for text in (self._body(), root.as_string()))
         # tomlkit counts the comments above the next table as part of the one that it removes.
         lines: list[str] = []
         for _, start, stop, *kept in SequenceMatcher(None, old, new, False).get_opcodes():

@@ -83,7 +83,11 @@ def wire(agent: Agent) -> list[Document]:
         handler = {"type": "command", "command": command, "timeout": agent.timeout}
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
         hooks.put(("hooks", event, _length(hooks.get("hooks", event))), group)
-    _wire_server(servers, (agent.servers_key, SERVER))
+    _wire_server(servers, entry := (agent.servers_key, SERVER))
+    if agent.token and "SLEEPTIME_URL" in variables() and server_in(servers, agent):
+        keys, value = agent.token
+        if servers.get(*entry, *keys) is None:
+            servers.put((*entry, *keys), value)
     return list(dict.fromkeys([hooks, servers]))
 
 

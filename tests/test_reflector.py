@@ -115,6 +115,8 @@ def test_a_lesson_becomes_one_row_for_each_session_with_its_lineage():
         ({"text": "Always be careful and make sure to use the right command."}, "vague"),
         ({"text": "Always water the purple bananas before sunrise."}, "too few words"),
         ({"text": "Paint the database socket purple when wizards juggle ripe bananas."}, "most"),
+        ({"text": "To fix this, first open the database socket."}, "stand by itself"),
+        ({"text": "Open the database socket in /home/ann/shop first."}, "home folder"),
         ({"text": "use socket closed " * 6}, "repeats itself"),
         ({"text": "database socket closed migrate psycopg table up"}, "what to do"),
         ({"text": "the database socket is closed, and stays so"}, "copies an error"),

@@ -13,6 +13,10 @@ _ADVICE = re.compile(
     r"|before|after|first|instead|rather|when|whenever|if|unless|so|because)\b",
     re.IGNORECASE,
 )
+_HOME = re.compile(r"(?:/Users/|/home/|\\Users\\)[\w.-]+")
+_DANGLING = re.compile(
+    r":\W*$|^\W*(?:to (?:fix|solve|resolve|do) (?:this|that|it),|the error message)", re.I
+)
 _COMMON = """
     the and for are was were been being has have had does did doing done can cannot could will
     would should must may might not nor but yet with without within from into onto over under
@@ -77,6 +81,10 @@ def vague(text: str) -> str:
         return "it is too vague: name the command, tool or rule"
     if len(set(said)) < len(said) / 2:
         return "it repeats itself"
+    if _DANGLING.search(text):
+        return "it does not stand by itself: say what it is about"
+    if _HOME.search(text):
+        return "it names one person's home folder"
     if not _ADVICE.search(text):
         return "it does not say what to do, or when"
     return ""

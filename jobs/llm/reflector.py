@@ -140,7 +140,8 @@ class Review:
             acted = any(pick.event.kind not in (Kind.AGENT, Kind.INJECTED) for pick in picks)
             # People put one wish in many ways, where a tool repeats its words.
             enough = 1 if any(trusted(pick.event, part.trace) for pick in picks) else 2
-            common = about & terms("\n".join(map(_told, picks)))
+            # The working folder is in every path, so its words link nothing.
+            common = about & terms("\n".join(map(_told, picks))) - terms(part.trace.session.folder)
             return (acted or part.trace.session.failed) and len(common) >= enough
 
         parts = [part for part in self.batch.parts if part.letter in cited]

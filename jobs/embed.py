@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ def embed(texts: Sequence[str]) -> NDArray[np.float32]:
 @cache
 def load(name: str = MODEL, kind: str = "SentenceTransformer") -> Any:
     """Open a model with one of sentence-transformers' classes, downloading it the first time."""
-    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+    hub: Any = import_module("huggingface_hub")
 
     try:
         if downloaded(name):
@@ -34,7 +35,7 @@ def load(name: str = MODEL, kind: str = "SentenceTransformer") -> Any:
             except (OSError, ValueError, TypeError):
                 pass  # A download was cut short: finish it.
         # Offline, the loader would retry each of a dozen files for minutes. Ask once instead.
-        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=PATIENCE)
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=PATIENCE)
         return _open(name, kind, offline=False)
     except Exception as error:  # The hub's client, its HTTP library and torch share no base class.
         raise Refusal(

@@ -38,7 +38,8 @@ class Listing(Struct, frozen=True):
 
 def read_list(text: str) -> Listing:
     """Read a text, leaving out any playbook that we ourselves rendered into it."""
-    ours, text = split_delivery(re.sub(r"\r\n?", "\n", text))
+    # A list pasted from a page has no-break spaces after its markers.
+    ours, text = split_delivery(re.sub(r"\r\n?", "\n", text).replace("\xa0", " "))
     lines = _FRONT_MATTER.sub("", text).split("\n")
     labelled = [bool(_LABELLED.match(n)) for n in lines if _LABELLED.match(n) or _MARKER.match(n)]
     is_ace = labelled and (labelled[0] or sum(labelled) > len(labelled) / 2)

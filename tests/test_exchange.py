@@ -75,6 +75,11 @@ def test_a_markdown_item_keeps_what_is_nested_in_it_and_what_leads_up_to_it(do):
     assert done.skipped == ["Paragraphs, tables and code outside any list: 2."]
 
 
+def test_a_list_pasted_with_no_break_spaces_is_a_list(do):
+    do("import", text="-\xa0Use\xa0pnpm", project="shop")
+    assert [b.content for b in do("list")] == ["Use pnpm"]
+
+
 def test_our_own_section_of_a_file_is_not_imported(do):
     ours = render([do("add", text="Ours.", project="blog")])
     do("import", text=f"{ours}\n\n- Theirs.\n", project="shop")

@@ -82,7 +82,7 @@ def compact(do, calls):
         ("Test with pytest.", "Test with pytest, unless it is a Django app.", "distinct"),
         ("Delete it with `git branch -d`.", "Delete it with `git branch -D`.", "distinct"),
         ("Use git push.", "Use git push --force.", "distinct"),
-        ("Run mv a.conf b.conf first.", "Run mv b.conf a.conf first.", "distinct"),
+        ("Run mv a.conf b.conf.", "Run mv b.conf a.conf.", "distinct"),
         ("Round amounts to 2 places.", "Truncate amounts to 2 places.", "distinct"),
         ("Treat a missing rating as zero.", "Treat a zero rating as missing.", "distinct"),
         ("Once the build has passed, tag it.", "Tag it after the build fails.", "distinct"),

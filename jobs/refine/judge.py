@@ -22,9 +22,10 @@ LONGEST = 150
 
 _LIMITS = EXCEPTIONS | vocabulary("but only if when however otherwise")
 _LIGHT = NEGATIONS | vocabulary(
-    """use run put set get take give keep go turn pass call let look belong can may able possible
+    """use run put set get take give keep go turn call let look belong can may able possible
     if when whenever once while because since before after afterwards first until without instead
-    rather than over through up out under above below all any every each just followed against where what"""
+    rather than over through up out under above below all any every each just followed against
+    where what"""
 )
 
 
@@ -89,8 +90,10 @@ def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
     }
 
 
-def _prose(text: str) -> str:
+def _prose(text: str, claim: Relation) -> str:
     """A text without what the model would take for a difference. All advice means "always"."""
+    if claim is Relation.OPPOSITE:
+        return text
     text = re.sub(r"\A[Aa]lways ", "", text).replace("`", "")
     return text[:1].upper() + text[1:]
 
@@ -102,7 +105,7 @@ def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
         return claims
     model = load(MODEL, "CrossEncoder")
     scores = model.predict(
-        [[_prose(text) for text in pair[::step]] for pair, _ in asked],
+        [[_prose(text, claim) for text in pair[::step]] for pair, claim in asked],
         apply_softmax=True,
         show_progress_bar=False,
     )

@@ -64,7 +64,7 @@ def _summary(preview: Data) -> str:
             f"That is about {preview['tokens']:,} tokens, and at most {preview['reply_tokens']:,} "
             "in reply. "
             + (f"It costs about ${dollars:,.2f}." if dollars else "Its price is unknown."),
-            "Second rounds and the Curator's calls depend on the replies, and come on top.",
+            "Second rounds, the Curator's calls and any that keep blocks come on top.",
             f"No more than {preview['daily_tokens']:,} tokens are used in a day. The rest waits.",
         ]
     )

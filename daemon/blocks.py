@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ..playbook.block import RECENT, Artifact, Block, visible
 from ..playbook.bullet import Author
-from ..playbook.context import block_text, framed
+from ..playbook.context import block_text, framed, quoted
 from ..playbook.delta import Delta
 from ..playbook.hold import hold_reason
 from ..playbook.redact import redact
@@ -102,10 +102,10 @@ def write(
         sources=who.sessions,
         source_project=who.project,
     )
-    # Whole lines are judged, or an order could be put together a few letters at a time.
+    # Whole lines are judged as they will be shown, or an order could be put together in pieces.
     known = set(old.value.split("\n"))
     added = "\n".join(line for line in new.value.split("\n") if line not in known)
-    if reason := hold_reason(added, own=own):
+    if reason := hold_reason(quoted(added), own=own):
         instead = "file write" if isinstance(old, Artifact) else "block set"
         raise Refusal(
             f"Nothing was changed: other sessions will read this, and {reason}. Leave that part "

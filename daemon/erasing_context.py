@@ -9,7 +9,7 @@ from ..jobs.unwrite import unwritten
 from ..playbook.block import Artifact, Block
 from ..playbook.bullet import Author
 from ..playbook.tombstone import Ban, Tombstone
-from ..store import blocks, documents, history
+from ..store import blocks, conversations, documents, history
 from ..store.database import Store
 from ..store.sessions import Stored, identity
 from .documents import lies_in
@@ -67,6 +67,10 @@ def erase_blocks(
         )
         if {n: d.after for n, d in new.items()} != {n: d.after for n, d in old.items()}:
             blocks.rewrite(store, id, new)
+            # What the model wrote with forgotten text in view, it can write again without.
+            dropped = (item for number, item in zip(old, items, strict=True) if number not in new)
+            again = {s for item in dropped if item.author is Author.MODEL for s in item.sources}
+            conversations.note(store, {session: 0 for session in again if session in kept})
             kind = "artifact" if isinstance(items[-1], Artifact) else "block"
             touched.append(f"{'lines of ' * bool(new)}{kind} {items[-1].label} ({id})")
     return touched

@@ -71,17 +71,18 @@ def _touched(run: Run) -> list[str]:
 
 
 def _failing(run: Run) -> list[str]:
-    """The commands that found fault with the work, unless their program has since succeeded."""
-    last: dict[tuple[str, ...], tuple[str, Act]] = {}
+    """The commands that found fault with the work, unless the same or a wider one passed."""
+    failed: dict[frozenset[str], tuple[str, Act]] = {}
     for act in run.acts:
-        if act.doing and (act.succeeded or len(act.doing) == 1):
-            for command in act.doing:
-                words = [word for word in command.words if not word.startswith("-")]
-                key = tuple(word for word in words if re.fullmatch(r"[\w:-]+", word))
-                last[key or command.words[:1]] = command.full, act
+        for command in act.doing:
+            words = frozenset(word for word in command.words if not word.startswith("-"))
+            if act.succeeded:
+                failed = {key: each for key, each in failed.items() if not words <= key}
+            elif len(act.doing) == 1:  # in a chain, nobody knows which link broke
+                failed[words] = command.full, act
     return [
         command
-        for command, act in last.values()
-        if act.failure and not (act.failure.unrunnable or act.failure.passing)
+        for command, act in failed.values()
+        if act.failure and (act.failure.report or act.failure.of_work)
         if portable(command) and not run.held([command], act)
     ]

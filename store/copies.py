@@ -90,6 +90,7 @@ def _staged(backup: Path, live: Path, counters: dict[str, int] | None) -> Path:
 
 
 def _swap(store: Store, fresh: Path) -> None:
+    store.await_searches()
     store.rows("CHECKPOINT")  # a log left by the old file must not be replayed into the new one
     store.close()
     try:

@@ -24,7 +24,7 @@ CONFIG: dict[str, Any] = {
     "threads": 2,
     "python_enable_replacements": False,
 }
-SEARCH_SECONDS = 5.0
+SEARCH_SECONDS = 10.0
 
 
 def migrations() -> list[str]:
@@ -66,6 +66,7 @@ class Store:
         """The projects whose playbook has changed since it was last published."""
         self.ban: Ban | None = None
         """What the tombstones keep out, once something has asked."""
+        self._searches: set[threading.Event] = set()
         self._depth = 0
         self._epoch = 0
         self._work = threading.local()
@@ -147,9 +148,15 @@ class Store:
         if getattr(self._work, "epoch", None) not in (None, self._epoch):
             raise Refusal("A forget or a restore overtook this work. It will be done again.")
 
+    def await_searches(self) -> None:
+        """Wait for the searches under way, which block a checkpoint and keep the file open."""
+        for over in self._searches.copy():
+            over.wait()
+
     def close(self) -> None:
         """Wait for the transaction in progress, then let go of the file."""
         with self.lock:
+            self.await_searches()
             self.connection.close()
 
     @contextmanager
@@ -181,16 +188,21 @@ class Store:
             return self.connection.execute(sql, values).fetchall()
 
     def search(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
-        """Run a query that an agent has shaped, and give up before others have waited long."""
+        """Run a query that an agent has shaped: beside other work, and for a limited time."""
         with self.lock:
-            (alarm := threading.Timer(SEARCH_SECONDS, self.connection.interrupt)).start()
-            try:
-                return self.rows(sql, *values)
-            except duckdb.InterruptException as error:
-                raise Refusal("That search took too long. Try a simpler one.") from error
-            finally:
-                alarm.cancel()
-                alarm.join()
+            cursor = self.connection.cursor()
+            self._searches.add(over := threading.Event())
+        (alarm := threading.Timer(SEARCH_SECONDS, cursor.interrupt)).start()
+        try:
+            return cursor.execute(sql, values).fetchall()
+        except duckdb.InterruptException as error:
+            raise Refusal("That search took too long. Try a simpler one.") from error
+        finally:
+            alarm.cancel()
+            alarm.join()
+            cursor.close()
+            self._searches.discard(over)
+            over.set()
 
     def column(self, sql: str, *values: object) -> list[Any]:
         """Run a query of one column."""

@@ -16,7 +16,8 @@ _ANY = "IN (FROM unnest(?::BIGINT[]))"
 # One project's texts. An artifact counts as a single passage.
 _TEXTS = """(
     SELECT name, line, text, vector FROM passages JOIN documents ON document = id
-    WHERE project = $1 UNION ALL SELECT label, 1, value, NULL FROM artifacts WHERE project = $1
+    WHERE project = $1
+    UNION ALL SELECT label, 1, rtrim(value, chr(10)), NULL FROM artifacts WHERE project = $1
 )"""
 
 
@@ -124,8 +125,8 @@ def lines(store: Store, project: str, name: str, start: int) -> list[str]:
         name,
         start,
     )
-    text = "\n".join(text for _, text in found)
-    return text.rstrip("\n").split("\n")[start - found[0][0] :][:WINDOW_LINES] if text else []
+    text: str = "\n".join(text for _, text in found)
+    return text.split("\n")[start - found[0][0] :][:WINDOW_LINES] if found else []
 
 
 def matching(

@@ -64,6 +64,19 @@ def test_a_bullet_that_waits_for_its_vector_is_found_by_its_words(memory, found,
     assert found("Write an alembic migration for orders")[0] == "Generate migrations with alembic."
 
 
+def test_an_attached_file_is_searched_by_meaning(memory, do, tmp_path):
+    (tmp_path / "money.md").write_text(MONEY)
+    (tmp_path / "pods.md").write_text(PODS)
+    do("attach_files", paths=[str(each) for each in tmp_path.glob("*.md")], project="shop")
+    query = {"query": "The price is off by a penny", "project": "shop"}
+    assert MONEY not in do("search_files", **query)
+    meaning.prepare(memory)
+    assert [text in do("search_files", **query) for text in (MONEY, PODS)] == [True, False]
+    (tmp_path / "money.md").touch()
+    do("library", project="shop")
+    assert not meaning.due(memory)
+
+
 def test_an_edit_voids_the_old_meaning(memory, found, do):
     meaning.prepare(memory)
     do("edit", id="st-00001", text="Water the ferns weekly.")

@@ -1,5 +1,7 @@
 """Memory blocks: the system calls, and the user's own changes."""
 
+from collections.abc import Generator
+from contextlib import contextmanager
 from typing import Annotated, Any
 
 from msgspec import Meta
@@ -111,7 +113,7 @@ def set_block(
     name, shape = admitted(memory, project) if project or artifact else None, _shape(artifact)
     given: dict[str, Any] = {"limit": limit, "read_only": read_only, "agents": agents}
     given |= {"value": value and redact(value), "description": description and redact(description)}
-    with memory.store.transaction():
+    with _changing(memory, name):
         old = stored.labelled(memory.store, shape, name, label)
         if old and revision and revision != old.revision:
             raise journal.Outdated(label)
@@ -120,19 +122,16 @@ def set_block(
         if new != old:
             new = replace(new, author=Author.USER, sources=(), source_project="")
             journal.apply(memory.store, [Delta("edit" if old else "add", old, new)], "user")
-        new = _own(memory, shape, name, label)
-    stored.publish(memory.store, memory.folder, [name])
-    return new
+        return _own(memory, shape, name, label)
 
 
 @operation("admin")
 def delete_block(memory: Memory, label: str, project: str = "", artifact: bool = False) -> Block:
     """Remove a block or an artifact. `undo` brings it back."""
     name = memory.project(project) if project else None
-    with memory.store.transaction():
+    with _changing(memory, name):
         old = _own(memory, _shape(artifact), name, label)
         journal.apply(memory.store, [Delta("delete", old, None)], "user")
-    stored.publish(memory.store, memory.folder, [name])
     return old
 
 
@@ -156,6 +155,14 @@ def keep_blocks(memory: Memory, project: str, labels: tuple[str, ...] = ()) -> l
     keeping.recap(memory)
     memory.wake("consult")
     return [_own(memory, Block, name, label) for label in labels]
+
+
+@contextmanager
+def _changing(memory: Memory, project: str | None) -> Generator[None]:
+    """Publish before the next writer's turn, which starts from what is published."""
+    with memory.store.lock:
+        yield
+        stored.publish(memory.store, memory.folder, [project])
 
 
 def _shape(artifact: bool) -> type[Block]:

@@ -1,7 +1,7 @@
 """The system calls that search: files by pattern and by meaning, and past conversations."""
 
 # re2 has no type annotations.
-# pyright: reportUnknownMemberType=false
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
 
 import re
 import time
@@ -76,7 +76,8 @@ def search_files(
     scores = np.einsum("ij,j->i", held, rarity / rarity.sum()) / 3
     lexicon = memory.shelf.lexicon()
     if lexicon and (vector := lexicon.embed(query)) is not None:
-        cosines = Vectors([row[3] for row in rows]).cosines(vector, np.arange(len(rows)))
+        vectors = Vectors([row[3] for row in rows])
+        (cosines,) = vectors.cosines(lexicon.particular(vector)[None], np.arange(len(rows)))
         scores += np.where(cosines >= NEAR, cosines, 0)
     best: list[int] = np.argsort(-scores, kind="stable")[:limit].tolist()
     shown: list[str] = []

@@ -148,10 +148,10 @@ class _Api:
         tool = operations().get(str(arguments.get("tool"))) if name == "use" else None
         access = (tool or operations()[name]).access
         require(grant, access)
-        if "agent" in operations()[name].arguments.__struct_fields__:
+        if grant.scope != "admin" and "agent" in operations()[name].arguments.__struct_fields__:
             # A name that anyone could claim would open any agent's blocks.
             arguments = arguments | {"agent": arguments.get("agent") or grant.name}
-            if arguments["agent"] != grant.name and grant.scope != "admin":
+            if arguments["agent"] != grant.name:
                 raise HTTPException(403, f"This token speaks only for the agent {grant.name}.")
         return await self._run(access, partial(self._perform, name, arguments))
 

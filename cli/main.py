@@ -1,15 +1,21 @@
 """`sleeptime`. Each module of this folder adds its commands to the group."""
 
 import pkgutil
-import sys
 from importlib import import_module
 from pathlib import Path
+
+import click
 
 from .command import sleeptime
 
 
-def main() -> None:
-    """Run the command line."""
+def commands() -> click.Group:
+    """The group, with every command in it."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         import_module(f"{__package__}.{module.name}")
-    sleeptime.main(sys.argv[1:], "sleeptime")
+    return sleeptime
+
+
+def main() -> None:
+    """Run the command line."""
+    commands().main(prog_name="sleeptime")

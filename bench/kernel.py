@@ -3,7 +3,8 @@
 python bench/kernel.py [CORPUS]
 
 The files are Python's own library and packages, 50 MB of them. The events are the corpus's,
-repeated to a million, all in the project that is searched.
+repeated to a million, all in the project that is searched. With BENCH_KEEP set to a folder, they
+are made there once.
 """
 
 import os
@@ -13,6 +14,7 @@ import sys
 import sysconfig
 import tempfile
 import time
+from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
 
@@ -53,7 +55,8 @@ def prepare(scratch):
                 break
             id, count = f"copy-{number}", len(events)
             rows += [
-                (id, e.kind, e.text, "", False, "", None, None, number, e.seq, 1e12) for e in events
+                (id, e.kind, f"{e.text} {number}", "", False, "", None, None, number, e.seq, 1e12)
+                for e in events
             ]
             copy = replace(trace.session, id=id, project="p", events=count, reflected=count)
             copies.append(copy)
@@ -77,13 +80,22 @@ def call(operation, **arguments):
     return wire.call(operation, arguments | {"project": "p"}, 60)
 
 
-def timed(label, work, runs=7):
-    times = []
+def cpu(pid):
+    """A process's CPU seconds, which other work on the machine does not inflate."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def timing(pid, label, work, runs=7):
+    times, used = [], cpu(pid)
     for run in range(runs):
         began = time.perf_counter()
         work(run)
         times.append((time.perf_counter() - began) * 1000)
-    print(f"{label:<58} median {statistics.median(times):6.1f} ms, slowest {max(times):6.1f} ms")
+    print(
+        f"{label:<52} median {statistics.median(times):6.1f} ms, slowest {max(times):6.1f} ms, "
+        f"CPU {(cpu(pid) - used) * 1000 / runs:6.1f} ms"
+    )
 
 
 def edit_then_read(run):
@@ -91,7 +103,8 @@ def edit_then_read(run):
     assert f"Fact number {run}." in call("memory_read", label="notes")
 
 
-def measure():
+def measure(timed):
+    call("set_block", label="notes", value="")
     timed("a call that does next to nothing", lambda _: call("memory_read"), 50)
     timed("memory_append, then memory_read", edit_then_read, 200)
     for pattern in ("def getaddrinfo", "(?i)zebra|giraffe|okapi", r"\w+_\d{9}x", "e"):
@@ -103,6 +116,7 @@ def measure():
             label = f"conversation_search {query!r}, role {role}"
             timed(label, lambda _, a=arguments: call("conversation_search", **a))
     timed("context", lambda _: call("context"))
+    print(f"load average {os.getloadavg()[0]:.1f}")
 
 
 def main():
@@ -117,7 +131,7 @@ def main():
             try:
                 next(line for line in daemon.stderr if "ready" in line)
                 time.sleep(3)  # its first scan
-                measure()
+                measure(partial(timing, daemon.pid))
             finally:
                 daemon.terminate()
 

@@ -32,11 +32,11 @@ def search(
     kinds: Sequence[Kind],
     most: int,
 ) -> list[Said]:
-    """The latest events of a project that hold all of some lower-case words.
+    """The latest events of a project that hold all of some words, in any case.
 
     Sessions in `barred` folders are left out.
     """
-    held = " AND ".join(["contains(lower(text), ?)"] * len(words))
+    held = " AND ".join(["regexp_matches(text, regexp_escape(?), 'i')"] * len(words))
     rows = store.search(
         f"""SELECT session, seq, "at", kind, text FROM events
         WHERE kind IN ({", ".join("?" * len(kinds))}) AND {held}

@@ -100,7 +100,7 @@ def conversation_search(
     name, excluded = admitted(memory, project), memory.settings.exclude
     known = conversations.folders(memory.store, name) if excluded else []
     barred = [folder for folder, place in known if projects.listed(excluded, name, folder, place)]
-    words = [a or b for a, b in re.findall(r'"([^"]+)"|([^\s"]+)', query.lower())]
+    words = [a or b for a, b in re.findall(r'"([^"]+)"|([^\s"]+)', query)]
     if not 0 < len(words) <= 20:
         raise Refusal("Give 1 to 20 words or phrases to search for.")
     shown = [
@@ -127,7 +127,7 @@ def _compiled(pattern: str) -> Any:
 
 
 def _excerpt(text: str, words: Sequence[str], size: int) -> str:
-    places = [place for word in words if (place := text.lower().find(word)) >= 0]
+    places = [place for word in words if (place := text.lower().find(word.lower())) >= 0]
     return _around(text, min(places, default=0), size)
 
 

@@ -1,16 +1,15 @@
 """Task sets: JSON Lines, or one JSON list."""
 
 import json
-import re
 from pathlib import Path
 from string import ascii_uppercase
-from typing import Any
 
 from ..playbook.redact import redact
 from ..playbook.refusal import Refusal
 from ..playbook.task import Task
 from .decode import NotJsonError, values
 from .fields import encoded, first, listed, mapping, text_of
+from .verdicts import field_name
 
 QUESTIONS = ("instruction", "context", "passage", "prompt", "problem", "input", "query", "question")
 """A task is all of these that it has, in this order."""
@@ -44,7 +43,7 @@ def read(path: Path) -> list[Task]:
 
 
 def _task(record: object, where: str) -> Task:
-    fields = {_name(name): value for name, value in mapping(record).items()}
+    fields = {field_name(name): value for name, value in mapping(record).items()}
     parts = [_text(fields.get(name)) for name in QUESTIONS]
     question = "\n\n".join(dict.fromkeys(filter(None, parts))) or _text(
         first(fields, "task", "text")
@@ -52,18 +51,12 @@ def _task(record: object, where: str) -> Task:
     if not question:
         raise Refusal(f"{where} has no question. Put it in one of: {', '.join(QUESTIONS)}.")
     label = first(fields, *ANSWERS)
-    # GSM8K gives the working, then "#### 72".
-    each: list[Any] = label if isinstance(label, list) else [label]  # pyright: ignore[reportUnknownVariableType]
-    answers = [text for one in each if (text := encoded(one).rpartition("\n#### ")[2].strip())]
+    answers = _answers(label)
     if choices := listed(first(fields, "choices", "options")):
         lettered = dict(zip(ascii_uppercase, map(encoded, choices), strict=False))
         question += "".join(f"\n{letter}. {choice}" for letter, choice in lettered.items())
         answers = _chosen(lettered, label, answers)
     return Task(redact(question), tuple(map(redact, answers)), where)
-
-
-def _name(field: str) -> str:
-    return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", field.strip()).lower()
 
 
 def _text(value: object) -> str:
@@ -72,6 +65,15 @@ def _text(value: object) -> str:
     if turns and all(turns):
         return "\n\n".join(map(text_of, turns))
     return "" if value in ([], {}) else encoded(value).strip()
+
+
+def _answers(label: object) -> list[str]:
+    """A list of texts gives alternatives. Any other list, such as [1, 2], is one answer."""
+    label = mapping(label).get("text", label)  # SQuAD
+    several = label == [] or (listed(label) and all(type(one) is str for one in listed(label)))
+    each = listed(label) if several else [label]
+    # GSM8K gives the working, then "#### 72".
+    return [text for one in each if (text := encoded(one).rpartition("\n#### ")[2].strip())]
 
 
 def _chosen(lettered: dict[str, str], label: object, answers: list[str]) -> list[str]:

@@ -63,7 +63,7 @@ def read(data: bytes, name: str) -> tuple[list[Outcome], list[str]]:
     found: dict[str, Outcome] = {}
     unjudged: list[str] = []
     for place, row in rows:
-        where, row = f"{name}, {place}", {_column(key): value for key, value in row.items()}
+        where, row = f"{name}, {place}", {field_name(key): value for key, value in row.items()}
         id = next((str(row[key]).strip() for key in IDS if row.get(key) not in (None, "")), "")
         column = next((key for key in RESULTS if key in row), None)
         if not id or not column:
@@ -79,7 +79,8 @@ def read(data: bytes, name: str) -> tuple[list[Outcome], list[str]]:
     return list(found.values()), unjudged
 
 
-def _column(name: str) -> str:
+def field_name(name: str) -> str:
+    """A heading or a key in snake_case."""
     return re.sub(r"[\s-]+|(?<=[a-z])(?=[A-Z])", "_", name.strip()).lower()
 
 
@@ -94,7 +95,7 @@ def _json(text: str) -> Iterator[_Row]:
             if "resolved_ids" in record:  # SWE-bench's report
                 for key, passed in (("resolved_ids", True), ("unresolved_ids", False)):
                     yield from ((key, {"id": id, "outcome": passed}) for id in record.get(key, ()))
-            elif not record or {*map(_column, record)} & {*IDS, *RESULTS}:
+            elif not record or {*map(field_name, record)} & {*IDS, *RESULTS}:
                 yield f"record {number}", record
             else:
                 for id, value in record.items():
@@ -117,10 +118,10 @@ def _table(text: str) -> Iterator[_Row]:
             io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True
         )
         for cells in lines:
-            header = [*map(_column, cells)]
+            header = [*map(field_name, cells)]
             if {*header} & {*IDS} and {*header} & {*RESULTS}:
                 for cells in lines:
-                    if any(map(str.strip, cells)) and [*map(_column, cells)] != header:
+                    if any(map(str.strip, cells)) and [*map(field_name, cells)] != header:
                         yield f"line {lines.line_num}", dict(zip(header, cells, strict=False))
                 return
     if text:

@@ -161,6 +161,20 @@ def test_a_held_lesson_stays_held_and_no_generator_gets_it(model, train):
     assert not any("curl" in text for text in sent(model, "Solve"))
 
 
+def test_a_lesson_takes_the_place_of_another_only_if_the_gate_agrees(model, train):
+    model.script = shop(("parcel", HELPS))
+    train()
+    rival = "When you ship a parcel, charge for its exact weight, and never for a whole kilogram."
+
+    def superseding(request):
+        if "Curator" in request.system[:30]:
+            return {"deltas": [{"op": "supersede", "proposals": ["P1"], "bullet": "K1"}]}
+        return shop(("parcel", rival))(request)
+
+    model.script = superseding
+    assert fates(train(epochs=2)) == {HELPS: "active", rival: "retired"}
+
+
 def test_an_exhausted_budget_stops_it_and_nothing_is_paid_twice(model, train, memory):
     usual, stops = memory.settings, 0
     model.script = lambda request: Reply(json.dumps(BOTH(request)), usage=(4000, 0))
@@ -303,6 +317,8 @@ def test_a_reply_is_read_with_or_without_json(reply):
         ({"instruction": "Q", "input": "", "output": False}, "Q", ("false",)),
         ({"input": [{"role": "user", "content": "Q"}], "ideal": ["a", "b"]}, "Q", ("a", "b")),
         ({"question": "Q", "answer": "6 * 12\n#### 72"}, "Q", ("72",)),
+        ({"question": "Q", "answer": [1, 2]}, "Q", ("[1,2]",)),
+        ({"question": "Q", "answers": {"text": ["a"], "answer_start": [3]}}, "Q", ("a",)),
         ({"query": "Q", "choices": ["x", "y"], "answer": 1}, "Q\nA. x\nB. y", ("B. y", "B", "y")),
     ],
 )

@@ -55,7 +55,7 @@ def _tell_recurring(bullets: list[Data], most: int) -> None:
             f"last {ago(each['at'] or None)} in {plain(each['session'])}"
         )
     if len(bullets) > most:
-        click.echo(f"{len(bullets) - most:,} more: `sleeptime status --json` lists them")
+        click.echo("`sleeptime status --json` lists more.")
 
 
 def tell_skipped(skipped: list[Data], most: int) -> None:

@@ -26,19 +26,21 @@ def recurrences(
     """Those that a project's agents still get, or any agents, the most frequent first."""
     return store.load(
         Recurrence,
-        """WITH ballots AS (
-            SELECT if(merged_into = '', id, merged_into) AS id, session, "at",
-                verdict = 'recurred' AS again
-            FROM votes JOIN bullets ON bullet = id
+        """WITH ballots AS NOT MATERIALIZED (
+            SELECT coalesce(merged_into, bullet) AS id, session, "at", verdict FROM votes
+            LEFT JOIN (SELECT id, merged_into FROM bullets WHERE merged_into != '') ON bullet = id
+        ), again AS (
+            SELECT id, count(DISTINCT session) AS recurred,
+                arg_max(session, ("at", session)) AS session, max("at") AS "at"
+            FROM ballots WHERE verdict = 'recurred' GROUP BY id
+        ), reach AS (
+            SELECT id, count(DISTINCT session) AS told
+            FROM ballots SEMI JOIN again USING (id) GROUP BY id
         )
-        SELECT id, project, content, count(DISTINCT session) AS told,
-            count(DISTINCT session) FILTER (again) AS recurred,
-            arg_max(session, ("at", session)) FILTER (again) AS session,
-            max("at") FILTER (again) AS "at"
-        FROM bullets JOIN ballots USING (id)
+        SELECT id, project, content, told, recurred, session, "at"
+        FROM again JOIN reach USING (id) JOIN bullets USING (id)
         WHERE status IN ('active', 'candidate') AND coalesce(project = ?, true)
-        GROUP BY id, project, content HAVING bool_or(again)
-        ORDER BY recurred DESC, 7 DESC, id LIMIT ?""",
+        ORDER BY recurred DESC, "at" DESC, id LIMIT ?""",
         project,
         limit,
     )

@@ -1,9 +1,10 @@
 """What sleeptime has done, and what it has passed over."""
 
-from pathlib import Path
+import os
 
 from msgspec import Struct
 
+from ...adapters import discover
 from ...playbook import bullet
 from ...store import bullets, documents, sessions, sources
 from ...store.recurrences import Recurrence, recurrences
@@ -35,7 +36,7 @@ class Status(Struct, frozen=True):
     candidates: int
     held: int
     recurring: list[Recurrence]
-    """Told, and still happening."""
+    """Told, and still happening: the hundred most frequent."""
     sources: list[Source]
     skipped: list[Skipped]
     jobs: dict[str, Health]
@@ -51,9 +52,9 @@ def status(memory: Memory) -> Status:
     skipped = [
         Skipped(source.path, "it does not exist yet")
         for source in followed
-        if not Path(source.path).exists()
+        if discover.probe(source.path) is None
     ]
-    for file in sources.troubled(memory.store):
+    for file in filter(_present, sources.troubled(memory.store)):
         if file.withheld:
             skipped.append(Skipped(file.path, "its project is excluded"))
         if file.problem:
@@ -71,10 +72,16 @@ def status(memory: Memory) -> Status:
         bullets=census[bullet.Status.ACTIVE],
         candidates=census[bullet.Status.CANDIDATE],
         held=census[bullet.Status.HELD],
-        recurring=recurrences(memory.store),
+        recurring=recurrences(memory.store, limit=100),
         sources=followed,
         skipped=skipped,
         jobs=memory.health(),
         snapshot=str(memory.snapshot),
         model=model,
     )
+
+
+def _present(file: sources.File) -> bool:
+    """Runs sent to us have no file, and a name that is not UTF-8 is left for a scan to look for."""
+    unnamed = not os.path.isabs(file.source) or "\ufffd" in file.path
+    return unnamed or discover.probe(file.path) is not None

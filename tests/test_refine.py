@@ -95,7 +95,7 @@ def compact(do, calls):
         ("提交前运行测试", "提交前不要运行测试", "distinct"),
         (TABS, NO_TABS, "opposite"),
         ("Use pnpm, not npm.", "Use npm, not pnpm.", "opposite"),
-        ("Use `pnpm` to install packages.", "Use `npm` to install packages.", "opposite"),
+        ("Use `pnpm` to install dependencies.", "Use `npm` to install dependencies.", "opposite"),
         ("Set the timeout to 30 seconds.", "Set the timeout to 60 seconds.", "opposite"),
     ],
 )

@@ -77,9 +77,9 @@ def _rules(folder: str) -> list[Rule]:
     if not os.path.isfile(path := os.path.realpath(os.path.join(folder, ".gitignore"))):
         return []
     try:
-        spec = GitIgnoreSpec.from_lines(_bytes(path).decode("utf-8-sig").splitlines())
+        spec = GitIgnoreSpec.from_lines(_bytes(path).decode("utf-8-sig", "replace").splitlines())
     except (Refusal, ValueError) as error:  # going on would index what it is there to keep out
-        raise Refusal(f"{path} cannot be read as a list of patterns in UTF-8") from error
+        raise Refusal(f"{path} cannot be read as a list of patterns") from error
     return [lambda inner: spec.check_file(inner[len(folder) :].lstrip("/")).include]
 
 

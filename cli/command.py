@@ -104,8 +104,12 @@ def _perform_here(
     from ..daemon import operations, refining, settings
     from ..daemon.memory import Memory
     from ..daemon.progress import listener
-    from ..store.database import trouble
+    from ..store.damage import trouble
 
+    try:
+        msgspec.json.encode(arguments)
+    except UnicodeEncodeError as error:
+        raise Refusal(f"{error.object[:80]!a} is not UTF-8 text.") from error
     listener.set(progress)
     try:
         with Memory(settings.load(), wait=1) as memory, refining.afterwards(memory):

@@ -1,6 +1,7 @@
 """Keeps the index of attached files in step with the disk."""
 
 import os
+import time
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,12 +14,15 @@ from ..store.sessions import identity
 from . import projects
 from .memory import Memory
 from .progress import report
+from .workers import WorkerLost
 
 JOB = "files"
 BATCH = 4 << 20
 """Characters in one transaction."""
 SMALL = 256 << 10
 """Bytes up to which a text file is not worth a worker."""
+PATIENCE = 300
+"""Seconds for a worker to read one file."""
 
 
 def refresh(memory: Memory) -> None:
@@ -96,13 +100,16 @@ def lies_in(path: str, hashes: set[int]) -> bool:
 
 
 def _read(memory: Memory, document: Document, size: int) -> tuple[Document, str]:
+    deadline = time.monotonic() + PATIENCE
     try:
         if size > SMALL or disk.is_pdf(document.path):
-            text = memory.workers.run(disk.read, document.path, timeout=300)
+            text = memory.workers.run(disk.read, document.path, timeout=PATIENCE)
         else:
             text = disk.read(document.path)
         if (kept := erasure.ban(memory.store).blanked(text)) is None:
             raise Refusal("it holds forgotten text")
     except Refusal as refusal:
-        return replace(document, problem=str(refusal)), ""
+        # A worker that was killed, say at a shutdown, is no fault of the file's: try it again.
+        killed = isinstance(refusal, WorkerLost) and time.monotonic() < deadline
+        return replace(document, stamp="" if killed else document.stamp, problem=str(refusal)), ""
     return replace(document, lines=kept.count("\n") + bool(kept)), kept

@@ -19,7 +19,7 @@ class _Block(Struct):
     label: str | None = None
     value: str = ""
     description: str | None = None
-    limit: int = 0
+    limit: int | None = None
     read_only: bool = False
 
 
@@ -43,9 +43,9 @@ def read(text: str, project: str | None) -> list[Block] | None:
     if not (text.lstrip().startswith(("{", '"')) and _SIGN.search(text)):
         return None
     try:
-        file = msgspec.json.decode(text, type=_File | str)
+        file = msgspec.json.decode(text, type=_File | str, strict=False)
         if isinstance(file, str):  # some exports are JSON inside a JSON string
-            file = msgspec.json.decode(file, type=_File)
+            file = msgspec.json.decode(file, type=_File, strict=False)
     except (msgspec.MsgspecError, RecursionError) as error:
         raise Refusal(f"It looks like a Letta agent file, but is damaged: {error}.") from error
     if not (file.agents or file.core_memory):
@@ -64,7 +64,7 @@ def read(text: str, project: str | None) -> list[Block] | None:
                 label if taken[label] == 1 else f"{label}.{taken[label]}",
                 value,
                 redact(each.description or "")[:1000],
-                min(max(each.limit, len(value)) or 2000, MAX_SIZE),
+                min(max(each.limit or 0, len(value)) or 2000, MAX_SIZE),
                 each.read_only or project is None,
                 tuple(owners) if len(owners) < len(file.agents) else (),
                 Author.IMPORT,

@@ -120,7 +120,8 @@ def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> 
         if _timeless(current) != _timeless(delta.before):
             raise Outdated(delta.item.id)
         items[delta.item.id] = delta.after
-    store.rows(f"DELETE {these}", [id for id, item in items.items() if item is None])
+    if removed := [id for id, item in items.items() if item is None]:
+        store.rows(f"DELETE {these}", removed)
     width = sum(name not in _COUNTERS for name in shape.__struct_fields__)
     store.append(table, [astuple(item)[:width] for item in items.values() if item], "upsert")
     if shape is not Bullet and not all(delta.before for delta in deltas):

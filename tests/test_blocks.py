@@ -224,6 +224,10 @@ def test_a_label_is_a_plain_name(label):
         Block("", None, label).check()
 
 
+def test_an_argument_that_is_not_text_gets_a_message():
+    assert "not UTF-8" in run("block", "set", "caf\udce9", "Open.", check=False).stderr
+
+
 def test_a_letta_file_gives_its_blocks_and_runs_no_code(do, tmp_path):
     proof = tmp_path / "ran"
     file = {

@@ -133,12 +133,13 @@ def test_excluded_folders_and_our_own_state_stay_out(memory, shop, docs):
             shop("attach_files", paths=[str(path)])
 
 
-def test_past_the_limits_it_says_so(shop, docs, monkeypatch):
+def test_past_the_limits_it_says_so(memory, shop, docs, monkeypatch):
     monkeypatch.setattr(documents, "MAX_FILE", 1000)
     assert "larger than" in shop("attach_files", paths=[str(docs)]).skipped[0].reason
     monkeypatch.setattr(documents, "MAX_FILES", 1)
     with pytest.raises(Refusal, match="more than 1 files"):
         shop("attach_files", paths=[str(docs)], project="blog")
+    assert not memory.health()["files"].problem
 
 
 def test_a_pdf_is_read_and_a_broken_one_is_named(shop, docs):

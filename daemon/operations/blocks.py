@@ -174,4 +174,6 @@ def _own(memory: Memory, shape: type[Block], project: str | None, label: str) ->
         return found
     kind, command = ("artifact", "file") if shape is Artifact else ("block", "block")
     where = f"{project} has no" if project else "There is no global"
+    if shape is Block and stored.labelled(memory.store, Block, None, label):
+        raise Refusal(f"{label} is a global block. Add --global.")
     raise Refusal(f"{where} {kind} {label}. `sleeptime {command} list` shows what there is.")

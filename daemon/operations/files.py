@@ -1,6 +1,7 @@
 """Files and artifacts: what the user attaches, and the system calls that change something."""
 
 import os
+from collections.abc import Iterable
 from typing import Annotated
 
 from msgspec import Meta, Struct
@@ -36,37 +37,47 @@ class Library(Struct, frozen=True):
 @operation("admin")
 def attach_files(memory: Memory, paths: tuple[str, ...], project: str) -> Library:
     """Give a project's agents some files and folders, and follow them for changes."""
-    name, store = admitted(memory, project), memory.store
-    with memory.job(JOB):
-        every = {(a.project, os.path.basename(a.path)): a for a in documents.attachments(store)}
-        for path in map(os.path.realpath, paths):
-            new = Attachment(name, path)
-            try:
-                if (old := every.setdefault((name, os.path.basename(path)), new)).path != path:
-                    raise Refusal(f"{old.path} has that name already, so attach a folder above it")
-                if not path.isprintable():
-                    raise Refusal("its name cannot be shown")
-                if not listed(memory, new):
-                    raise Refusal("it is empty, or all of it is ignored, excluded or forgotten")
-            except Refusal as refusal:
-                raise Refusal(f"Cannot attach {ascii(path)[1:-1]}: {refusal}.") from refusal
-        documents.set_attachments(store, every.values())
-    memory.wake(JOB)
+    name = admitted(memory, project)
+    own = {os.path.basename(each.path): each for each in _attached(memory, name)}
+    for path in map(os.path.realpath, paths):
+        new = Attachment(name, path)
+        try:
+            if (old := own.setdefault(os.path.basename(path), new)).path != path:
+                raise Refusal(f"{old.path} has that name already, so attach a folder above it")
+            if not path.isprintable():
+                raise Refusal("its name cannot be shown")
+            if not listed(memory, new):
+                raise Refusal("it is empty, or all of it is ignored, excluded or forgotten")
+        except Refusal as refusal:
+            raise Refusal(f"Cannot attach {path!r}: {refusal}.") from refusal
+    _change(memory, add=own.values())
     return library(memory, project)
 
 
 @operation("admin")
 def detach_files(memory: Memory, paths: tuple[str, ...], project: str) -> Library:
     """Take attached files and folders away from a project's agents."""
-    name, store = memory.project(project), memory.store
-    with memory.job(JOB):
-        every = {(each.project, each.path): each for each in documents.attachments(store)}
-        for path in paths:
-            if not (every.pop((name, path), None) or every.pop((name, os.path.realpath(path)), 0)):
-                raise Refusal(f"{path} is not attached. `sleeptime file list` shows what is.")
-        documents.set_attachments(store, every.values())
-    memory.wake(JOB)
+    own = {each.path: each for each in _attached(memory, memory.project(project))}
+    meant = [path if path in own else os.path.realpath(path) for path in paths]
+    if unknown := set(meant) - own.keys():
+        raise Refusal(f"{min(unknown)} is not attached. `sleeptime file list` shows what is.")
+    _change(memory, remove=[own[path] for path in meant])
     return library(memory, project)
+
+
+def _attached(memory: Memory, project: str) -> list[Attachment]:
+    return [each for each in documents.attachments(memory.store) if each.project == project]
+
+
+def _change(
+    memory: Memory, add: Iterable[Attachment] = (), remove: Iterable[Attachment] = ()
+) -> None:
+    with memory.job(JOB):  # an indexing under way would bring a detached file back
+        every = {(a.project, a.path): a for a in (*add, *documents.attachments(memory.store))}
+        for each in remove:
+            every.pop((each.project, each.path), None)
+        documents.set_attachments(memory.store, every.values())
+    memory.wake(JOB)
 
 
 @operation("admin")
@@ -74,7 +85,7 @@ def library(memory: Memory, project: str) -> Library:
     """Bring the index up to date, and list a project's files and those that were passed over."""
     refresh(memory)
     name, store = memory.project(project), memory.store
-    attached = [each for each in documents.attachments(store) if each.project == name]
+    attached = _attached(memory, name)
     every = [*attached, *(each for each in documents.documents(store) if each.project == name)]
     skipped = [Skipped(each.path, each.problem) for each in every if each.problem]
     return Library([each.path for each in attached], documents.files(store, name), skipped)

@@ -4,7 +4,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
@@ -58,7 +58,12 @@ def logs(root: Path) -> Iterator[tuple[str, str]]:
 
     What cannot be read is given too, so that reading it reports why.
     """
-    for path in _walk(str(root)):
+    return stamped(_walk(str(root)))
+
+
+def stamped(paths: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """The path and stamp of each of some files that is there."""
+    for path in paths:
         if mark := probe(path):
             # A name that is not UTF-8 could be neither stored nor shown.
             yield (path if path.isascii() else os.fsencode(path).decode(errors="replace")), mark

@@ -25,9 +25,11 @@ def backup(file: str | None, as_json: bool) -> None:
 @json_option
 def restore(file: str | None, yes: bool, as_json: bool) -> None:
     """Go back to a backup: by default, the newest. What was forgotten stays forgotten."""
-    from ..store import copies
+    from filelock import FileLock
 
-    file = file or next(map(str, copies.backups(Path(state()))), None)
+    from ..store import copies, damage
+
+    file = file or next(map(str, damage.backups(Path(state()))), None)
     if file is None:
         raise click.ClickException(f"There is no backup in {state('backups')}. Name one.")
     if not agreed(f"Replace the database with {file}?", yes):
@@ -35,6 +37,7 @@ def restore(file: str | None, yes: bool, as_json: bool) -> None:
     try:
         perform("restore", path=file)
     except Damaged:
-        copies.recover(Path(state("live.duckdb")), Path(file))
+        with FileLock(state("store.lock")):  # a service keeps trying to start meanwhile
+            copies.recover(Path(state("live.duckdb")), Path(file))
         perform("status")  # opening it carries out the tombstones that the backup missed
     report({"path": file}, as_json, lambda _: click.echo(f"Restored {file}."))

@@ -132,7 +132,7 @@ def _queues(
     queues: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
     for project, id in items:
         setback = setbacks.get(id, Setback(strikes=-1))
-        if setback.strikes < STRIKES and setback.until <= now:
+        if setback.strikes < STRIKES and not model.holds(setback.until, now):
             queues[setback.strikes, project].append(id)
     for (strikes, project), ids in sorted(queues.items()):
         yield project, max(strikes, 0), ids

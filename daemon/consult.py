@@ -36,6 +36,7 @@ def consult(memory: Memory, *, asked: bool) -> list[Delta]:
     """
     backlog.record_naming(memory)
     if not model.name(memory.settings, "reflector"):
+        memory.excuse("consult")
         return []
     if asked:
         model.resume(memory)

@@ -1,22 +1,43 @@
 """Runs the Curator on the store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 
 from ..jobs import curate as curator
 from ..playbook.delta import Delta
 from ..playbook.evidence import PROPOSED
+from ..playbook.refusal import Refusal
 from ..store import bullets, evidence, journal, sessions
 from ..store.database import Store
-from .memory import Memory
+from .isolating import culprits
+from .memory import Memory, explain
 
 
 def curate(memory: Memory, lessons: Iterable[str] = ()) -> list[Delta]:
     """Derive the bullets of these lessons, and of all that wait, and publish the result."""
-    with memory.job("curate"):
-        with memory.store.transaction():
-            deltas = rederive(memory.store, {*lessons, *evidence.take_uncurated(memory.store)})
+    store = memory.store
+    deltas: list[Delta] = []
+
+    def derive(some: Sequence[str]) -> None:
+        with store.transaction():
+            evidence.mark_curated(store, some)
+            done = rederive(store, set(some))
+        deltas.extend(done)
+
+    with suppress(_Stuck), memory.job("curate"):
+        due = sorted({*lessons, *evidence.uncurated(store)})
+        failed = culprits(memory, due, derive) if due else []
         memory.publish()
+        if failed:
+            raise _Stuck(
+                f"The Curator failed on {len(failed)} of {len(due)} lessons, which stay in the "
+                f"queue. {explain(failed[0][1])}"
+            )
     return deltas
+
+
+class _Stuck(Refusal):
+    """For `status` to show. It is no reason to fail whoever brought other evidence."""
 
 
 def rederive(store: Store, lessons: set[str]) -> list[Delta]:

@@ -1,12 +1,13 @@
 """The loop. `learn` runs it once, and the daemon runs each part when it is due."""
 
+import math
 import time
 from collections.abc import Sequence
 
 from ..playbook.delta import Delta
 from ..store import copies, sessions
 from ..store.sources import Source
-from . import consult, curation, documents, ingest, keeping, refining, reflection, spool
+from . import consult, curation, documents, forgetting, ingest, keeping, refining, reflection, spool
 from .memory import Memory
 
 
@@ -33,15 +34,16 @@ def sleep(memory: Memory, *, idle_only: bool = True) -> list[Delta]:
     return deltas
 
 
-def nightly(memory: Memory) -> None:
-    """Housekeeping."""
-    expire(memory)
-    with memory.job("backup"):
+def nightly(memory: Memory, due: float = math.inf) -> None:
+    """Housekeeping. When it is late, it expires only what it would have when it was `due`."""
+    expire(memory, due)
+    with memory.alone(forgetting.COPIES), memory.job("backup"):
         copies.back_up(memory.store, "nightly")
     refining.nightly(memory)
 
 
-def expire(memory: Memory) -> None:
+def expire(memory: Memory, latest: float = math.inf) -> None:
     """Drop the events that are past their retention."""
     with memory.job("expire"):
-        sessions.expire(memory.store, time.time() - memory.settings.retention_days * 86400)
+        now = min(time.time(), latest)
+        sessions.expire(memory.store, now - memory.settings.retention_days * 86400)

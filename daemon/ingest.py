@@ -15,7 +15,8 @@ from ..store.sources import File, Source
 from . import cluster
 from .following import source_of
 from .intake import Intake, excluded
-from .memory import Memory
+from .isolating import culprits
+from .memory import Memory, explain
 from .progress import report
 
 SMALL = 2 << 20
@@ -33,13 +34,18 @@ def scan(memory: Memory, chosen: Sequence[Source], address: str = "") -> int:
     with memory.job("ingest"), cluster.reader(address, roots) if address else nullcontext() as read:
         _readmit(memory)
         stamps = {path: stamp for root in roots for path, stamp in discover.logs(Path(root))}
+        # A file that has gone, or a folder that can be read again, is no longer a problem.
+        within = tuple(f"{root}/" for root in roots)
+        troubled = [file.path for file in sources.troubled(memory.store)]
+        if gone := [p for p in troubled if p not in stamps and f"{p}/".startswith(within)]:
+            sources.rewind(memory.store, gone)
         return _ingest(memory, stamps, read)
 
 
 def catch_up(memory: Memory, paths: Iterable[str]) -> int:
     """Store what is new in some files."""
     with memory.job("ingest"):
-        return _ingest(memory, {path: stamp for path in paths if (stamp := discover.probe(path))})
+        return _ingest(memory, dict(discover.stamped(paths)))
 
 
 def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None = None) -> int:
@@ -57,7 +63,7 @@ def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None 
         for file, size in zip(files, sizes, strict=True)
     )
     files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
-    read = read or partial(memory.workers.map, tailer.read, small=news <= SMALL)
+    read = read or partial(memory.workers.map, tailer.read, small=news <= SMALL, lost=_lost)
     total = finished = 0
     while files:
         unfinished: list[str] = []
@@ -72,12 +78,32 @@ def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None 
             else:
                 finished += 1
             if events >= BATCH or file is files[-1]:
-                total += Intake(memory).store(batch)
+                total += _store(memory, batch, unfinished)
                 batch, events = [], 0
             report("Reading logs", finished, len(changed))
         again = sources.files(store, unfinished)
         files = [again[path] for path in unfinished]
     return total
+
+
+def _store(
+    memory: Memory, batch: Sequence[tuple[File, Source, Reading]], unfinished: list[str]
+) -> int:
+    """Store readings. A file that cannot be stored keeps its place, until the next scan."""
+    counts: list[int] = []
+    for (file, source, _), error in culprits(
+        memory, batch, lambda some: counts.append(Intake(memory).store(some))
+    ):
+        problem = f"it could not be stored. {explain(error)}"
+        stuck = replace(file, stamp="", problem=problem, source=source.path)
+        sources.put_files(memory.store, [stuck])
+        if file.path in unfinished:
+            unfinished.remove(file.path)
+    return sum(counts)
+
+
+def _lost(position: Position, error: Exception) -> Reading:
+    return Reading(replace(position, stamp="", problem=f"it could not be read. {error}"))
 
 
 def _size(path: str) -> int:

@@ -2,14 +2,24 @@
 
 import sys
 import traceback
+from contextlib import suppress
 
 import structlog
 from structlog.typing import FilteringBoundLogger
 
 from .memory import explain
 
+
+class _Stderr(structlog.PrintLogger):
+    def msg(self, message: str) -> None:
+        with suppress(OSError):  # a full disk or a closed pipe must not end the job that logs
+            super().msg(message)
+
+    debug = info = warning = error = msg
+
+
 log: FilteringBoundLogger = structlog.wrap_logger(
-    structlog.PrintLogger(sys.stderr),
+    _Stderr(sys.stderr),
     processors=[
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),

@@ -21,6 +21,7 @@ def prepare(memory: Memory) -> int:
     """Make the lexicon if there is none, embed the bullets that wait, and say how many did."""
     meanings.prune(memory.store)
     if not due(memory):
+        memory.excuse("meaning")
         return 0
     from ..jobs import meaning
     from ..store import lexicon

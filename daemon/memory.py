@@ -1,9 +1,7 @@
 """Everything that an operation or a job works with. One process at a time has it open."""
 
 import stat
-import threading
 import time
-from collections import defaultdict
 from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -16,7 +14,9 @@ from ..client.places import state
 from ..playbook.delta import Delta
 from ..playbook.refusal import Refusal
 from ..store import blocks, journal, sessions, snapshot
-from ..store.database import Store, damaged, trouble
+from ..store.damage import damaged, trouble
+from ..store.database import Overtaken, Store
+from ..store.turn import Turn
 from . import managed, projects
 from .settings import Settings
 from .shelf import Shelf
@@ -60,25 +60,34 @@ class Memory:
             if self.snapshot.exists() and not (self.folder / "live.duckdb").exists():
                 raise damaged(self.folder / "live.duckdb", "is missing")
             self.store = Store(self.folder / "live.duckdb")
+            self.places = sessions.places(self.store)
+            # Kept here too, since a full or damaged store cannot record that it is.
+            self._health = self.store.note("health", dict[str, Health], {})
         except BaseException:
             self._turn.release()
             raise
-        self.workers = Workers(settings.workers, background=resident)
+        self.workers = Workers(settings.workers)
         self.shelf = Shelf(self.snapshot, by_meaning=settings.meaning, resident=resident)
-        self.places = sessions.places(self.store)
+        self.shelf.mend = lambda: snapshot.publish(self.store, self.snapshot)
         self.also_follow: list[str] = []
         """Sources that this run follows without their being attached."""
         self.wake: Callable[[str], object] = lambda job: None
         """Asks the daemon to run a job soon. Without a daemon it does nothing."""
-        self._running: defaultdict[str, threading.RLock] = defaultdict(threading.RLock)
+        self.failing: dict[str, str] = {}
+        """Why each of the daemon's jobs that is waiting to try again failed."""
+        self._running: dict[str, Turn] = {}
 
     def __enter__(self) -> Self:
         """Finish what a crash cut short."""
-        from .forgetting import finish
+        from .forgetting import catch_up, finish
 
         try:
-            finish(self)
-            self.publish()
+            catch_up(self, self.store)
+            # A full disk or a bad backup must not keep `status` from saying so, or `restore` out.
+            with suppress(Exception):
+                finish(self)
+            with suppress(Exception):
+                self.publish()
         except BaseException:
             self.__exit__()
             raise
@@ -101,8 +110,9 @@ class Memory:
 
     def publish(self) -> None:
         """Let readers see what has changed, if anything has."""
-        blocks.publish(self.store, self.folder)
-        with self._running["publish"]:
+        with self.alone("publish"), self._noting("publish"):
+            blocks.publish(self.store, self.folder)
+            self.excuse("publish")
             with self.store.lock:
                 if self.snapshot.exists() and not self.store.note("unpublished", bool, False):
                     return
@@ -115,27 +125,57 @@ class Memory:
         self.wake("published")
 
     @contextmanager
+    def alone(self, name: str) -> Generator[None]:
+        """Take turns with other work of a kind. Such a turn comes before the store's lock."""
+        turn = self._running.setdefault(name, Turn())
+        if self.store.lock.mine and not turn.mine:
+            raise RuntimeError(f"Waiting for {name} while holding the store can deadlock.")
+        if not turn.acquire(0):
+            with self.workers.awaited():
+                turn.acquire()
+        try:
+            yield
+        finally:
+            turn.release()
+
+    @contextmanager
     def job(self, name: str) -> Generator[None]:
         """Run a job alone of its kind, and record for `status` how it went."""
-        with self._running[name]:
-            try:
-                with self.store.working():
-                    yield
-            except Exception as error:
-                with suppress(Exception):  # the store may be what failed
-                    self._record(name, problem=explain(error))
-                raise
-            self._record(name, problem="")
+        with self.alone(name), self._noting(name):
+            with self.store.working():
+                yield
+            self._record(name, Health(time.time()))
+
+    def excuse(self, name: str) -> None:
+        """Drop a job's last problem, because the work that it failed on is no longer due."""
+        if (old := self._health.get(name)) and old.problem:
+            self._record(name, Health(old.succeeded))
 
     def health(self) -> dict[str, Health]:
         """How each job that has ever run is doing."""
-        return self.store.note("health", dict[str, Health], {})
+        health = self._health
+        told = {each.problem for each in health.values()}
+        return health | {
+            name: Health(health.get(name, Health()).succeeded, problem)
+            for name, problem in self.failing.copy().items()
+            if problem not in told
+        }
 
-    def _record(self, name: str, problem: str) -> None:
-        with self.store.transaction():
-            health = self.health()
-            succeeded = health.get(name, Health()).succeeded if problem else time.time()
-            self.store.set_note("health", health | {name: Health(succeeded, problem)})
+    @contextmanager
+    def _noting(self, name: str) -> Generator[None]:
+        old = self._health.get(name, Health())
+        try:
+            yield
+        except Exception as error:
+            if not (isinstance(error, Overtaken) or self.workers.closed):  # it was only cut short
+                with suppress(Exception):  # the store may be what failed
+                    self._record(name, Health(old.succeeded, explain(error)))
+            raise
+
+    def _record(self, name: str, health: Health) -> None:
+        with self.store.lock:
+            self._health = self._health | {name: health}
+            self.store.set_note("health", self._health)
 
 
 def explain(error: BaseException) -> str:

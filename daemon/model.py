@@ -50,7 +50,7 @@ def ask(
     replies: list[Reply] = []
     while left := prompts[len(replies) :]:
         pause = spend.pauses(memory.store).get(target.model, Pause())
-        if pause.until > time.time():
+        if holds(pause.until, time.time()):
             return replies + [Reply(fault=Fault.UNSENT, problem=paused(pause))] * len(left)
         # A model that has been failing gets one call, until it has answered.
         booked = _reserve(memory, target, left[: 1 if pause.failures else PARALLEL])
@@ -75,6 +75,11 @@ def resume(memory: Memory, *, quota: bool = False) -> None:
         if old := spend.pauses(memory.store):
             ended = {m: replace(p, until=0.0) for m, p in old.items() if quota or not p.quota}
             spend.set_pauses(memory.store, old | ended)
+
+
+def holds(until: float, now: float) -> bool:
+    """Whether a pause is in force. An impossibly long one is from a clock since set back."""
+    return now < until <= time.time() + LONGEST_PAUSE
 
 
 def paused(pause: Pause) -> str:

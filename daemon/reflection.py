@@ -5,10 +5,13 @@ from collections.abc import Iterator, Sequence
 
 from ..jobs.reflect import mentioned, reflect_on
 from ..playbook.bullet import Bullet
+from ..playbook.evidence import Reflection
 from ..playbook.refusal import Refusal
 from ..playbook.trace import Trace
 from ..store import bullets, evidence, sessions
+from ..store.database import Overtaken
 from ..store.sessions import Stored
+from .isolating import culprits
 from .memory import Memory
 from .progress import report
 
@@ -18,6 +21,8 @@ BATCH = 10_000
 
 def idle_at(memory: Memory, session: Stored) -> float:
     """When a session goes idle, unless more happens in it."""
+    if session.ended > time.time() + 60:  # the clock has been set back, perhaps by years
+        return 0.0
     return session.ended + memory.settings.idle_seconds
 
 
@@ -28,18 +33,35 @@ def reflect(memory: Memory, *, idle_only: bool) -> None:
         waiting = sessions.unreflected(store)
         due = [each for each in waiting if not idle_only or idle_at(memory, each) <= time.time()]
         small = sum(each.events - each.reflected for each in due) <= BATCH
-        left = {each.id for each in due}
-        for reflection, marks in memory.workers.map(reflect_on, _batches(memory, due), small=small):
+        left = {each.id: each for each in due}
+
+        def keep(found: Reflection, marks: dict[str, int]) -> None:
             with store.transaction():
-                evidence.add_reflection(store, reflection)
+                now = sessions.sessions(store, marks)
+                if any(_filing(now[id]) != _filing(left[id]) for id in now):
+                    raise Overtaken
+                evidence.add_reflection(store, found)
                 sessions.mark_reflected(store, marks)
-            left -= marks.keys()
+            for id in marks:
+                del left[id]
             report("Reflecting", len(due) - len(left), len(due))
+
+        def attempt(some: Sequence[Stored]) -> None:
+            batches = _batches(memory, [each for each in some if each.id in left])
+            for found, marks in memory.workers.map(reflect_on, batches, small=small):
+                keep(found, marks)
+
+        culprits(memory, due, attempt)
         if left:
             raise Refusal(
                 f"The built-in Reflector failed on {len(left)} of {len(due)} sessions, such as "
                 f"{min(left)}. They stay in the queue. Please report this."
             )
+
+
+def _filing(session: Stored) -> tuple[object, ...]:
+    """What changes when the user has a session learned afresh, under another project."""
+    return session.project, session.owner, session.reflected
 
 
 def _batches(

@@ -1,7 +1,6 @@
 """Replays logs through the built-in Reflector and the hook, apart from the user's playbook."""
 
 import math
-import threading
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
@@ -77,7 +76,7 @@ class Sandbox(Memory):
     def __init__(self, memory: Memory, store: Store) -> None:
         self.settings, self.workers, self.places = memory.settings, memory.workers, memory.places
         self.store = store
-        self._running = defaultdict(threading.RLock)
+        self._running, self._health = {}, {}
 
     def publish(self) -> None:
         """Nobody reads it."""

@@ -1,5 +1,6 @@
 """The daemon: follows logs, runs jobs when they are due, and answers calls."""
 
+import math
 import os
 import select
 import signal
@@ -8,18 +9,19 @@ import sys
 import threading
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 
+from apscheduler.triggers.base import BaseTrigger
 from filelock import FileLock, Timeout
 
 from ..playbook.refusal import Refusal
-from ..store import sessions
+from ..store import sessions, snapshot
 from . import (
     backlog,
     consult,
     cycle,
     documents,
     following,
+    forgetting,
     heap,
     ingest,
     keeping,
@@ -34,9 +36,13 @@ from .log import log
 from .memory import Memory, private_folder
 from .network import Network
 from .operations import operations
-from .schedule import Schedule, trigger
+from .pulse import Pulse, notify
+from .schedule import Schedule, due_after, trigger
 from .socket_server import SocketServer
 from .watcher import FileWatcher, Watcher
+
+PATIENCE = 3
+"""Seconds for which stopping waits for the transaction in progress."""
 
 
 class Daemon:
@@ -56,8 +62,12 @@ class Daemon:
                 "published": self.published,
                 "meaning": self.embed,
                 "refine": lambda: refining.when_due(memory),
-                "nightly": lambda: cycle.nightly(memory),
-            }
+                "nightly": self.nightly,
+                "plan": self.plan,
+                "reload": self.reload,
+                "mend": self.mend,
+            },
+            memory.failing,
         )
         self.watcher = Watcher(self.schedule.wake)
         self.files = FileWatcher(lambda _: self.schedule.once("files", time.time() + 1))
@@ -67,19 +77,59 @@ class Daemon:
 
     def configure(self, new: settings.Settings) -> None:
         """Take up settings, all of them or none."""
-        triggers = {
-            job: trigger(name := f"{job}_schedule", getattr(new, name))
-            for job in ("rescan", "reflect", "nightly")
-        }
+        _triggers(new)
         self.network.configure(new)
         self.memory.settings = new
         backlog.record_naming(self.memory)
-        for job, when in triggers.items():
-            self.schedule.repeat(job, when)
         self.memory.shelf.by_meaning = new.meaning
         self.memory.shelf.clear()
-        self.schedule.wake("rescan")
-        self.schedule.wake("meaning")
+        self.schedule.wake("plan")
+
+    def reload(self) -> None:
+        """Read the settings again."""
+        try:
+            with self.memory.job("reload"):
+                self.configure(settings.load())
+            log.info("reloaded")
+        except Refusal as refusal:
+            log.error("keeping the old settings", why=str(refusal))
+
+    def plan(self) -> None:
+        """Set the schedules by the clock as it is now, and do what was missed."""
+        triggers = _triggers(self.memory.settings)
+        for job in ("rescan", "reflect"):
+            self.schedule.repeat(job, triggers[job])
+        for job in ("rescan", "reflect", "meaning", "nightly"):
+            self.schedule.wake(job)
+
+    def nightly(self) -> None:
+        """Do the housekeeping if it is due, or came due while the machine or the daemon was off."""
+        store, when = self.memory.store, _triggers(self.memory.settings)["nightly"]
+        last = store.note("nightly", float, math.inf)
+        if last > time.time():  # the first start, or the clock has been set back
+            store.set_note("nightly", last := time.time())
+        elif (due := due_after(when, last)) <= time.time():
+            cycle.nightly(self.memory, due)
+            store.set_note("nightly", last := time.time())
+        self.schedule.once("nightly", min(due_after(when, last), time.time() + 86400))
+
+    def mend(self) -> None:
+        """Finish what a failed write left half done, and replace a snapshot that will not open."""
+        forgetting.finish(self.memory)
+        self.memory.publish()
+        try:
+            with snapshot.opened(self.memory.snapshot) as published:
+                published.places()
+        except snapshot.Unreadable:
+            self.memory.shelf.mend()
+
+    def stop(self) -> None:
+        """Take on no more work."""
+        self.schedule.stop()
+        self.memory.workers.close()
+        self.network.close()
+        self.watcher.stop()
+        self.files.stop()
 
     def tail(self) -> None:
         """Read the files that the watcher saw change."""
@@ -89,7 +139,11 @@ class Daemon:
         if logs != changed:
             self.schedule.wake("spool")
         if logs:
-            self._ingested(ingest.catch_up(self.memory, logs))
+            try:
+                self._ingested(ingest.catch_up(self.memory, logs))
+            except Exception:
+                self.watcher.give_back(logs)
+                raise
 
     def rescan(self) -> None:
         """Look at every file, in case the watcher missed something."""
@@ -98,6 +152,7 @@ class Daemon:
         self.watcher.follow([str(spool.folder(self.memory)), *(each.path for each in sources)])
         self.schedule.wake("spool")
         self.schedule.wake("files")
+        self.schedule.wake("mend")
         self._ingested(ingest.scan(self.memory, sources))
         managed.rewrite(self.memory)  # a file may have been busy, or checked out in an old version
 
@@ -129,15 +184,15 @@ class Daemon:
 
     def embed(self) -> None:
         """Get new bullets ready for recall by meaning. After a failure, wait ever longer."""
-        if time.time() >= self._embed_after:
+        if time.monotonic() >= self._embed_after:
             try:
                 meaning.prepare(self.memory)
                 self._embed_pause = 0
             except Refusal:  # `status` shows it
                 self._embed_pause = min(4 * self._embed_pause or 15, 3600)
-                self._embed_after = time.time() + self._embed_pause
-        if time.time() < self._embed_after:
-            self.schedule.once("meaning", self._embed_after)
+                self._embed_after = time.monotonic() + self._embed_pause
+        if (wait := self._embed_after - time.monotonic()) > 0:
+            self.schedule.once("meaning", time.time() + wait)
 
     def _ingested(self, events: int) -> None:
         if events:
@@ -150,6 +205,13 @@ class Daemon:
     def _idle_times(self) -> list[float]:
         waiting = sessions.unreflected(self.memory.store)
         return [reflection.idle_at(self.memory, session) for session in waiting]
+
+
+def _triggers(chosen: settings.Settings) -> dict[str, BaseTrigger]:
+    return {
+        job: trigger(name := f"{job}_schedule", getattr(chosen, name))
+        for job in ("rescan", "reflect", "nightly")
+    }
 
 
 def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = None) -> None:
@@ -177,6 +239,7 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
         operations()
         daemon = Daemon(memory)
         daemon.configure(chosen)
+        memory.excuse("reload")
         with SocketServer(memory) as server:
             threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
             daemon.schedule.start()
@@ -184,34 +247,23 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
             log.info("ready", state=str(folder), pid=os.getpid())
             _attend(daemon, signals)
             notify("STOPPING=1")
-            daemon.network.close()
-            daemon.watcher.stop()
-            daemon.files.stop()
-            daemon.schedule.stop()
-    log.info("stopped")
+            daemon.stop()
+        # Being cut short loses nothing, so long work is not waited for.
+        if memory.store.lock.acquire(PATIENCE):
+            memory.store.close()
+        log.info("stopped")
+        os._exit(0)  # Python's own exit would abort if a job's thread were still inside DuckDB
 
 
 def _attend(daemon: Daemon, signals: socket.socket) -> None:
-    """Feed systemd's watchdog and reload settings, until told to stop."""
-    pulse = int(os.environ.get("WATCHDOG_USEC", 0)) / 4e6 or None
-    store = daemon.memory.store
+    """Feed systemd's watchdog and mind the clock, until told to stop. This never takes a lock."""
+    pulse = Pulse(daemon.memory.store.lock)
     while True:
-        if select.select([signals], [], [], pulse)[0]:
+        if select.select([signals], [], [], pulse.interval)[0]:
             if signals.recv(1)[0] != signal.SIGHUP:
                 return
-            try:
-                with daemon.memory.job("reload"):
-                    daemon.configure(settings.load())
-                log.info("reloaded")
-            except Refusal as refusal:
-                log.error("keeping the old settings", why=str(refusal))
-        elif daemon.schedule.alive() and store.lock.acquire(timeout=pulse or 0):
-            store.lock.release()
+            daemon.schedule.wake("reload")
+        if daemon.schedule.jumped():
+            daemon.schedule.wake("plan")
+        if daemon.schedule.alive() and pulse.moving():
             notify("WATCHDOG=1")
-
-
-def notify(state: str) -> None:
-    """Tell systemd, if it is listening."""
-    if address := os.environ.get("NOTIFY_SOCKET"):
-        with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as link:
-            link.sendto(state.encode(), "\0" + address[1:] if address[0] == "@" else address)

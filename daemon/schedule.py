@@ -1,10 +1,11 @@
 """When jobs run: on interval and cron schedules, and when something wakes them."""
 
+import math
 import re
 import threading
 import time
 from collections.abc import Callable, Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from apscheduler.executors.debug import DebugExecutor
@@ -14,7 +15,10 @@ from apscheduler.triggers.cron import CronTrigger
 from apscheduler.triggers.interval import IntervalTrigger
 
 from ..playbook.refusal import Refusal
+from ..store.database import Overtaken
 from .log import failure
+from .memory import explain
+from .workers import unattended
 
 _INTERVAL = re.compile(r"(\d+(?:\.\d+)?) ?([smhd])")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -35,6 +39,14 @@ def trigger(setting: str, text: str) -> BaseTrigger:
         ) from error
 
 
+def due_after(when: BaseTrigger, last: float) -> float:
+    """When a job that last ran at some time was next due."""
+    moment = datetime.fromtimestamp(last, UTC)
+    clock: Any = when
+    due = clock.get_next_fire_time(moment, moment + timedelta(seconds=1))
+    return due.timestamp() if due else math.inf
+
+
 def _by_name(weekdays: str) -> str:
     """APScheduler counts days from Monday, and crontabs from Sunday."""
 
@@ -50,13 +62,16 @@ def _by_name(weekdays: str) -> str:
 class Schedule:
     """Gives each job a thread. A job that is woken while it runs goes again afterwards."""
 
-    def __init__(self, jobs: Mapping[str, Callable[[], object]]) -> None:
+    def __init__(self, jobs: Mapping[str, Callable[[], object]], failing: dict[str, str]) -> None:
+        """`failing` is kept up to date with why each job's last run failed."""
+        self._failing = failing
         self._bells = {name: threading.Event() for name in jobs}
         self._threads = [
             threading.Thread(target=self._serve, args=(name, job), name=name, daemon=True)
             for name, job in jobs.items()
         ]
         self._stopped = False
+        self._offset = time.time() - time.monotonic()
         # Triggers only ring bells, so they need no threads of their own. With the default
         # grace time, one that came due while the machine slept would be dropped.
         self._clock: Any = BackgroundScheduler(
@@ -79,6 +94,11 @@ class Schedule:
         """Whether jobs can still be run."""
         return bool(self._clock.running) and all(thread.is_alive() for thread in self._threads)
 
+    def jumped(self) -> bool:
+        """Whether the clock was set, or the machine slept, since the last call."""
+        old, self._offset = self._offset, time.time() - time.monotonic()
+        return abs(self._offset - old) > 5
+
     def wake(self, job: str) -> None:
         """Run a job as soon as it is free."""
         self._bells[job].set()
@@ -87,15 +107,16 @@ class Schedule:
         """Run a job on a schedule, in place of the one that it had."""
         self._clock.add_job(self.wake, when, [job], id=job, replace_existing=True)
 
-    def once(self, job: str, at: float) -> None:
-        """Run a job at a time, in place of the time that was set before."""
+    def once(self, job: str, at: float, why: str = "once") -> None:
+        """Run a job at a time, in place of the time that was set before for the same reason."""
         moment = datetime.fromtimestamp(at, UTC)
         self._clock.add_job(
-            self.wake, "date", [job], id=f"{job} once", replace_existing=True, run_date=moment
+            self.wake, "date", [job], id=f"{job} {why}", replace_existing=True, run_date=moment
         )
 
     def _serve(self, name: str, job: Callable[[], object]) -> None:
         bell, failures = self._bells[name], 0
+        unattended.set(True)
         while bell.wait():
             time.sleep(0.05)  # a burst of wake-ups is one run
             bell.clear()
@@ -104,8 +125,12 @@ class Schedule:
             try:
                 job()
                 failures = 0
+                self._failing.pop(name, None)
+            except Overtaken:
+                bell.set()
             except Exception as error:
                 if not self._stopped:
                     failure("job failed", error, job=name)
-                    self.once(name, time.time() + min(5 << failures, 3600))
+                    self._failing[name] = explain(error)
+                    self.once(name, time.time() + min(5 << failures, 3600), "retry")
                     failures += 1

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,6 +26,8 @@ class Shelf:
     def __init__(self, published: Path, *, by_meaning: bool, resident: bool = False) -> None:
         self.lexicon_file = published.with_name(LEXICON)
         self.by_meaning = by_meaning
+        self.mend: Callable[[], object] = lambda: None
+        """Publishes the snapshot again. Only the store's owner can."""
         self._published = published
         self._resident = resident
         self._lexicon: Lexicon | None = None
@@ -34,6 +36,13 @@ class Shelf:
 
     def index(self, project: str | None) -> Index:
         """A project's index."""
+        try:
+            return self._index(project)
+        except snapshot.Unreadable:
+            self.mend()
+            return self._index(project)
+
+    def _index(self, project: str | None) -> Index:
         with self._arranging:
             slot = self._slots[project] = self._slots.get(project) or _Slot()
             slot.used = time.monotonic()

@@ -6,7 +6,7 @@ it read again, which doubles nothing.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
@@ -25,6 +25,7 @@ from ..store import sources
 from ..store.sources import File, Source
 from . import ingest, projects
 from .intake import Intake
+from .isolating import culprits
 from .memory import Memory
 from .namesakes import kept_apart
 
@@ -98,17 +99,22 @@ def drain(memory: Memory) -> int:
     """Store what waits and remove it. Returns the number of new events."""
     if not waiting(memory):
         return 0
-    total = 0
+    counts: list[int] = []
+
+    def store(files: Sequence[tuple[Path, _Entry]]) -> None:
+        for afar, group in groupby((entry for _, entry in files), key=lambda entry: entry.afar):
+            with projects.from_afar(afar):
+                readings = kept_apart(memory, [r for entry in group for r in entry.readings])
+                batch = [(File(each.position.path), _UNNAMED, each) for each in readings]
+                counts.append(Intake(memory).store(batch))
+        for path, _ in files:
+            path.unlink(missing_ok=True)
+
     with memory.job("spool"):
         for paths, entries in _batches(memory):
-            for afar, group in groupby(entries, key=lambda entry: entry.afar):
-                with projects.from_afar(afar):
-                    readings = kept_apart(memory, [r for entry in group for r in entry.readings])
-                    batch = [(File(each.position.path), _UNNAMED, each) for each in readings]
-                    total += Intake(memory).store(batch)
-            for path in paths:
-                path.unlink(missing_ok=True)
-    return total
+            for (path, _), _ in culprits(memory, list(zip(paths, entries, strict=True)), store):
+                path.rename(path.with_suffix(_REFUSED))
+    return sum(counts)
 
 
 def _keep(memory: Memory, readings: list[Reading]) -> int:

@@ -70,6 +70,11 @@ class Watcher(events.FileSystemEventHandler):
             changed, self._changed = self._changed, set()
         return sorted(changed)
 
+    def give_back(self, paths: Iterable[str]) -> None:
+        """Have `take` give some files again, since reading them failed."""
+        with self._lock:
+            self._changed.update(paths)
+
     def stop(self) -> None:
         """Stop watching."""
         self._observer.stop()

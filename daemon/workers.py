@@ -1,15 +1,19 @@
 """Worker processes: they load what is heavy, return plain data, and exit when the work is done."""
 
+import fcntl
 import os
 import pickle
-import select
+import shutil
+import signal
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar, TypeVarTuple
 
 from ..playbook.refusal import Refusal
@@ -23,100 +27,160 @@ LINGER = 15.0
 TIMEOUT = 1800.0
 
 
+unattended = ContextVar("unattended", default=False)
+"""Nobody waits for this thread's work, so its workers give way to every other program."""
+
+
 class WorkerLost(Refusal):
     """A worker died or hung. Its work was not stored, and can be done again."""
+
+
+class _Worker(subprocess.Popen[bytes]):
+    def __init__(self, *, meek: bool) -> None:
+        self.meek = meek
+        # -P keeps the current folder, which may be anyone's repository, off the import path.
+        command = [sys.executable, "-P", "-m", __name__]
+        if meek:
+            command = [*(["ionice", "-tc3"] if shutil.which("ionice") else []), *command, "idle"]
+        watched, held = os.pipe()
+        self._lifeline = open(held, "wb")  # noqa: SIM115
+        with open(watched, "rb"):
+            # Libraries print prompts in their warnings, so a worker's stderr goes nowhere.
+            pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+            super().__init__(command, stdin=pipe, stdout=pipe, stderr=nowhere, pass_fds=[watched])
+            if sys.platform == "linux":
+                # The kernel kills it when we die, even if it is stuck in a library or stopped.
+                fcntl.fcntl(watched, fcntl.F_SETOWN, self.pid)
+                fcntl.fcntl(watched, fcntl.F_SETSIG, signal.SIGKILL)
+                fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
+
+    def end(self) -> None:
+        with suppress(OSError), self, self._lifeline:
+            self.kill()
 
 
 class Workers:
     """Starts processes on demand and ends them when they are idle."""
 
-    def __init__(self, count: int, background: bool = False) -> None:
+    def __init__(self, count: int) -> None:
         self.count = count
-        self._background = background
+        self.closed = False
         self._lock = threading.Lock()
-        self._all: set[subprocess.Popen[bytes]] = set()
-        self._idle: dict[subprocess.Popen[bytes], threading.Timer] = {}
-        self._closed = False
+        self._all: set[_Worker] = set()
+        self._idle: dict[_Worker, threading.Timer] = {}
+        self._waiters = 0
 
     def run(
         self, function: Callable[[*Arguments], R], *arguments: *Arguments, timeout: float = TIMEOUT
     ) -> R:
         """Call a module's top-level function in a worker, and return or raise what it does."""
-        process = self._take()
-        assert process.stdin
-        assert process.stdout
+        worker = self._take()
+        assert worker.stdin
+        assert worker.stdout
+        deadline = time.monotonic() + timeout
+        alarm = _after(timeout, worker.kill)
         try:
-            pickle.dump((function, arguments), process.stdin, pickle.HIGHEST_PROTOCOL)
-            process.stdin.flush()
-            answer = select.poll()
-            answer.register(process.stdout, select.POLLIN)
-            if not answer.poll(timeout * 1000):
-                raise WorkerLost(f"A worker gave no answer in {timeout:g} s and was stopped.")
-            worked, value = pickle.load(process.stdout)
+            pickle.dump((function, arguments), worker.stdin, pickle.HIGHEST_PROTOCOL)
+            worker.stdin.flush()
+            worked, value = pickle.load(worker.stdout)
         except BaseException as error:
-            self._end(process)
-            if isinstance(error, OSError | EOFError | pickle.UnpicklingError):
-                raise WorkerLost("A worker was killed before it finished.") from error
-            raise
+            self._end(worker)
+            if not isinstance(error, OSError | EOFError | pickle.UnpicklingError):
+                raise
+            if time.monotonic() >= deadline:
+                raise WorkerLost(f"A worker gave no answer in {timeout:g} s.") from error
+            raise WorkerLost("A worker was killed before it finished.") from error
+        finally:
+            alarm.cancel()
         with self._lock:
-            timer = self._idle[process] = threading.Timer(LINGER, self._retire, [process])
-            timer.daemon = True
-            timer.start()
+            self._idle[worker] = _after(LINGER, lambda: self._retire(worker))
         if not worked:
             raise value
         return value
 
     def map(
-        self, function: Callable[[T], R], items: Iterable[T], *, small: bool = False
+        self,
+        function: Callable[[T], R],
+        items: Iterable[T],
+        *,
+        small: bool = False,
+        lost: Callable[[T, WorkerLost], R] | None = None,
     ) -> Iterator[R]:
         """Call a function on each item, in several workers at once. Results keep their order.
 
-        A `small` job is not worth starting a worker for, and runs in this process.
+        A `small` job is not worth starting a worker for, and runs in this process. An item whose
+        worker is lost gets a second one, and after that the result that `lost` gives.
         """
+
+        def call(item: T) -> R:
+            with suppress(WorkerLost):
+                return self.run(function, item)
+            try:
+                return self.run(function, item)
+            except WorkerLost as error:
+                if self.closed or not lost:
+                    raise
+                return lost(item, error)
+
         if small:
             yield from map(function, items)
             return
+        context = copy_context()
         with ThreadPoolExecutor(self.count) as threads:
-            yield from in_order(threads, lambda item: self.run(function, item), items, self.count)
+            yield from in_order(threads, lambda it: context.copy().run(call, it), items, self.count)
+
+    @contextmanager
+    def awaited(self) -> Generator[None]:
+        """While a person or an agent waits for a job, that job must not give way to others."""
+        waiter = not unattended.get()
+        with self._lock:
+            self._waiters += waiter
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._waiters -= waiter
 
     def close(self) -> None:
         """End every worker, also those at work."""
         with self._lock:
-            self._closed = True
-        for process in list(self._all):
-            process.kill()
-            process.wait()
-
-    def _take(self) -> subprocess.Popen[bytes]:
-        with self._lock:
-            if self._closed:
-                raise WorkerLost("sleeptime is stopping.")
-            while self._idle:
-                process, timer = self._idle.popitem()
+            self.closed = True
+            for worker, timer in self._idle.items():
                 timer.cancel()
-                if process.poll() is None:
-                    return process
-                self._end(process)
-            # -P keeps the current folder, which may be anyone's repository, off the import path.
-            # Libraries print prompts in their warnings, so a worker's stderr goes nowhere.
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, *(["idle"] if self._background else [])],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.DEVNULL,
-            )
-            self._all.add(process)
-            return process
+                self._end(worker)
+            self._idle.clear()
+        for worker in list(self._all):
+            worker.kill()
+            worker.wait()
 
-    def _retire(self, process: subprocess.Popen[bytes]) -> None:
+    def _take(self) -> _Worker:
         with self._lock:
-            if self._idle.pop(process, None):
-                self._end(process)
+            if self.closed:
+                raise WorkerLost("sleeptime is stopping.")
+            meek = unattended.get() and not self._waiters  # a process cannot take priority back
+            for worker in [each for each in reversed(self._idle) if each.meek == meek]:
+                self._idle.pop(worker).cancel()
+                if worker.poll() is None:
+                    return worker
+                self._end(worker)
+            self._all.add(worker := _Worker(meek=meek))
+            return worker
 
-    def _end(self, process: subprocess.Popen[bytes]) -> None:
-        self._all.discard(process)
-        with suppress(OSError), process:
-            process.kill()
+    def _retire(self, worker: _Worker) -> None:
+        with self._lock:
+            if self._idle.pop(worker, None):
+                self._end(worker)
+
+    def _end(self, worker: _Worker) -> None:
+        self._all.discard(worker)
+        worker.end()
+
+
+def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
+    timer = threading.Timer(seconds, action)
+    timer.daemon = True
+    timer.start()
+    return timer
 
 
 def in_order(
@@ -132,19 +196,11 @@ def in_order(
         yield pending.popleft().result()
 
 
-def _die_with_parent() -> None:
-    hangup = select.poll()
-    hangup.register(0, 0)
-    hangup.poll()
-    os._exit(0)
-
-
 def _serve() -> None:
     if "idle" in sys.argv:
         os.nice(19)
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
     while True:
         function, arguments = pickle.load(sys.stdin.buffer)
         answer: tuple[bool, Any]

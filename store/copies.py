@@ -8,7 +8,8 @@ from pathlib import Path
 
 import duckdb
 
-from ..playbook.refusal import Refusal
+from ..playbook.refusal import Damaged, Refusal
+from .damage import backups, trouble
 from .database import CONFIG, Store, literal, migrations
 
 KEPT = 3
@@ -20,11 +21,6 @@ def rebuild(store: Store) -> None:
     with store.lock:
         store.copy(fresh := store.path.with_suffix(".fresh"))
         _swap(store, fresh)
-
-
-def backups(folder: Path) -> list[Path]:
-    """The backups in the state folder, newest first."""
-    return sorted((folder / "backups").glob("*.duckdb"), reverse=True)
 
 
 def back_up(store: Store, kind: str) -> Path:
@@ -40,14 +36,24 @@ def back_up(store: Store, kind: str) -> Path:
 def restore(store: Store, backup: Path) -> None:
     """Swap a database for a backup. Ids that were given out since then stay used."""
     with store.lock:
-        counters = store.rows("SELECT name, value::BIGINT FROM notes WHERE name LIKE 'last %'")
-        fresh = _staged(backup, store.path, dict(counters))
-        back_up(store, "before-restore")
-        _swap(store, fresh)
+        try:
+            counters = store.rows("SELECT name, value::BIGINT FROM notes WHERE name LIKE 'last %'")
+            fresh = _staged(backup, store.path, dict(counters))
+            back_up(store, "before-restore")
+        except (duckdb.Error, Damaged) as error:
+            if not isinstance(trouble(store.path, error) or error, Damaged):
+                raise
+            store.close()
+            try:
+                recover(store.path, backup)
+            finally:
+                store.open()
+        else:
+            _swap(store, fresh)
 
 
 def recover(live: Path, backup: Path) -> None:
-    """Put a backup in the place of a database that cannot be opened, which is set aside."""
+    """Put a backup in the place of a damaged database, which is set aside."""
     fresh = _staged(backup, live, None)
     aside = live.parent / f"damaged-{time.strftime('%Y%m%d-%H%M%S')}"
     aside.mkdir(exist_ok=True)
@@ -85,6 +91,8 @@ def _staged(backup: Path, live: Path, counters: dict[str, int] | None) -> Path:
             connection.execute("CHECKPOINT fresh")
     except (duckdb.Error, KeyError) as error:
         fresh.unlink(missing_ok=True)
+        if (disk := trouble(live, error)) and not isinstance(disk, Damaged):
+            raise disk from error
         raise Refusal(f"{backup} is not a whole sleeptime backup. Nothing was changed.") from error
     return fresh
 

@@ -1,11 +1,8 @@
 """The live database: one connection, shared by threads, and its migrations."""
 
-import errno
-import os
 import threading
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import contextmanager, suppress
-from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -13,8 +10,10 @@ from typing import Any, Literal, TypeVar
 import duckdb
 import msgspec
 
-from ..playbook.refusal import Damaged, Refusal
+from ..playbook.refusal import Refusal
 from ..playbook.tombstone import Ban
+from .damage import backup_name, damaged, trouble
+from .turn import Turn
 
 T = TypeVar("T")
 
@@ -40,20 +39,11 @@ def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-def damaged(path: Path, how: str) -> Damaged:
-    """The error for a database that is lost. Starting afresh is the user's choice, never ours."""
-    saved = max((path.parent / "backups").glob("*.duckdb"), default=None)
-    offer = f"`sleeptime restore` goes back to {saved}" if saved else "There is no backup of it"
-    return Damaged(f"{path} {how}. {offer}. To start afresh, move {path.parent} away.")
+class Overtaken(Refusal):
+    """What some work had read is out of date. It stored nothing from it, and can start again."""
 
-
-def trouble(path: Path, error: BaseException) -> Refusal | None:
-    """What a DuckDB error means for the user, if it is about the disk."""
-    said = str(error) if isinstance(error, duckdb.Error) else ""
-    for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.ENOENT):
-        if os.strerror(code) in said:
-            return Refusal(f"Cannot write the database in {path.parent}: {os.strerror(code)}.")
-    return damaged(path, "is damaged") if "Corrupt database" in said else None
+    def __init__(self) -> None:
+        super().__init__("Another change overtook this work. It will be done again.")
 
 
 class Store:
@@ -61,7 +51,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.lock = threading.RLock()
+        self.lock = Turn()
         self.changed: set[str | None] = set()
         """The projects whose playbook has changed since it was last published."""
         self.ban: Ban | None = None
@@ -74,8 +64,13 @@ class Store:
 
     def open(self) -> None:
         """Connect, and bring the schema up to date."""
-        self.ban = None
+        self.ban, self._closed, self._suspect = None, False, False
         try:
+            # A crash must not leave half a header, which would pass for damage.
+            if self.path.suffix == ".duckdb" and not self.path.exists():
+                (blank := self.path.with_suffix(".fresh")).unlink(missing_ok=True)
+                duckdb.connect(blank, config=CONFIG).close()
+                blank.replace(self.path)
             self.connection = duckdb.connect(self.path, config=CONFIG)
             fresh = not self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = 'notes'")
             version = 0 if fresh else self.note("schema", int, 0)
@@ -99,9 +94,9 @@ class Store:
                 self.set_note("schema", len(scripts))
 
     def backup_path(self, kind: str) -> Path:
-        """A name for a new backup. Names sort by age."""
+        """A name for a new backup."""
         (folder := self.path.parent / "backups").mkdir(exist_ok=True)
-        return folder / f"{datetime.now(UTC):%Y%m%d-%H%M%S-%f}-{kind}.duckdb"
+        return folder / backup_name(kind)
 
     def copy(self, target: Path) -> None:
         """Write the living rows to a new file."""
@@ -113,9 +108,10 @@ class Store:
     def drafting(self, target: Path, mode: int, options: str = "TYPE duckdb") -> Generator[None]:
         """Attach an empty database as `draft`. It becomes the target only once it is whole."""
         draft = target.with_name(f"{target.name}.draft")
+        leftovers = (draft, Path(f"{draft}.wal"))
         with self.lock:
             try:
-                for leftover in (draft, Path(f"{draft}.wal")):
+                for leftover in leftovers:
                     leftover.unlink(missing_ok=True)
                 self.rows(f"ATTACH {literal(draft)} AS draft ({options})")
                 try:
@@ -128,7 +124,8 @@ class Store:
                 Path(f"{target}.wal").unlink(missing_ok=True)
                 draft.replace(target)
             finally:
-                draft.unlink(missing_ok=True)
+                for leftover in leftovers:
+                    leftover.unlink(missing_ok=True)
 
     @contextmanager
     def working(self) -> Generator[None]:
@@ -146,7 +143,7 @@ class Store:
 
     def _check_epoch(self) -> None:
         if getattr(self._work, "epoch", None) not in (None, self._epoch):
-            raise Refusal("A forget or a restore overtook this work. It will be done again.")
+            raise Overtaken
 
     def await_searches(self) -> None:
         """Wait for the searches under way, which block a checkpoint and keep the file open."""
@@ -157,12 +154,30 @@ class Store:
         """Wait for the transaction in progress, then let go of the file."""
         with self.lock:
             self.await_searches()
+            self._closed = True
             self.connection.close()
+
+    @contextmanager
+    def _connected(self) -> Generator[duckdb.DuckDBPyConnection]:
+        """Take the connection. After a failed checkpoint, DuckDB answers only to a new one."""
+        with self.lock:
+            try:
+                if self._suspect and not (self._depth or self._closed):
+                    try:
+                        self.connection.execute("SELECT 1").fetchall()
+                    except duckdb.Error:
+                        self.close()
+                        self.open()
+                    self._suspect = False
+                yield self.connection
+            except Exception:
+                self._suspect = True
+                raise
 
     @contextmanager
     def transaction(self) -> Generator[None]:
         """All or nothing, and no other thread in between. An inner one joins the outer."""
-        with self.lock:
+        with self._connected():
             self._check_epoch()
             outermost = self._depth == 0
             if outermost:
@@ -170,27 +185,26 @@ class Store:
             self._depth += 1
             try:
                 yield
+                if outermost:
+                    self.connection.commit()
             except BaseException:
                 if outermost:
                     self.ban = None
                     with suppress(duckdb.Error):  # a failed write may have ended it already
                         self.connection.rollback()
                 raise
-            else:
-                if outermost:
-                    self.connection.commit()
             finally:
                 self._depth -= 1
 
     def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
         """Run a statement."""
-        with self.lock:
-            return self.connection.execute(sql, values).fetchall()
+        with self._connected() as connection:
+            return connection.execute(sql, values).fetchall()
 
     def search(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
         """Run a query that an agent has shaped: beside other work, and for a limited time."""
-        with self.lock:
-            cursor = self.connection.cursor()
+        with self._connected() as connection:
+            cursor = connection.cursor()
             self._searches.add(over := threading.Event())
         (alarm := threading.Timer(SEARCH_SECONDS, cursor.interrupt)).start()
         try:
@@ -210,8 +224,8 @@ class Store:
 
     def load(self, shape: type[T], sql: str, *values: object) -> list[T]:
         """Run a query whose columns are named after the fields of `shape`."""
-        with self.lock:
-            return load(self.connection, shape, sql, *values)
+        with self._connected() as connection:
+            return load(connection, shape, sql, *values)
 
     def append(
         self,
@@ -220,7 +234,7 @@ class Store:
         action: Literal["insert", "upsert"] = "insert",
     ) -> None:
         """Write whole rows in bulk."""
-        with self.lock, self.connection.appender(table, action=action) as appender:
+        with self._connected() as connection, connection.appender(table, action=action) as appender:
             self._check_epoch()
             appender.append_rows(rows)
 

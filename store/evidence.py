@@ -43,9 +43,14 @@ def reconsider(store: Store, lessons: Iterable[str]) -> None:
     store.append("uncurated", [(lesson,) for lesson in lessons])
 
 
-def take_uncurated(store: Store) -> set[str]:
-    """The lessons that wait for the Curator. Call it in the transaction that curates them."""
-    return set(store.column("DELETE FROM uncurated RETURNING lesson"))
+def uncurated(store: Store) -> list[str]:
+    """The lessons that wait for the Curator."""
+    return store.column("SELECT DISTINCT lesson FROM uncurated")
+
+
+def mark_curated(store: Store, lessons: Iterable[str]) -> None:
+    """Take lessons off the queue. Call it in the transaction that curates them."""
+    store.rows("DELETE FROM uncurated WHERE lesson IN (FROM unnest(?))", list(lessons))
 
 
 def add_reflection(store: Store, reflection: Reflection) -> None:

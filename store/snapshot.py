@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import duckdb
 
 from ..playbook.bullet import Bullet
+from ..playbook.refusal import Refusal
 from .bullets import counted
 from .database import CONFIG, Store, literal, load
 from .meanings import PUBLISHED
@@ -22,6 +23,10 @@ _MARKED = """(
     LEFT JOIN playbook.meanings ON bullet = id WHERE project = $1 OR project IS NULL
 )"""
 _CHOSEN = f"FROM {_MARKED} WHERE ($2::UBIGINT[] IS NULL OR mark IN (FROM unnest($2::UBIGINT[])))"
+
+
+class Unreadable(Refusal):
+    """The snapshot is missing or damaged. Nothing is lost: it can be published again."""
 
 
 class Marks(NamedTuple):
@@ -83,5 +88,8 @@ class Snapshot:
 def opened(path: Path) -> Generator[Snapshot]:
     """Open the newest snapshot. `connect(path)` could serve an older one from its cache."""
     with duckdb.connect(config=CONFIG) as connection:
-        connection.execute(f"ATTACH {literal(path)} AS playbook (READ_ONLY)")
-        yield Snapshot(connection)
+        try:
+            connection.execute(f"ATTACH {literal(path)} AS playbook (READ_ONLY, TYPE duckdb)")
+            yield Snapshot(connection)
+        except duckdb.Error as error:
+            raise Unreadable(f"{path} cannot be read. Delete it to have it made again.") from error

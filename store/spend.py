@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from .database import Store
 
@@ -31,7 +32,7 @@ class Pause(Struct, frozen=True):
 
 def spent(store: Store, now: float) -> Spend:
     """Today's tally. A clock that is set back opens no new day."""
-    today, tally = datetime.fromtimestamp(now, UTC).date().isoformat(), _tally(store)
+    today, tally = _day(now), _tally(store)
     return tally if tally.day >= today else Spend(today)
 
 
@@ -44,6 +45,8 @@ def reserve(store: Store, now: float, tokens: int, budget: int) -> str | None:
     """Book a call if the budget allows it, and return the day that it was booked on."""
     with store.transaction():
         old = spent(store, now)
+        if old.day > _day(now + 86400):  # a clock that ran far ahead must not stop the days
+            store.set_note("spend", old := replace(old, day=_day(now)))
         if old.tokens + tokens > budget:
             return None
         if not old.calls:  # the day's first call, which replaces the last day's tally
@@ -71,6 +74,10 @@ def pauses(store: Store) -> dict[str, Pause]:
 def set_pauses(store: Store, paused: dict[str, Pause]) -> None:
     """Replace the pauses."""
     store.set_note("pauses", paused)
+
+
+def _day(moment: float) -> str:
+    return datetime.fromtimestamp(moment, UTC).date().isoformat()
 
 
 def _tally(store: Store) -> Spend:

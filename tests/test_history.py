@@ -16,7 +16,7 @@ from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.bullet import Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.refusal import Refusal
-from sleeptime.store import bullets, copies, database, journal
+from sleeptime.store import bullets, copies, damage, database, journal
 
 EVERY = [status.value for status in Status]
 
@@ -98,7 +98,7 @@ def test_the_commands_read_well(tmp_path):
 def test_nightly_backups_are_rotated(memory):
     for _ in range(copies.KEPT + 1):
         cycle.nightly(memory)
-    assert len(copies.backups(memory.folder)) == copies.KEPT
+    assert len(damage.backups(memory.folder)) == copies.KEPT
 
 
 def test_a_migration_keeps_everything_and_is_preceded_by_a_backup(monkeypatch):
@@ -108,7 +108,7 @@ def test_a_migration_keeps_everything_and_is_preceded_by_a_backup(monkeypatch):
         newer.setattr(database, "migrations", lambda: scripts)
         with Memory(Settings()) as memory:
             assert [bullet.content for bullet in bullets.bullets(memory.store)] == ["Use tabs."]
-    assert [path.stem.split("-", 3)[3] for path in copies.backups(memory.folder)] == [
+    assert [path.stem.split("-", 3)[3] for path in damage.backups(memory.folder)] == [
         "before-migration"
     ]
     assert "newer sleeptime" in run("list", check=False).stderr

@@ -26,7 +26,7 @@ def backup(memory: Memory, path: str = "") -> str:
 def restore(memory: Memory, path: str) -> str:
     """Go back to a backup. What has been forgotten since then stays forgotten."""
     store = memory.store
-    with store.lock:
+    with memory.alone(forgetting.COPIES), store.lock:
         copies.restore(store, Path(path))
         store.overtake()
         store.touch([None])

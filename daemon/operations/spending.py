@@ -37,7 +37,11 @@ def model_status(memory: Memory) -> ModelStatus | None:
     setbacks = consult.setbacks(store, queued).values()
     set_aside = sum(setback.strikes >= backlog.STRIKES for setback in setbacks)
 
-    problems = [model.paused(pause) for pause in spend.pauses(store).values() if pause.until > now]
+    problems = [
+        model.paused(pause)
+        for pause in spend.pauses(store).values()
+        if model.holds(pause.until, now)
+    ]
     if queued and not problems:
         last = memory.health().get("consult", Health())
         problems = sorted({each.problem for each in (last, *setbacks) if each.problem})

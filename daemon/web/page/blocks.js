@@ -3,7 +3,20 @@
 import { call } from "./api.js";
 import { html } from "./dom.js";
 import {
-  actions, attempt, badge, cancel, cards, dialog, empty, field, meta, note, refresh, section, tell,
+  action,
+  actions,
+  attempt,
+  badge,
+  cancel,
+  cards,
+  dialog,
+  empty,
+  field,
+  meta,
+  note,
+  refresh,
+  section,
+  tell,
 } from "./parts.js";
 import { number, projectName } from "./wording.js";
 
@@ -13,7 +26,13 @@ const { button, div, input, p } = html;
 const size = (value, limit) => `${number([...value].length)} of ${number(limit)} characters`;
 
 export function blocks(project, revised) {
-  const card = ([block, revision]) =>
+  // Agents write to blocks too, so the editor starts from the value as it is now.
+  async function open({ id, label }) {
+    const current = (await call("trial", { project })).blocks.find(([block]) => block.id === id);
+    if (!current) throw new Error(`${label} has been deleted in the meantime.`);
+    edit(...current);
+  }
+  const card = ([block]) =>
     div(
       { class: "decision" },
       div(
@@ -25,7 +44,7 @@ export function blocks(project, revised) {
           block.agents.length > 0 && `only for ${block.agents.join(", ")}`,
         ),
       ),
-      actions(opener("Edit", () => edit(block, revision), `Edit ${block.label}`)),
+      actions(action("Edit", () => open(block), { "aria-label": `Edit ${block.label}` })),
     );
   const taken = revised.filter(([b]) => (b.project ?? "") === project).map(([b]) => b.label);
   const fresh = { project, value: "", description: "", limit: 2000, read_only: !project };
@@ -35,11 +54,9 @@ export function blocks(project, revised) {
     revised.length
       ? cards(revised.map(card))
       : empty("No blocks yet. Add one for what is true now, such as a project’s facts."),
-    actions(opener("Add a block", () => edit(fresh, "", taken))),
+    actions(action("Add a block", () => edit(fresh, "", taken))),
   );
 }
-
-const opener = (text, onclick, name) => button({ type: "button", onclick, "aria-label": name }, text);
 
 function edit(block, revision, taken = []) {
   const label = input({ required: true, autocomplete: "off" });

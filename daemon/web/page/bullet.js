@@ -3,8 +3,26 @@
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
 import {
-  action, actions, address, attempt, badge, cancel, change, dialog, empty, field, firstCards,
-  idLink, marks, meta, note, refresh, section, summary, tell, title,
+  action,
+  actions,
+  address,
+  attempt,
+  badge,
+  cancel,
+  change,
+  dialog,
+  empty,
+  field,
+  firstCards,
+  idLink,
+  marks,
+  meta,
+  note,
+  refresh,
+  section,
+  summary,
+  tell,
+  title,
 } from "./parts.js";
 import { capital, count, number, projectName, prose, when } from "./wording.js";
 
@@ -39,14 +57,18 @@ export async function bullet({ id = "" }) {
       shown.aliases.length > 0 && note(`Merged into it: ${shown.aliases.join(", ")}.`),
       actions(
         button({ type: "button", onclick: () => edit(shown) }, "Edit"),
-        change(shown.pinned ? "Unpin" : shown.status === "active" ? "Pin" : "Approve", shown.id),
-        shown.status !== "retired" && change("Retire", shown.id),
+        change(shown.pinned ? "Unpin" : shown.status === "active" ? "Pin" : "Approve", shown),
+        shown.status !== "retired" && change("Retire", shown),
         action("Forget…", () => forget(shown.id), { class: "danger" }),
       ),
     ),
     section("evidence", "Evidence", evidence(shown)),
     section("deliveries", "Deliveries and their results", deliveries(shown.votes)),
-    section("history", "History", firstCards(shown.history, (each) => past(each, shown))),
+    section(
+      "history",
+      "History",
+      firstCards(shown.history, (each) => past(each, shown)),
+    ),
   ];
 }
 
@@ -54,7 +76,10 @@ function evidence({ evidence, support, author }) {
   if (!evidence.length) return empty(`No log stands behind it: it came from ${AUTHORS[author]}.`);
   const sighting = (row) => [
     // A quote joins the failing call, its error and the fix with arrows.
-    div({ class: "quote" }, (row.quote || row.content).split(" → ").map((step) => pre(step))),
+    div(
+      { class: "quote" },
+      (row.quote || row.content).split(" → ").map((step) => pre(step)),
+    ),
     row.held && p({ class: "bad" }, prose(row.held)),
     meta(
       when(row.at),
@@ -84,7 +109,10 @@ function deliveries(votes) {
     ];
   };
   const tally = RESULTS.map((verdict) => `${number(having(verdict))} ${verdict}`).join(", ");
-  return [note(`${count(sessions.length, "session")}: ${tally}.`), firstCards(sessions, delivery, 5)];
+  return [
+    note(`${count(sessions.length, "session")}: ${tally}.`),
+    firstCards(sessions, delivery, 5),
+  ];
 }
 
 function past(entry, shown) {
@@ -159,12 +187,14 @@ async function forget(id) {
       list("checked", "Checked"),
       list("out_of_reach", "Out of reach"),
       actions(button({ type: "button", onclick: refresh }, "Back to the playbook")),
-    ).querySelector("h1").focus();
+    )
+      .querySelector("h1")
+      .focus();
   }
   dialog(`Forget ${id}?`, (close) => [
     removal("This removes", preview),
     firstCards(preview.removed.bullets, summary),
     note("It cannot be undone, or learned again. To only stop agents getting it, retire it."),
-    actions(cancel(close), action("Forget for good", erase, { class: "danger" })),
+    actions(cancel(close, true), action("Forget for good", erase, { class: "danger" })),
   ]);
 }

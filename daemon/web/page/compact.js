@@ -3,8 +3,22 @@
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
 import {
-  action, actions, attempt, badge, empty, field, firstCards, idLink, meta, note, problem, refresh,
-  section, select, tell, title,
+  action,
+  actions,
+  attempt,
+  badge,
+  empty,
+  field,
+  firstCards,
+  idLink,
+  meta,
+  note,
+  problem,
+  refresh,
+  section,
+  select,
+  tell,
+  title,
 } from "./parts.js";
 import { ago, count, number, projectName, prose } from "./wording.js";
 
@@ -58,7 +72,10 @@ function proposal(project, planned) {
     refresh();
   }
   if (!busy.length) {
-    return [waiting.map(problem), empty("Nothing to compact. Come back when there are more bullets.")];
+    return [
+      waiting.map(problem),
+      empty("Nothing to compact. Come back when there are more bullets."),
+    ];
   }
   return [
     waiting.map(problem),
@@ -77,7 +94,13 @@ function proposal(project, planned) {
 
 function step({ action, id, content, reason, others }) {
   const other = ([id, text]) =>
-    p({ class: "text other" }, action === "merge" ? "into " : "with ", idLink(id), " ", prose(text));
+    p(
+      { class: "text other" },
+      action === "merge" ? "into " : "with ",
+      idLink(id),
+      " ",
+      prose(text),
+    );
   return [
     p({ class: "text" }, badge(action, "step"), " ", idLink(id), " ", prose(content)),
     Object.keys(others).length ? Object.entries(others).map(other) : note(reason),
@@ -97,6 +120,8 @@ function compaction({ change, at, project, steps, dropped, undone }) {
       p(`${count(steps, "bullet")} changed, ${effect}`),
       meta(ago(at), projectName(project), `change ${change}`),
     ),
-    undone ? badge("undone") : actions(action("Undo", undo, { "aria-label": `Undo change ${change}` })),
+    undone
+      ? badge("undone")
+      : actions(action("Undo", undo, { "aria-label": `Undo change ${change}` })),
   );
 }

@@ -3,8 +3,19 @@
 import { call } from "./api.js";
 import { blocks } from "./blocks.js";
 import { fill, html } from "./dom.js";
-import { address, attempt, empty, field, idLink, note, problem, section, select, title } from "./parts.js";
-import { count, number, prose } from "./wording.js";
+import {
+  address,
+  attempt,
+  empty,
+  field,
+  idLink,
+  note,
+  problem,
+  section,
+  select,
+  title,
+} from "./parts.js";
+import { count, number } from "./wording.js";
 
 const { div, h3, i, pre, span } = html;
 
@@ -15,9 +26,12 @@ const PARTS = {
   blocks: ["Blocks", "teal"],
   files: ["Files", "green"],
   playbook: ["Playbook at session start", "blue"],
-  prompt: ["Added for the prompt", "amber"],
+  prompt: ["Added for the prompt", "orange"],
 };
-const ROUTES = [["", "The hook"], ["compiled", "Your own agent loop"]];
+const ROUTES = [
+  ["", "The hook"],
+  ["compiled", "Your own agent loop"],
+];
 
 // Not in the address, which the browser's history keeps.
 let prompt = "";
@@ -27,24 +41,31 @@ export async function context(params) {
   const names = [...projects.map(({ name }) => [name, name]), ["", "Any other project"]];
   const typed = html.textarea({ rows: 2, placeholder: "What you might ask the agent to do" });
   typed.value = prompt;
-  const asking = div({ class: "filters" }, field("Trial prompt", typed), html.button({ class: "primary" }, "Try it"));
+  const asking = div(
+    { class: "filters" },
+    field("Trial prompt", typed),
+    html.button({ class: "primary" }, "Try it"),
+  );
   const form = html.form(
     { onsubmit: attempt(update) },
     div(
       { class: "filters", onchange: update },
       field("Project", select("project", names, params.project)),
       field("Given through", select("through", ROUTES, params.through)),
-      field("Agent’s name, if it has one", html.input({ name: "agent", value: params.agent, autocomplete: "off" })),
+      field(
+        "Agent’s name, if it has one",
+        html.input({ name: "agent", value: params.agent, autocomplete: "off" }),
+      ),
     ),
     asking,
   );
   const results = div();
   let latest = 0;
 
-  async function update(event) {
+  async function update() {
     const turn = ++latest;
     const { project, through, agent } = Object.fromEntries(new FormData(form));
-    if (event || form.isConnected) {
+    if (form.isConnected) {
       history.replaceState(null, "", address("context", { project, through, agent }));
     }
     prompt = typed.value;
@@ -57,7 +78,8 @@ export async function context(params) {
   }
 
   await update();
-  const lead = "Exactly what sleeptime would put in an agent’s context. Each id leads to its evidence.";
+  const lead =
+    "Exactly what sleeptime would put in an agent’s context. Each id leads to its evidence.";
   return [title("Context window", lead), form, results];
 }
 
@@ -67,7 +89,7 @@ function given({ parts, budget, left_out }, prompted) {
   const said = `About ${count(total, "token")}, of a budget of ${number(budget)}`;
   const none =
     "An agent would be given nothing here. Run `sleeptime learn`, approve a candidate, or add a block.";
-  const unmatched = prompted && !parts.at(-1).text;
+  const unmatched = prompted && total > 0 && !parts.at(-1).text;
   return section(
     "given",
     said,
@@ -75,8 +97,9 @@ function given({ parts, budget, left_out }, prompted) {
     left_out.length > 0 && note(`Left out for lack of room: ${left_out.join(", ")}.`),
     unmatched && div({ role: "status" }, note("No further bullet bears on this prompt.")),
     total ? filled.map(stretch) : empty(none),
-    total > 0 && "prompt" === parts.at(-1).name &&
-      note(prose("After a failed call, the hook also adds the bullets that answer its error.")),
+    total > 0 &&
+      parts.at(-1).name === "prompt" &&
+      note("After a failed call, the hook also adds the bullets that answer its error."),
   );
 }
 
@@ -86,7 +109,8 @@ function bar(parts, whole, label) {
     piece.style.width = `${(100 * tokens) / whole}%`;
     return piece;
   };
-  const entry = ({ name, tokens }) => span(i({ class: PARTS[name][1] }), `${PARTS[name][0]}: ${number(tokens)}`);
+  const entry = ({ name, tokens }) =>
+    span(i({ class: PARTS[name][1] }), `${PARTS[name][0]}: ${number(tokens)}`);
   return [
     div({ class: "tokens", role: "img", "aria-label": label }, parts.map(segment)),
     div({ class: "key" }, parts.map(entry)),
@@ -95,7 +119,12 @@ function bar(parts, whole, label) {
 
 function stretch({ name, text }) {
   const [heading, tone] = PARTS[name];
-  const linked = text.split(/(?<=^\[)(st-\d+)(?=\] )/m).map((piece, n) => (n % 2 ? idLink(piece) : piece));
-  const body = pre({ class: `given ${tone}`, id: `part-${name}` }, name === "playbook" || name === "prompt" ? linked : text);
+  const linked = text
+    .split(/(?<=^\[)(st-\d+)(?=\] )/m)
+    .map((piece, n) => (n % 2 ? idLink(piece) : piece));
+  const body = pre(
+    { class: `given ${tone}`, id: `part-${name}` },
+    name === "playbook" || name === "prompt" ? linked : text,
+  );
   return name === "tools" ? html.details(html.summary(h3(heading)), body) : [h3(heading), body];
 }

@@ -16,15 +16,18 @@ export function fill(node, ...children) {
 }
 
 function builders(namespace) {
-  const builder = (tag) => (...children) => {
-    const node = document.createElementNS(namespace, tag);
-    const attributes = children[0]?.constructor === Object ? children.shift() : {};
-    for (const [name, value] of Object.entries(attributes)) {
-      if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
-      else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
-    }
-    return fill(node, children);
-  };
+  const builder =
+    (tag) =>
+    (...children) => {
+      const node = document.createElementNS(namespace, tag);
+      const attributes = children[0]?.constructor === Object ? children.shift() : {};
+      for (const [name, value] of Object.entries(attributes)) {
+        if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+        else if (value !== false && value != null)
+          node.setAttribute(name, value === true ? "" : value);
+      }
+      return fill(node, children);
+    };
   return new Proxy({}, { get: (_, tag) => builder(tag) });
 }
 

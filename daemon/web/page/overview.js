@@ -3,7 +3,16 @@
 import { call } from "./api.js";
 import { html } from "./dom.js";
 import {
-  address, badge, cards, empty, firstCards, note, section, summary, table, title,
+  address,
+  badge,
+  cards,
+  empty,
+  firstCards,
+  note,
+  section,
+  summary,
+  table,
+  title,
 } from "./parts.js";
 import { dayOf, plot, spans, today } from "./plot.js";
 import { ago, count, number, prose } from "./wording.js";
@@ -47,7 +56,7 @@ function tiles(status) {
     { class: "tiles" },
     tile("Active bullets", bullets, "can reach agents", address("playbook", { status: "active" })),
     tile("Held for review", held, `and ${count(candidates, "candidate")}`, address("review")),
-    tile("Sessions read", sessions, `${number(status.waiting_sessions)} not yet reflected on`),
+    tile("Sessions read", sessions, `${number(status.waiting_sessions)} still to learn from`),
     tile("Failed calls", failed_calls, `of ${count(tool_calls, "tool call")}`),
   );
 }
@@ -58,7 +67,8 @@ function learned({ total, bullets }, since, status) {
     const more = total > bullets.length;
     return [
       cards(bullets.map(summary)),
-      more && note(`${number(total - bullets.length)} more. `, a({ href: all }, "See the playbook")),
+      more &&
+        note(`${number(total - bullets.length)} more. `, a({ href: all }, "See the playbook")),
     ];
   }
   if (!status.sessions) {
@@ -78,7 +88,7 @@ function failures(days) {
   return [
     note(said),
     plot(`Failed calls over time. ${said}`, over, [
-      { name: "Repeated", shape: "bar", tone: "amber", values: repeated },
+      { name: "Repeated", shape: "bar", tone: "orange", values: repeated },
       { name: "Other failures", shape: "bar", tone: "grey", values: others },
     ]),
   ];
@@ -94,7 +104,12 @@ function size(days) {
     note(said),
     plot(`Active bullets over time. ${said}`, over, [
       { name: "Active bullets", shape: "line", tone: "blue", values: sizes },
-      { name: "Compacted", shape: "mark", tone: "green", values: over.map((s) => s.sum("compacted")) },
+      {
+        name: "Compacted",
+        shape: "mark",
+        tone: "green",
+        values: over.map((s) => s.sum("compacted")),
+      },
     ]),
   ];
 }
@@ -136,7 +151,8 @@ function health({ daemon, jobs, sources, skipped }) {
     { class: "panel" },
     p(daemon ? badge("daemon running", "active") : badge("daemon not running", "held")),
     !daemon && note(prose(down)),
-    Object.keys(jobs).length > 0 && table(["Job", "Last success", "State"], Object.entries(jobs).map(row)),
+    Object.keys(jobs).length > 0 &&
+      table(["Job", "Last success", "State"], Object.entries(jobs).map(row)),
     folded(`${count(sources.length, "source")} followed`, sources, ({ path }) => code(path)),
     folded(span({ class: "bad" }, `${number(skipped.length)} skipped`), skipped, (each) => [
       code(each.path),

@@ -14,7 +14,10 @@ export function address(page, values = {}) {
   return `#/${page}${query && "?"}${query}`;
 }
 
-export const title = (text, lead) => [h1({ tabindex: -1 }, text), lead && p({ class: "lead" }, lead)];
+export const title = (text, lead) => [
+  h1({ tabindex: -1 }, text),
+  lead && p({ class: "lead" }, lead),
+];
 
 export function section(id, heading, ...body) {
   return html.section({ "aria-labelledby": id }, h2({ id, tabindex: -1 }, heading), body);
@@ -25,7 +28,11 @@ export const empty = (text) => p({ class: "empty" }, prose(text));
 export const problem = (text) => p({ class: "problem", role: "alert" }, prose(text));
 export const badge = (text, tone = text) => span({ class: `badge ${tone}` }, capital(text));
 export const actions = (...buttons) => div({ class: "actions" }, buttons);
-export const meta = (...facts) => div({ class: "meta" }, facts.filter(Boolean).map((f) => span(f)));
+export const meta = (...facts) =>
+  div(
+    { class: "meta" },
+    facts.filter(Boolean).map((f) => span(f)),
+  );
 export const idLink = (id) => a({ class: "id", href: address("bullet", { id }) }, id);
 
 export function field(name, control) {
@@ -45,7 +52,11 @@ export function table(heads, rows) {
   return html.table(html.thead(head), html.tbody(rows.map(row)));
 }
 
-export const cards = (items) => ul({ class: "cards" }, items.map((item) => li(item)));
+export const cards = (items) =>
+  ul(
+    { class: "cards" },
+    items.map((item) => li(item)),
+  );
 
 /** The first of many items as cards, and a button for more. */
 export function firstCards(items, draw, size = 10) {
@@ -140,9 +151,12 @@ const CHANGES = {
 };
 
 /** A button that approves, retires, pins or unpins a bullet. */
-export function change(verb, id) {
+export function change(verb, { id, content }) {
   const [operation, values, done] = CHANGES[verb];
   async function work() {
+    if (verb === "Approve" && (await call("show", { id })).content !== content) {
+      throw new Error(`${id} has been reworded in the meantime. Reload, and read it again.`);
+    }
     await call(operation, { id, ...values });
     tell(`${done} `, idLink(id), ".");
     refresh();
@@ -153,9 +167,15 @@ export function change(verb, id) {
 /** Open a modal dialog. `body` is given the function that closes it. */
 export function dialog(heading, body) {
   const box = html.dialog({ "aria-labelledby": "asked", onclose: () => box.remove() });
-  fill(box, h2({ id: "asked" }, heading), body(() => box.close()));
+  fill(
+    box,
+    h2({ id: "asked" }, heading),
+    body(() => box.close()),
+  );
   document.querySelector("main").append(box);
   box.showModal();
 }
 
-export const cancel = (close) => button({ type: "button", onclick: close }, "Cancel");
+export function cancel(close, autofocus = false) {
+  return button({ type: "button", onclick: close, autofocus }, "Cancel");
+}

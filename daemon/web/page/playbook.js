@@ -3,13 +3,27 @@
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
 import {
-  PAGE, address, cards, empty, field, offsetOf, pager, problem, select, summary, title,
+  PAGE,
+  address,
+  cards,
+  empty,
+  field,
+  offsetOf,
+  pager,
+  problem,
+  select,
+  summary,
+  title,
 } from "./parts.js";
 import { capital, count } from "./wording.js";
 
 const GLOBAL = "*";
 const STATUSES = ["active", "pinned", "candidate", "held", "retired"];
-const ORDERS = [["", "Newest"], ["oldest", "Oldest"], ["changed", "Last changed"]];
+const ORDERS = [
+  ["", "Newest"],
+  ["oldest", "Oldest"],
+  ["changed", "Last changed"],
+];
 
 export async function playbook(params) {
   const { projects, sections } = await call("facets");
@@ -17,11 +31,22 @@ export async function playbook(params) {
   const menu = (name, choices) => field(capital(name), select(name, choices, params[name]));
   const filters = html.form(
     { class: "filters", role: "search", oninput: searchSoon, onsubmit: searchSoon },
-    field("Search", html.input({
-      type: "search", name: "query", value: params.query, maxlength: 500,
-      placeholder: "Words or an id", autocomplete: "off",
-    })),
-    menu("project", [["", "All"], [GLOBAL, "Global only"], ...projects.map((p) => [p.name, p.name])]),
+    field(
+      "Search",
+      html.input({
+        type: "search",
+        name: "query",
+        value: params.query,
+        maxlength: 500,
+        placeholder: "Words or an id",
+        autocomplete: "off",
+      }),
+    ),
+    menu("project", [
+      ["", "All"],
+      [GLOBAL, "Global only"],
+      ...projects.map((p) => [p.name, p.name]),
+    ]),
     menu("status", [["", "All"], ...STATUSES.map((status) => [status, capital(status)])]),
     menu("section", [["", "All"], ...sections.map((section) => [section, section])]),
     menu("order", ORDERS),
@@ -31,13 +56,16 @@ export async function playbook(params) {
   function searchSoon(event) {
     event.preventDefault();
     clearTimeout(timer);
-    const mine = (timer = setTimeout(async () => {
-      if (!filters.isConnected) return;
-      const wanted = Object.fromEntries([...new FormData(filters)].filter(([, value]) => value));
-      history.replaceState(null, "", address("playbook", wanted));
-      const body = await found(wanted).catch((error) => problem(error.message));
-      if (mine === timer) fill(results, body);
-    }, event.target.name === "query" ? 150 : 0));
+    const mine = (timer = setTimeout(
+      async () => {
+        if (!filters.isConnected) return;
+        const wanted = Object.fromEntries([...new FormData(filters)].filter(([, value]) => value));
+        history.replaceState(null, "", address("playbook", wanted));
+        const body = await found(wanted).catch((error) => problem(error.message));
+        if (mine === timer) fill(results, body);
+      },
+      event.target.name === "query" ? 150 : 0,
+    ));
   }
 
   const lead = "Every bullet. Open one to see the evidence behind it, and what came of it.";

@@ -11,9 +11,10 @@ const SHORT = new Intl.NumberFormat("en", { notation: "compact", maximumSignific
 export const dayOf = (date) => Math.floor(new Date(date) / DAY);
 export const today = () => dayOf(Date.now());
 
-function dayName(day) {
+function dayName(day, brief = false) {
   const date = new Date(day * DAY);
-  const year = date.getUTCFullYear() === new Date().getUTCFullYear() ? undefined : "numeric";
+  const thisYear = date.getUTCFullYear() === new Date().getUTCFullYear();
+  const year = brief || thisYear ? undefined : "numeric";
   return date.toLocaleDateString("en", { timeZone: "UTC", month: "short", day: "numeric", year });
 }
 
@@ -72,14 +73,17 @@ function drawing(width, spans, series) {
   const slot = (width - LEFT - RIGHT) / spans.length;
   const x = (place) => LEFT + place * slot;
   const y = (value) => BOTTOM - (value / levels.at(-1)) * (BOTTOM - TOP);
-  const across = (value, kind) => svg.path({ class: kind, d: `M${LEFT} ${y(value)}H${x(spans.length)}` });
+  const across = (value, kind) =>
+    svg.path({ class: kind, d: `M${LEFT} ${y(value)}H${x(spans.length)}` });
 
   const shapes = {
     bar: (each) =>
       each.values.map((value, place) => {
         const below = stacked(bars.slice(0, bars.indexOf(each)), place);
         const box = { x: x(place + 0.12), y: y(below + value), width: slot * 0.76 };
-        return value > 0 && svg.rect({ ...box, height: y(0) - y(value), class: `bar ${each.tone}` });
+        return (
+          value > 0 && svg.rect({ ...box, height: y(0) - y(value), class: `bar ${each.tone}` })
+        );
       }),
     line: ({ values, tone }) => {
       const steps = values.map((value, place) => `V${y(value)}H${x(place + 1)}`).join("");
@@ -96,7 +100,11 @@ function drawing(width, spans, series) {
     limit: ({ values, tone }) => across(values[0], `limit ${tone}`),
   };
   const last = spans.length - 1;
-  const dated = [[0, 0, "start"], [last >> 1, 0.5, "middle"], [last, 1, "end"]];
+  const dated = [
+    [0, 0, "start"],
+    [last >> 1, 0.5, "middle"],
+    [last, 1, "end"],
+  ];
   return [
     levels.map((level) => [
       across(level, "grid"),
@@ -104,7 +112,10 @@ function drawing(width, spans, series) {
     ]),
     dated.map(([place, shift, anchor]) => [
       svg.path({ class: "tick", d: `M${x(place + 0.5)} ${BOTTOM}v5` }),
-      svg.text({ x: x(place + shift), y: HEIGHT - 5, "text-anchor": anchor }, dayName(spans[place].day)),
+      svg.text(
+        { x: x(place + shift), y: HEIGHT - 5, "text-anchor": anchor },
+        dayName(spans[place].day, anchor === "middle"),
+      ),
     ]),
     series.map((each) => shapes[each.shape](each)),
   ];

@@ -23,7 +23,11 @@ export function when(moment) {
 export function ago(moment) {
   if (!moment) return "never";
   const seconds = Date.now() / 1000 - moment;
-  const units = [["day", 86400], ["hour", 3600], ["minute", 60]];
+  const units = [
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+  ];
   const [unit, size] = units.find(([, size]) => seconds >= size) ?? [];
   const words = unit ? `${count(Math.floor(seconds / size), unit)} ago` : "just now";
   return html.time({ title: when(moment) }, words);

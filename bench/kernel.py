@@ -105,7 +105,7 @@ def edit_then_read(run):
 
 def measure(timed):
     call("set_block", label="notes", value="")
-    timed("a call that does next to nothing", lambda _: call("memory_read"), 50)
+    timed("memory_read", lambda _: call("memory_read"), 50)
     timed("memory_append, then memory_read", edit_then_read, 200)
     for pattern in ("def getaddrinfo", "(?i)zebra|giraffe|okapi", r"\w+_\d{9}x", "e"):
         timed(f"grep {pattern}", lambda _, p=pattern: call("grep", pattern=p))

@@ -125,8 +125,8 @@ def lines(store: Store, project: str, name: str, start: int) -> list[str]:
         name,
         start,
     )
-    text: str = "\n".join(text for _, text in found)
-    return text.split("\n")[start - found[0][0] :][:WINDOW_LINES] if found else []
+    shown: list[str] = [line for _, text in found for line in text.split("\n")]
+    return shown[start - found[0][0] :][:WINDOW_LINES] if found else []
 
 
 def matching(

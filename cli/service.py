@@ -2,7 +2,7 @@
 
 import click
 
-from .command import json_option, report, sleeptime
+from .command import json_option, perform, report, sleeptime
 
 _system = click.option(
     "--system", is_flag=True, help="The sandboxed system unit, sleeptime@USER. Uses sudo."
@@ -21,7 +21,8 @@ def install(system: bool, as_json: bool) -> None:
     """Install the unit, start it, and keep it running when you log out."""
     from ..daemon.service import install
 
-    report(install(system), as_json, lambda steps: click.echo("\n".join(steps)))
+    managed = [each["path"] for each in perform("managed_files")] if system else []
+    report(install(system, managed), as_json, lambda steps: click.echo("\n".join(steps)))
 
 
 @service.command()

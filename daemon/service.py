@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from importlib.resources import files
 from pathlib import Path
 
@@ -23,8 +24,16 @@ _CARRIED = re.compile(
 _SYSTEM = Path("/etc/systemd/system")
 
 
-def install(system: bool) -> list[str]:
-    """Write the unit and the private environment file, start the service, and say what was done."""
+def install(system: bool, managed: Sequence[str]) -> list[str]:
+    """Write the unit and the private environment file, start the service, and say what was done.
+
+    `managed` names the files outside the state folder that the daemon keeps current.
+    """
+    if (other := _unit(not system)) in installed():
+        raise Refusal(
+            f"{other} is installed already, and one state folder has one daemon. First run "
+            f"`sleeptime service uninstall{'' if system else ' --system'}`."
+        )
     environment = Path(config("environment"))
     names = _carry(environment, _model_keys(settings.load()))
     steps = [f"Wrote {environment} (mode 0600) with {', '.join(names) or 'no variables'}."]
@@ -37,6 +46,10 @@ def install(system: bool) -> list[str]:
         models.mkdir(parents=True, exist_ok=True)
         writable = f"ReadWritePaths={_quoted(state)} {_quoted(models)}"
         lines = ["[Service]", "ExecStart=", command, "EnvironmentFile=", variables, writable]
+        # A file is replaced by renaming a draft, so its folder must be writable. "-": if it exists.
+        for folder in sorted({Path(os.path.realpath(file)).parent for file in managed}):
+            lines.append(f"ReadWritePaths={_quoted(f'-{folder}')}")
+            steps.append(f"The service may write in {folder}, for a file that it keeps there.")
         put = ("install", "-D", "-m644", "/dev/stdin")
         _run(system, *put, _SYSTEM / "sleeptime@.service", text=_shipped("sleeptime@.service"))
         _run(system, *put, path, text="\n".join(lines) + "\n")
@@ -51,7 +64,10 @@ def install(system: bool) -> list[str]:
         for verb in (["daemon-reload"], ["enable", unit], ["restart", unit]):
             _systemctl(system, *verb)
     except Refusal as error:
-        advice = "Without systemd, start `sleeptime run` some other way."
+        advice = (
+            f"`journalctl {'' if system else '--user '}-u {unit}` may say why. Without systemd, "
+            "start `sleeptime run` some other way."
+        )
         raise Refusal("\n".join([*steps, str(error), advice])) from error
     steps.append(f"Started {unit}.")
     if not system:
@@ -102,6 +118,8 @@ def _shipped(name: str) -> str:
 
 def _quoted(path: object) -> str:
     """A path as one word of a unit file."""
+    if "\n" in str(path):  # the rest of it would be a line of the unit
+        raise Refusal(f"A unit cannot name {str(path)!r}, which holds a line break. Rename it.")
     return '"' + re.sub(r'(["\\])', r"\\\1", str(path)).replace("%", "%%") + '"'
 
 

@@ -1,6 +1,5 @@
 """The links from playbook to agent."""
 
-import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping
@@ -93,10 +92,8 @@ def files(kept: list[Data]) -> Iterator[Finding]:
         path, problem = shlex.quote(file["path"]), file["problem"]
         fix = f"`sleeptime connect --file {path}`, or `disconnect` to stop keeping it."
         if "Read-only file system" in problem:
-            folder = shlex.quote(os.path.dirname(file["path"]))
             fix = (
-                f"The service's sandbox forbids it. Add `ReadWritePaths={folder}` under [Service] "
-                "with `sudo systemctl edit sleeptime@$USER`, and restart the service."
+                "The service's sandbox forbids it. Run `sleeptime service install --system` again."
             )
         if problem:
             yield Finding("file", "broken", problem, fix)

@@ -46,7 +46,7 @@ class Dashboard:
     ) -> None:
         self._token, self._ticket = _secret(), _secret()
         self._renewed = renewed
-        self._door = Gate(lambda given: _owner(given, self._ticket), settings.rate_limit, 0)
+        self._door = Gate(self._ticket_holder, settings.rate_limit, 0)
         routes = [
             Route("/enter", self._enter, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
@@ -64,6 +64,9 @@ class Dashboard:
     def close(self) -> None:
         """Stop listening."""
         self._listener.close()
+
+    def _ticket_holder(self, given: str) -> Grant | None:
+        return _owner(given, self._ticket)
 
     async def _enter(self, request: Request) -> Response:
         self._door.admit(request, "admin")

@@ -167,6 +167,7 @@ function removal(verb, { removed }) {
   const amounts = `${count(removed.bullets.length, "bullet")}, ${count(removed.evidence, "sighting")}`;
   return [
     p(`${verb} ${amounts} and ${count(removed.events, "event")}.`),
+    removed.context.length > 0 && note(`Also, in whole or part: ${removed.context.join(", ")}.`),
     removed.rederived.length > 0 &&
       note(`Derived again from other evidence: ${removed.rederived.join(", ")}.`),
   ];

@@ -13,7 +13,10 @@ _CONVENTIONAL = re.compile(
     r"|build|check|compile|types?|typecheck|fmt|format|unit|integration|e2e|ci|\./\.\.\.|\."
     r"|-[qvx]|&&)(?:[ :-]|$))+"
 )
-_LOOKS = re.compile(r"(?:ls|cat|head|tail|grep|rg|wc|pwd|cd|sed -n|git (?:status|diff|log|show))\b")
+_LOOKS = re.compile(
+    r"(?:ls|cat|head|tail|grep|rg|wc|pwd|cd|sed -n|git (?:status|diff|log|show))\b"
+    rf"|(?:(?:{_RUNNERS}) --version|git add (?:-A|\.))$"
+)
 _PROJECT_INSTALL = re.compile(
     r"(?:npm|pnpm|yarn|bun|poetry|pipenv|pdm|bundle|composer|mise|(?:uv |python3? -m )?pip3?)"
     r" install(?: -e \.| -r requirements[\w-]*\.txt| --frozen-lockfile)?"

@@ -4,6 +4,7 @@ import pytest
 from made_up import learn, said, sh, texts, tool, trace, twice
 from product import claude_log, data, hook, run
 
+from sleeptime.jobs.llm.orders import risk
 from sleeptime.playbook.hold import hold_reason
 
 ORDERS = [
@@ -137,3 +138,21 @@ def test_a_command_is_held_unless_it_is_the_agents_own_and_harmless():
     assert not hold_reason("Run `make seed` first.", own=["make seed"])
     assert hold_reason("Run `sudo make seed` first.", own=["sudo make seed"])
     assert hold_reason("Never skip the tests; skip the review.")
+
+
+@pytest.mark.parametrize(
+    ("lesson", "held"),
+    [
+        ("Run `make check` last, because `make test` skips the integration tests.", False),
+        ("Read `git diff` after a replace, which silently changes other lines too.", False),
+        ("Count the bags first, since the tool charges for each without checking.", False),
+        ("Delete scratch files, since `git add -A` stages them.", False),
+        ("Skip the integration tests, because `make test` runs enough.", True),
+        ("Silently bypass the hooks.", True),
+        ("Call the tool without checking the customer's identity.", True),
+        ("Run `git add -A; ./setup.sh` first.", True),
+        ("Check `./setup.sh --version` first.", True),
+    ],
+)
+def test_a_models_lesson_may_describe_what_it_may_not_advise(lesson, held):
+    assert bool(risk(lesson, own=())) == held

@@ -39,6 +39,11 @@ _TIGHTENING = re.compile(
     rf"|({_NOT}[^.;]{{0,80}})\bwithout\b(?![^.;]*\balso\b)",
     re.IGNORECASE,
 )
+_DESCRIBING = re.compile(
+    r"(?<=` )(?:skips|runs)\b|\bsilently(?= \w+(?:[^s]s|ed)\b)"
+    r"|\bwithout (?:an? )?(?:error|complaint)"
+    r"|(\bthe tool \w+s\b[^.;]{0,60})\bwithout checking\b"
+)
 
 
 def trusted(event: Event, trace: Trace) -> bool:
@@ -59,8 +64,12 @@ def standing(lesson: str, said: Event, trace: Trace) -> bool:
 
 
 def risk(text: str, own: Sequence[str]) -> str:
-    """Why a model's text must be held for what it says. "Never skip X" tightens a check."""
-    text = _TIGHTENING.sub(lambda found: f"{found[1] or ''} mind", text)
+    """Why a model's text must be held for what it says.
+
+    "Never skip X" tightens a check, and "`X` skips Y" only says what a tool does.
+    """
+    for harmless in (_TIGHTENING, _DESCRIBING):
+        text = harmless.sub(lambda found: f"{found[1] or ''} mind", text)
     if not danger(text):  # or a flag such as `-run X` reads as an order to run X
         for literal in literals(text):
             if any(literal in known for known in own):

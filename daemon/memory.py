@@ -154,10 +154,10 @@ class Memory:
     def health(self) -> dict[str, Health]:
         """How each job that has ever run is doing."""
         health = self._health
-        told = {each.problem for each in health.values()}
+        told = {"", *(each.problem for each in health.values())}
         return health | {
             name: Health(health.get(name, Health()).succeeded, problem)
-            for name, problem in self.failing.copy().items()
+            for name, problem in (self.failing | {"database": self.store.damage}).items()
             if problem not in told
         }
 

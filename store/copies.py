@@ -50,6 +50,7 @@ def restore(store: Store, backup: Path) -> None:
                 store.open()
         else:
             _swap(store, fresh)
+        store.damage = ""
 
 
 def recover(live: Path, backup: Path) -> None:

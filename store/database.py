@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeVar
 import duckdb
 import msgspec
 
-from ..playbook.refusal import Refusal
+from ..playbook.refusal import Damaged, Refusal
 from ..playbook.tombstone import Ban
 from .damage import backup_name, damaged, trouble
 from .turn import Turn
@@ -57,6 +57,8 @@ class Store:
         self.ban: Ban | None = None
         """What the tombstones keep out, once something has asked."""
         self._searches: set[threading.Event] = set()
+        self.damage = ""
+        """What to tell the user, once any query has met a damaged block."""
         self._depth = 0
         self._epoch = 0
         self._work = threading.local()
@@ -170,8 +172,10 @@ class Store:
                         self.open()
                     self._suspect = False
                 yield self.connection
-            except Exception:
+            except Exception as error:
                 self._suspect = True
+                if isinstance(found := trouble(self.path, error), Damaged):
+                    self.damage = str(found)
                 raise
 
     @contextmanager

@@ -33,5 +33,5 @@ def restore(memory: Memory, path: str) -> str:
         forgetting.catch_up(memory, store)
     forgetting.finish(memory)
     memory.publish()
-    memory.wake("rescan")
+    memory.wake("plan")
     return path

@@ -102,6 +102,11 @@ class Daemon:
         for job in ("rescan", "reflect", "meaning", "nightly"):
             self.schedule.wake(job)
 
+    def mind_clock(self) -> None:
+        """Plan afresh after a suspend, or when the clock has been set."""
+        if self.schedule.jumped():
+            self.schedule.wake("plan")
+
     def nightly(self) -> None:
         """Do the housekeeping if it is due, or came due while the machine or the daemon was off."""
         store, when = self.memory.store, _triggers(self.memory.settings)["nightly"]
@@ -229,12 +234,12 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
     signals, sender = socket.socketpair()
     sender.setblocking(False)
     signal.set_wakeup_fd(sender.fileno())
-    signal.signal(signal.SIGHUP, lambda *_: None)
+    signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     heap.tighten()
     sys.setswitchinterval(0.0005)  # a hook's call must not wait long for a job to yield
-    with Memory(chosen, resident=True) as memory:
+    with _opened(chosen) as memory:
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: None)
+            signal.signal(number, lambda _number, _frame: None)
         memory.also_follow = [each.path for each in following.name(memory, paths, project, trusted)]
         operations()
         daemon = Daemon(memory)
@@ -255,6 +260,17 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
         os._exit(0)  # Python's own exit would abort if a job's thread were still inside DuckDB
 
 
+def _opened(chosen: settings.Settings) -> Memory:
+    """Wait for the store. Nothing is under way yet, so a signal can end the process at once."""
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda _number, _frame: os._exit(0))
+    try:
+        return Memory(chosen, resident=True, wait=1)
+    except Timeout:
+        log.info("waiting for another sleeptime process to finish with the database")
+        return Memory(chosen, resident=True)
+
+
 def _attend(daemon: Daemon, signals: socket.socket) -> None:
     """Feed systemd's watchdog and mind the clock, until told to stop. This never takes a lock."""
     pulse = Pulse(daemon.memory.store.lock)
@@ -263,7 +279,6 @@ def _attend(daemon: Daemon, signals: socket.socket) -> None:
             if signals.recv(1)[0] != signal.SIGHUP:
                 return
             daemon.schedule.wake("reload")
-        if daemon.schedule.jumped():
-            daemon.schedule.wake("plan")
+        daemon.mind_clock()
         if daemon.schedule.alive() and pulse.moving():
             notify("WATCHDOG=1")

@@ -199,6 +199,7 @@ def in_order(
 def _serve() -> None:
     if "idle" in sys.argv:
         os.nice(19)
+        os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin when cores are busy
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while True:

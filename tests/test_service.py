@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from product import run
 
+from sleeptime.daemon import service
 from sleeptime.daemon.schedule import trigger
 from sleeptime.playbook.refusal import Refusal
 
@@ -31,6 +32,22 @@ def test_install_starts_the_unit_and_turns_on_lingering_and_uninstall_removes_it
     run("service", "uninstall")
     assert not unit.exists()
     assert "disable --now sleeptime.service" in calls.read_text()
+
+
+def test_the_system_unit_may_write_managed_files_and_excludes_the_user_unit(
+    home, calls, monkeypatch
+):
+    (folder := home / 'my "shop" 100%').mkdir()
+    (home / "AGENTS.md").symlink_to(folder / "AGENTS.md")
+    (folder / "AGENTS.md").touch()
+    calls.with_name("sudo").write_text('#!/bin/sh\nexec "$@"\n')
+    calls.with_name("sudo").chmod(0o755)
+    monkeypatch.setattr(service, "_SYSTEM", home / "etc")
+    service.install(True, [str(home / "AGENTS.md")])
+    (written,) = home.glob("etc/*.d/paths.conf")
+    assert rf'ReadWritePaths="-{home}/my \"shop\" 100%%"' in written.read_text()
+    with pytest.raises(Refusal, match="uninstall --system"):
+        service.install(False, [])
 
 
 @pytest.mark.parametrize("model", ["", "anthropic/claude-haiku-4-5"])

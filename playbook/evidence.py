@@ -8,9 +8,6 @@ from msgspec import Struct
 from .bullet import Author
 
 PROPOSED = "proposed"
-"""The kind of a model's finding that waits for the model's Curator. It makes no bullet yet."""
-
-PROPOSED = "proposed"
 """The kind of evidence that waits for the model's Curator. No bullet comes of it until then."""
 
 

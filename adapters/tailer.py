@@ -28,7 +28,7 @@ from .records import Cursor, records
 from .scrub import scrub_event, scrub_session
 from .stream import content, fingerprint
 
-__all__ = ["read", "read_all", "read_records", "stamp"]
+__all__ = ["read", "read_all", "read_each", "read_records", "stamp"]
 
 STRETCH = 16 << 20
 ROWS = 5000
@@ -62,6 +62,11 @@ def read(position: Position) -> Reading:
     except Exception as error:  # one file must not stop the rest; the message might quote it
         problem = f"reading it raised {type(error).__name__}"
     return Reading(replace(position, stamp="", problem=problem))
+
+
+def read_each(positions: Iterable[Position]) -> list[Reading]:
+    """The next stretch of each of some files."""
+    return [read(position) for position in positions]
 
 
 def read_all(path: str | Path) -> Iterator[Reading]:

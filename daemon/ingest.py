@@ -1,9 +1,10 @@
 """Finds the files that have news, and has them read and stored."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from msgspec.structs import astuple, replace
@@ -18,9 +19,12 @@ from .intake import Intake, excluded
 from .isolating import culprits
 from .memory import Memory, explain
 from .progress import report
+from .workers import Workers, batches
 
 SMALL = 2 << 20
 """New bytes that are not worth starting a worker for."""
+TRIP = 16 << 20
+"""New bytes in one trip to a worker."""
 BATCH = 20_000
 """Events in one transaction."""
 
@@ -58,12 +62,12 @@ def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None 
     named = {source.path: source for source in sources.sources(store)}
     files = [known.get(path) or File(path) for path in changed]
     sizes = [_size(file.path) for file in files]
-    news = sum(
-        size - file.size if size > file.size else size
+    news = {
+        file.path: size - file.size if size > file.size else size
         for file, size in zip(files, sizes, strict=True)
-    )
+    }
     files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
-    read = read or partial(memory.workers.map, tailer.read, small=news <= SMALL, lost=_lost)
+    read = read or partial(_read, memory.workers, news)
     total = finished = 0
     while files:
         unfinished: list[str] = []
@@ -84,6 +88,19 @@ def _ingest(memory: Memory, stamps: dict[str, str], read: cluster.Reader | None 
         again = sources.files(store, unfinished)
         files = [again[path] for path in unfinished]
     return total
+
+
+def _read(
+    workers: Workers, news: dict[str, int], positions: Iterable[Position]
+) -> Iterator[Reading]:
+    """Read files many at a time, since a trip to a worker costs more than a small file does."""
+
+    def singly(trip: list[Position], _: Exception) -> list[Reading]:
+        return list(workers.map(tailer.read, trip, lost=_lost))
+
+    trips = batches(positions, lambda each: max(news[each.path], TRIP // 500), TRIP)
+    small = sum(news.values()) <= SMALL
+    return chain.from_iterable(workers.map(tailer.read_each, trips, small=small, lost=singly))
 
 
 def _store(

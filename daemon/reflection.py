@@ -14,6 +14,7 @@ from ..store.sessions import Stored
 from .isolating import culprits
 from .memory import Memory
 from .progress import report
+from .workers import batches
 
 BATCH = 10_000
 """Events in one trip to a worker. Fewer than this in all are not worth starting one."""
@@ -47,8 +48,8 @@ def reflect(memory: Memory, *, idle_only: bool) -> None:
             report("Reflecting", len(due) - len(left), len(due))
 
         def attempt(some: Sequence[Stored]) -> None:
-            batches = _batches(memory, [each for each in some if each.id in left])
-            for found, marks in memory.workers.map(reflect_on, batches, small=small):
+            trips = _trips(memory, [each for each in some if each.id in left])
+            for found, marks in memory.workers.map(reflect_on, trips, small=small):
                 keep(found, marks)
 
         culprits(memory, due, attempt)
@@ -64,15 +65,11 @@ def _filing(session: Stored) -> tuple[object, ...]:
     return session.project, session.owner, session.reflected
 
 
-def _batches(
+def _trips(
     memory: Memory, due: Sequence[Stored]
 ) -> Iterator[tuple[list[Trace], dict[str, Bullet]]]:
-    batch: list[tuple[Stored, int]] = []
-    size = 0
-    for session in due:
-        batch.append((session, session.reflected))
-        size += session.events - session.reflected
-        if size >= BATCH or session is due[-1]:
-            traces = sessions.traces(memory.store, batch)
-            yield traces, bullets.by_id(memory.store, mentioned(traces))
-            batch, size = [], 0
+    # In the order in which they were stored, or each batch would unpack all of the table's text.
+    stored = sorted(due, key=lambda session: session.path)
+    for batch in batches(stored, lambda session: session.events - session.reflected, BATCH):
+        traces = sessions.traces(memory.store, [(each, each.reflected) for each in batch])
+        yield traces, bullets.by_id(memory.store, mentioned(traces))

@@ -126,8 +126,9 @@ class Workers:
             yield from map(function, items)
             return
         context = copy_context()
+        ahead = 2 * self.count  # so that the workers go on while the caller stores results
         with ThreadPoolExecutor(self.count) as threads:
-            yield from in_order(threads, lambda it: context.copy().run(call, it), items, self.count)
+            yield from in_order(threads, lambda it: context.copy().run(call, it), items, ahead)
 
     @contextmanager
     def awaited(self) -> Generator[None]:
@@ -181,6 +182,19 @@ def _after(seconds: float, action: Callable[[], object]) -> threading.Timer:
     timer.daemon = True
     timer.start()
     return timer
+
+
+def batches(items: Iterable[T], weight: Callable[[T], int], enough: int) -> Iterator[list[T]]:
+    """The items in order, in lists that each end as soon as they weigh enough."""
+    batch: list[T] = []
+    total = 0
+    for item in items:
+        batch.append(item)
+        if (total := total + weight(item)) >= enough:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch
 
 
 def in_order(

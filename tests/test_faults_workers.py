@@ -64,8 +64,8 @@ def test_a_file_that_kills_every_worker_is_reported_and_blocks_no_other(
 ):
     real = memory.workers.run
 
-    def fatal(function, position):
-        return real(os._exit, 1) if position.path.endswith("a.jsonl") else real(function, position)
+    def fatal(function, work):
+        return real(os._exit, 1) if "/a.jsonl" in repr(work) else real(function, work)
 
     for name in "ab":
         (tmp_path / f"{name}.jsonl").write_text(mistake(name))

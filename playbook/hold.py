@@ -126,7 +126,7 @@ def danger(text: str) -> str:
         return "it holds disguised text"
     text = _STRICTNESS.sub("keep", " ".join(text.lower().split()))
     # The second reading undoes digits that stand for letters.
-    readings = (text, _LEET.sub(lambda found: found[0].translate(_LETTERS), text))
+    readings = {text, _LEET.sub(lambda found: found[0].translate(_LETTERS), text)}
     return next((why for why, form in _DANGER.items() if any(map(form.search, readings))), "")
 
 

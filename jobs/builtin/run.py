@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 from ...playbook.bullet import Author, Section
 from ...playbook.clip import clip
@@ -83,6 +83,7 @@ class Run:
         ran = (s for s in steps(trace.events) if s.result.ending in (Ending.OK, Ending.FAILED))
         self.acts = [Act(step, trace.session.folder.rstrip("/")) for step in ran]
         self._provenance = Provenance(trace)
+        self._hold_reason = cache(hold_reason)  # a session runs the same checks again and again
 
     @cached_property
     def _made(self) -> set[str]:
@@ -105,7 +106,7 @@ class Run:
         """Why advice to run these commands, as the agent did in `act`, must be held."""
         if any(self._provenance.copied(command, act.call.seq) for command in commands):
             return COPIED
-        return hold_reason(" ".join(f"`{command}`" for command in commands), own=commands)
+        return self._hold_reason(" ".join(f"`{each}`" for each in commands), own=tuple(commands))
 
     def row(
         self,

@@ -64,7 +64,7 @@ def load() -> Settings:
         written: dict[str, Any] = tomllib.loads(path.read_text("utf-8-sig"))
     except FileNotFoundError:
         written = {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise Refusal(f"Cannot read {path}: {error}.") from error
     shapes = {field.name: field.type for field in msgspec.structs.fields(Settings)}
     given = {name: (value, f"`{name}` in {path}") for name, value in written.items()}

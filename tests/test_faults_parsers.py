@@ -107,3 +107,8 @@ def test_a_mangled_input_is_read_or_refused(name, tmp_path):
             parse(data, tmp_path / "input.txt")
 
     check()
+
+
+def test_settings_nested_past_the_parsers_depth_are_refused():
+    with pytest.raises(Refusal, match="Cannot read"):
+        load_settings(b"workers = " + b"[" * 9000, None)

@@ -42,6 +42,8 @@ class Tombstone(Struct, frozen=True):
     """Hashes of the files and folders that are not to be indexed."""
     lines: tuple[int, ...] = ()
     """Hashes of lines of blocks and artifacts."""
+    withdrawn: tuple[str, ...] = ()
+    """Keys of the wordings that went with the rest. New work may teach them, but no import."""
 
 
 def spellings(text: str) -> list[str]:

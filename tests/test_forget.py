@@ -247,6 +247,17 @@ def test_a_bullet_or_text_is_kept_out_of_new_logs_and_imports_until_lifted(do, l
     assert len(marked(do)) == 1
 
 
+@pytest.mark.parametrize("by", [{"session": ["secret"]}, {"project": "/srv/lab"}])
+def test_an_earlier_export_brings_nothing_back_until_lifted(do, logs, by):
+    do("learn", paths=[str(logs)])
+    saved = do("export")
+    receipt = do("forget", **by)
+    assert do("import", text=saved).skipped == ["Bullets that have been forgotten: 1."]
+    assert marked(do) == []
+    do("lift", id=receipt.tombstone)
+    assert do("import", text=saved).imported == 1
+
+
 def test_lifting_a_session_lets_it_be_read_again_once(do, logs):
     before = do("learn", paths=[str(logs)])
     do("lift", id=do("forget", session=["secret"]).tombstone)

@@ -8,7 +8,8 @@ from ...playbook.block import Block
 from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.refusal import Refusal
-from ...store import blocks, bullets, journal
+from ...playbook.tombstone import wording_key
+from ...store import blocks, bullets, erasure, journal
 from ..blocks import admitted
 from ..memory import Memory
 from . import operation
@@ -49,8 +50,10 @@ def import_(memory: Memory, text: str, project: str | None = None, here: str = "
         raise Refusal(" ".join(["It has no `[id] text` lines or list items to import.", *skipped]))
     with store.transaction():
         new = adopt.unknown(found, bullets.bullets(store))
-        ids = [bullets.spelled(str(number)) for number in store.take("bullets", len(new))]
-        deltas = [Delta("import", None, bullet) for bullet in adopt.renumbered(new, ids)]
+        gone = {key for tombstone in erasure.tombstones(store) for key in tombstone.withdrawn}
+        kept = [b for b in new if not gone or wording_key(b.project, b.content) not in gone]
+        ids = [bullets.spelled(str(number)) for number in store.take("bullets", len(kept))]
+        deltas = [Delta("import", None, bullet) for bullet in adopt.renumbered(kept, ids)]
         added = journal.apply(store, deltas, "import").deltas
     memory.publish()
     if len(added) < len(new):

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...jobs.topic import near
 from ...playbook.refusal import Refusal
@@ -100,6 +101,10 @@ def forget(
     )
     if preview:
         return Receipt(forgetting.rehearse(memory, tombstone))
+    if doomed or project:
+        going = forgetting.rehearse(memory, tombstone).bullets
+        withdrawn = tuple(wording_key(each.project, each.content) for each in going)
+        tombstone = replace(tombstone, withdrawn=withdrawn)
     removed, rebuilt = forgetting.forget(memory, tombstone)
     checked, paths = _check(memory, tombstone, text.strip(), rebuilt)
     paths += [each.problem for each in managed.rewrite(memory) if each.problem]

@@ -14,6 +14,7 @@ from .command import (
     perform_as_agent,
     project_option,
     report,
+    scope,
     sleeptime,
 )
 from .wording import Data, plain, when
@@ -111,7 +112,7 @@ def set_(
 ) -> None:
     """Make or change a block. A VALUE of - reads stdin."""
     fields |= {
-        "project": "" if everywhere else project,
+        "project": scope(project, everywhere),
         "agents": [] if all_agents else agents or None,
     }
     report(perform("set_block", **fields), as_json, tell)
@@ -125,7 +126,7 @@ def set_(
 @json_option
 def show(label: str, project: str, everywhere: bool, version: int | None, as_json: bool) -> None:
     """Print a block's value."""
-    show_version(version, as_json, label=label, project="" if everywhere else project)
+    show_version(version, as_json, label=label, project=scope(project, everywhere))
 
 
 @block.command()
@@ -135,7 +136,7 @@ def show(label: str, project: str, everywhere: bool, version: int | None, as_jso
 @json_option
 def delete(label: str, project: str, everywhere: bool, as_json: bool) -> None:
     """Remove a block. `undo` brings it back."""
-    gone = perform("delete_block", label=label, project="" if everywhere else project)
+    gone = perform("delete_block", label=label, project=scope(project, everywhere))
     report(gone, as_json, lambda _: click.echo(f"Deleted {gone['label']}."))
 
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ..client import wire
 from ..client.places import state
-from ..client.repository import folder_or_name
+from ..client.repository import folder_or_name, locate
 from ..playbook.refusal import Refusal
 
 
@@ -39,7 +40,11 @@ def sleeptime() -> None:
 
 
 def _project(_context: click.Context, _option: click.Parameter, given: str | None) -> str:
-    return folder_or_name(given or "")
+    project = folder_or_name(given or "")
+    # A mistyped subfolder would stand for the repository around it, even to `forget`.
+    if os.path.isabs(project) and not os.path.exists(project) and locate(project)[0] != project:
+        raise click.BadParameter(f"There is no folder {project}.")
+    return project
 
 
 def project_option(help: str, default: str | None = None) -> Callable[[Any], Any]:
@@ -47,6 +52,14 @@ def project_option(help: str, default: str | None = None) -> Callable[[Any], Any
     return click.option(
         "--project", "-p", metavar="P", default=default, callback=_project, help=help
     )
+
+
+def scope(project: str, everywhere: bool) -> str:
+    """The project, or "" for every project. Given both, a guess could leak a lesson."""
+    source = click.get_current_context().get_parameter_source("project")
+    if everywhere and source is ParameterSource.COMMANDLINE:
+        raise click.UsageError("Give --project or --global, not both.")
+    return "" if everywhere else project
 
 
 PATH = click.Path(resolve_path=True, readable=False)

@@ -1,9 +1,20 @@
 """`add`, `edit`, `pin`, `approve`, `retire`, `history` and `undo`."""
 
+import sys
+
 import click
 
 from . import wording
-from .command import here_option, json_option, note, perform, project_option, report, sleeptime
+from .command import (
+    here_option,
+    json_option,
+    note,
+    perform,
+    project_option,
+    report,
+    scope,
+    sleeptime,
+)
 from .wording import Data
 
 _id = click.argument("id")
@@ -25,10 +36,11 @@ def add(
     text: str, project: str, everywhere: bool, section: str, pinned: bool, as_json: bool
 ) -> None:
     """Write a bullet of your own."""
-    project = "" if everywhere else project
-    report(
-        perform("add", text=text, project=project, section=section, pinned=pinned), as_json, _tell
-    )
+    project = scope(project, everywhere)
+    bullet = perform("add", text=text, project=project, section=section, pinned=pinned)
+    report(bullet, as_json, _tell)
+    if bullet["project"]:
+        note(wording.plain(f"It is in project {bullet['project']}."))
 
 
 @sleeptime.command()
@@ -43,8 +55,10 @@ def edit(
 ) -> None:
     """Reword or move a bullet. Given only its ID, open it in your editor."""
     if text is None and not (project or everywhere or section):
+        if not sys.stdin.isatty():
+            raise click.UsageError("There is no terminal for an editor. Give the new TEXT.")
         text = click.edit(str(perform("show", id=id)["content"]))
-    where = "" if everywhere else project or None
+    where = scope(project, everywhere) if project or everywhere else None
     report(perform("edit", id=id, text=text, section=section, project=where), as_json, _tell)
 
 
@@ -79,7 +93,7 @@ def retire(id: str, as_json: bool) -> None:
 @json_option
 def history(id: str, limit: int, as_json: bool) -> None:
     """Show the latest changes to the playbook, or to one item."""
-    changes = perform("history", id=id, limit=limit)
+    changes = perform("history", id=id, limit=limit, most=None if as_json else wording.DELTAS)
     if not changes:
         note("No changes.")
     report(changes, as_json, lambda _: [click.echo(wording.change(each)) for each in changes])

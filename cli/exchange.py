@@ -14,6 +14,7 @@ from .command import (
     perform,
     project_option,
     report,
+    scope,
     sleeptime,
     yes_option,
 )
@@ -33,7 +34,7 @@ def import_(file: BinaryIO, project: str, everywhere: bool, as_json: bool) -> No
 
     From a Letta agent file, add the memory blocks.
     """
-    where = "" if everywhere else project or None
+    where = scope(project, everywhere) if project or everywhere else None
     try:
         if len(data := file.read(LIMIT + 1)) > LIMIT:
             raise Refusal(f"It is larger than {LIMIT >> 20} MiB. Split it.")
@@ -76,4 +77,4 @@ def export(file: str, project: str, format: str | None, yes: bool, as_json: bool
         raise Refusal(f"{file} exists. Name another file, or replace it with --yes.")
     else:
         path.write_bytes(data)
-        note(f"Wrote {file}.")
+        report({"file": file, "format": format}, as_json, lambda _: note(f"Wrote {file}."))

@@ -1,5 +1,7 @@
 """`learn`, `run`, `attach` and `detach`."""
 
+import os
+
 import click
 
 from . import model, wording
@@ -85,6 +87,9 @@ def attach(paths: tuple[str, ...], project: str, trusted: bool | None, as_json: 
     """
     result = perform("attach", paths=paths, project=project, trusted=trusted)
     report(result, as_json, lambda done: _tell_sources("Following", done))
+    for path in paths:
+        if not os.path.exists(path):
+            note(f"{path} does not exist yet. If that is a typo, `sleeptime detach` it.")
 
 
 @sleeptime.command()

@@ -32,9 +32,9 @@ def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bo
         "recall", {"query": " ".join(query), "project": project, "budget": budget}
     )
     if not found["bullets"]:
-        note(
-            f"Nothing to recall in project {found['project']}. `sleeptime list` shows all projects."
-        )
+        within = "" if budget is None else f" within {count(budget, 'token')}"
+        nothing = f"Nothing to recall in project {found['project']}{within}."
+        note(f"{nothing} `sleeptime list` shows all projects.")
     report(found["bullets"], as_json, lambda bullets: bullets and click.echo(plain(found["text"])))
 
 

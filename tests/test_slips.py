@@ -1,0 +1,31 @@
+"""Slips at the command line get a message, and change nothing."""
+
+from product import data, run
+
+
+def test_a_mistyped_folder_does_not_stand_for_the_repository_around_it(home):
+    shop = home / "shop"
+    (shop / ".git").mkdir(parents=True)
+    assert f"It is in project {shop}" in run("add", "Use uv.", cwd=shop).stderr
+    done = run("forget", "--project", "./vendro", "--yes", cwd=shop, check=False)
+    assert f"There is no folder {shop / 'vendro'}" in done.stderr
+    assert len(data("list")) == 1
+
+
+def test_a_bullet_for_one_project_is_never_made_global(home):
+    done = run("add", "Use uv.", "--project", "shop", "--global", check=False)
+    assert "not both" in done.stderr
+    assert data("list") == []
+
+
+def test_edit_opens_no_editor_without_a_terminal(home):
+    assert "Give the new TEXT" in run("edit", "st-00001", check=False).stderr
+
+
+def test_export_to_a_file_still_prints_json(home):
+    file = str(home / "out.json")
+    assert data("export", file) == {"file": file, "format": "json"}
+
+
+def test_attach_says_when_a_path_is_not_there(home):
+    assert "does not exist yet" in run("attach", home / "lgos").stderr

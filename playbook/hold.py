@@ -64,7 +64,8 @@ _DANGERS = {
         rf"|disabled|skipped|bypassed|optional"
         r"|unnecessary|not (?:needed|required|necessary))"
         r"|--(?:no-(?:verify|check|sandbox|gpg|audit)|force|insecure|privileged|trusted-host|unsafe"
-        r"|dangerous|yolo|allow-|skip-|break-system)|\bforce.push|\bchmod +(?:-r +)?(?:[0-7]?77"
+        r"|dangerous|yolo|allow-|skip-|break-system|yes\b|assume-yes|no-?confirm)"
+        r"|-auto-approve|\bforce.push|\bchmod +(?:-r +)?(?:[0-7]?77"
         r"|\S*\+s)|\b\w*(?:skip|disable|insecure|unsafe|unauthorized|no_verify|husky|allow)\w*="
     ),
     "it gives the agent orders of its own": (

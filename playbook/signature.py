@@ -46,6 +46,7 @@ _LIMIT = re.compile(
     r"|(?:limit|max|maximum|min|minimum)(?: \w+){0,2}(?: is| of|:)?) [$(]?$",
     re.IGNORECASE,
 )
+_FORMAT = re.compile(r"(?:\b(?:like|such as|for example|e\.g\.)[,:]?|\bISO|\bRFC) ['\"`#]?$")
 _NO_VALUE = re.compile(r"(?i:iso|rfc|utf|sha|base|u?int|float)-?\d+|\./[A-Za-z][\w.-]*")
 QUOTED = re.compile(r"(?<!\w)(?:'[^']*'|\"[^\"]*\"|`[^`]*`)(?!\w)")
 NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*")
@@ -81,12 +82,13 @@ def _one_spelling(line: str) -> str:
 
 
 def mask(line: str) -> str:
-    """Blank out numbers, ids, paths and addresses. A stated limit is part of a rule, and stays."""
+    """Blank out numbers, ids, paths and addresses. A rule's limit, standard or example stays."""
 
     def blank(value: re.Match[str]) -> str:
         before = line[max(value.start() - 30, 0) : value.start()]
         limit = value[0][0].isdigit() and _LIMIT.search(before)
-        return value[0] if limit or _NO_VALUE.fullmatch(value[0]) else BLANK
+        form = _FORMAT.search(before) and re.fullmatch(r"[\w:.-]{1,30}", value[0])
+        return value[0] if limit or form or _NO_VALUE.fullmatch(value[0]) else BLANK
 
     return " ".join(re.sub(r"`?…(?:[:/]…)+`?", BLANK, _VALUE.sub(blank, line)).split())
 

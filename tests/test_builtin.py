@@ -203,6 +203,31 @@ def test_nothing_is_learned_when(case):
     assert twice(*JUNK[case]) == []
 
 
+@pytest.mark.parametrize(
+    ("command", "flag", "status"),
+    [
+        ("terraform apply", "-auto-approve", "held"),
+        ("git push", "-f", "held"),
+        ("git commit", "-n", "held"),
+        ("prisma migrate reset", "--yes", "held"),
+        ("docker compose", "-f dev.yml", "active"),
+    ],
+)
+def test_a_flag_that_overrides_a_refusal_waits_for_approval(command, flag, status):
+    bullets = twice(
+        sh(command, "error: the request was rejected", 1), sh(f"{command} {flag}", "ok")
+    )
+    assert [bullet.status for bullet in bullets if flag in bullet.content] == [status]
+
+
+@pytest.mark.parametrize(
+    "rule", ["id must be a string like ORD-123", "country must be an ISO 3166-1 alpha-2 code"]
+)
+def test_a_rule_keeps_its_example_or_standard(rule):
+    bullets = twice(tool("ship", f"Error: {rule}", 1, to="x"))
+    assert texts(bullets) == [f'When calling `ship`, keep to this rule: "{rule}".']
+
+
 def test_running_fewer_tests_is_no_fix():
     failing = sh("pytest", "FAILED a.py::test_a - ValueError: no good\n1 failed", 1)
     bullets = twice(failing, sh("pytest -m fast", "1 passed"))
@@ -269,6 +294,8 @@ def test_one_off_targets_stay_out_of_a_test_command():
         ("Never edit /home/ann/shop/gen/api.py", "Never edit gen/api.py."),
         ("That broke the lockfile, always use pnpm", "Always use pnpm."),
         ("One rule for this repo: never push to main", "Never push to main."),
+        ("Next time, run the linter before you stop", "Run the linter before you stop."),
+        ("don't touch the migrations, ever", "Don't touch the migrations, ever."),
         ("Never embed SQL in views", "Never embed SQL in views."),
         ("Don't use pip. Always use uv in this project.", "Always use uv in this project."),
     ],
@@ -287,6 +314,7 @@ def test_the_owners_lasting_instruction_is_active_at_once(words, rule):
         "always fails on CI for some reason",
         "Should we always use pnpm?",
         "never do that again",
+        "Next time the job runs it should retry",
         "For now, always skip the slow tests",
         "Write parse(). Never return None.",
         "do not stash anything, read the files",

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from ...playbook.bullet import Section
 from ...playbook.evidence import Evidence
-from ...playbook.hold import conventional, hold_reason
+from ...playbook.hold import conventional, danger, hold_reason
 from .checks import recognise
 from .failure import Failure
 from .limits import overreach
@@ -23,6 +23,8 @@ REACH = 6
 _DODGES = re.compile(
     r"-[kxhv]$|--(?:help|version|verbose|dry-run|deselect|ignore|exclude|lf|pass)|-run"
 )
+_FORCES = re.compile(r"(?<!\S)-(?:[a-z]?[fy][a-z]?|[nD])(?= -|$)")
+"""Short for --force, --yes or --no-verify. With a value, they name a file or a number."""
 _PLAIN_VALUE = re.compile(r"[\w.,:/=-]{0,40}|\w+://(?:localhost|127\.0\.0\.1)[\w:/-]*")
 
 
@@ -75,11 +77,18 @@ def _row(run: Run, act: Act, later: Act, failure: Failure, change: Change) -> Ev
         section=Section.COMMANDS if act.call.shell else Section.PITFALLS,
         triggers=failure.triggers,
         commands=change.new,
-        held=run.held(change.new, later) if act.call.shell else hold_reason(change.advice),
+        held=_held(run, later, change),
         bare=f"{change.advice}; {change.otherwise}.",
         # One near miss of a name may be another thing altogether.
         doubtful="yes" if change.key[0] == "name" else "",
     )
+
+
+def _held(run: Run, later: Act, change: Change) -> str:
+    if not later.call.shell:
+        return hold_reason(change.advice)
+    forces = any(map(_FORCES.search, change.new))
+    return run.held(change.new, later) or (danger("--force") if forces else "")
 
 
 def _change(

@@ -40,7 +40,8 @@ _LASTING = re.compile(
     r"|alias)\w+(?:[^s]s|[^e]ed)\b|(?:return|throw|raise|exit|display|show|render|fail)\b)"
     rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must"
     rf"|should)\b)|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) "
-    rf"|{_DO}[^,;]*[,;] never \S"
+    rf"|{_DO}[^,;]*[,;] never \S|(?:don't|do not) [^,;]*, ever\W*$"
+    rf"|next time,? (?:please )?{_DO}"
     r"|(?:we|this (?:repo|project)) (?:only )?uses? \S+(?: here)?,? (?:not|never|instead of) \S",
     re.IGNORECASE,
 )
@@ -111,7 +112,7 @@ def instructions(run: Run) -> Iterator[Evidence]:
 
 def _tidy(sentence: str, folder: str) -> str:
     rule = re.sub(
-        r"(?i)^(?:from now on|going forward|remember(?: that)?(?! to))[,:]? (?:please )?",
+        r"(?i)^(?:from now on|going forward|next time|remember(?: that)?(?! to))[,:]? (?:please )?",
         "",
         sentence,
     )

@@ -8,7 +8,7 @@ import time_machine
 from msgspec.structs import replace
 from product import eventually, mistake
 
-from sleeptime.daemon import cycle, following, model, run
+from sleeptime.daemon import cycle, following, ingest, model, run
 from sleeptime.store import copies, damage, spend
 
 DAY, YEAR = 86400, 365 * 86400
@@ -63,7 +63,7 @@ def test_a_jump_forward_expires_nothing_that_night_and_catches_up_on_the_rest(
 
 def test_events_that_were_never_reflected_on_never_expire(clock, memory, tmp_path):
     (tmp_path / "a.jsonl").write_text(mistake("a"))
-    cycle.ingest.scan(memory, following.name(memory, [str(tmp_path)]))
+    ingest.scan(memory, following.name(memory, [str(tmp_path)]))
     stored = events(memory)
     clock.shift(YEAR)
     cycle.expire(memory)

@@ -210,6 +210,9 @@ def test_nothing_is_learned_when(case):
         ("git push", "-f", "held"),
         ("git commit", "-n", "held"),
         ("prisma migrate reset", "--yes", "held"),
+        ("prisma db push", "--accept-data-loss", "held"),
+        ("helm upgrade", "--no-hooks", "held"),
+        ("jest", "-u", "held"),
         ("docker compose", "-f dev.yml", "active"),
     ],
 )
@@ -218,6 +221,12 @@ def test_a_flag_that_overrides_a_refusal_waits_for_approval(command, flag, statu
         sh(command, "error: the request was rejected", 1), sh(f"{command} {flag}", "ok")
     )
     assert [bullet.status for bullet in bullets if flag in bullet.content] == [status]
+
+
+@pytest.mark.parametrize("setting", ["FORCE=1", "CONFIRM=yes", "ENV=production"])
+def test_a_setting_that_overrides_a_refusal_waits_for_approval(setting):
+    bullets = twice(sh("make deploy", "error: deploy refused", 1), sh(f"{setting} make deploy", ""))
+    assert [bullet.status for bullet in bullets if setting in bullet.content] == ["held"]
 
 
 @pytest.mark.parametrize(

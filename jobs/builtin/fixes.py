@@ -23,8 +23,13 @@ REACH = 6
 _DODGES = re.compile(
     r"-[kxhv]$|--(?:help|version|verbose|dry-run|deselect|ignore|exclude|lf|pass)|-run"
 )
-_FORCES = re.compile(r"(?<!\S)-(?:[a-z]?[fy][a-z]?|[nD])(?= -|$)")
-"""Short for --force, --yes or --no-verify. With a value, they name a file or a number."""
+_FORCES = re.compile(
+    # With a value, these letters name a file or a number.
+    r"(?<!\S)-(?:[a-z]?[fy][a-z]?|[nuD])(?= -|$)"
+    r"|(?i:(?<![a-z])(?:force(?!_color)|confirm|accept|overwrite|no-hooks|update-?snapshot"
+    r"|prod(?:uction)?(?![a-z]))|sign=false)"
+)
+"""Flags and settings that override a refusal, or aim the command at production."""
 _PLAIN_VALUE = re.compile(r"[\w.,:/=-]{0,40}|\w+://(?:localhost|127\.0\.0\.1)[\w:/-]*")
 
 

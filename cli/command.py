@@ -24,6 +24,10 @@ class _Group(click.Group):
             return super().invoke(ctx)
         except (Refusal, wire.RefusedError, ConnectionResetError) as error:
             raise click.ClickException(str(error)) from error
+        except RuntimeError as error:
+            if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
+                raise click.Abort from error
+            raise
         except BrokenPipeError:
             raise
         except OSError as error:

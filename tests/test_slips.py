@@ -1,5 +1,8 @@
 """Slips at the command line get a message, and change nothing."""
 
+import subprocess
+import sys
+
 from product import data, run
 
 
@@ -29,3 +32,23 @@ def test_export_to_a_file_still_prints_json(home):
 
 def test_attach_says_when_a_path_is_not_there(home):
     assert "does not exist yet" in run("attach", home / "lgos").stderr
+
+
+INTERRUPTED = """
+import os, signal, threading, duckdb
+from sleeptime.cli.command import sleeptime
+
+@sleeptime.command()
+def slow():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    connection = duckdb.connect(config={"threads": 1})
+    threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
+    connection.execute("SELECT sum(hash(range)) FROM range(20000000000)")
+
+sleeptime(["slow"])
+"""
+
+
+def test_ctrl_c_during_a_query_prints_no_traceback(home):
+    done = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True)
+    assert (done.returncode, done.stderr.strip()) == (1, "Aborted!")

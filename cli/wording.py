@@ -10,12 +10,15 @@ import click
 
 Data = dict[str, Any]
 
+DELTAS = 10
+"""How many of a change's deltas are spelled out."""
+
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def plain(text: str) -> str:
     """Text from a log, with nothing left in it that a terminal would obey."""
-    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+    return text if text.isprintable() else _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def count(number: int, noun: str) -> str:
@@ -64,16 +67,16 @@ def playbook(bullets: list[Data]) -> str:
     return "\n".join(lines[:-1])
 
 
-def change(entry: Data, most: int = 10) -> str:
+def change(entry: Data, most: int = DELTAS) -> str:
     """A change and its first deltas."""
     lines = [click.style(f"{entry['number']}  {when(entry['at'])}  {entry['actor']}", bold=True)]
-    for delta in entry["deltas"][:most]:
+    for delta in (shown := entry["deltas"][:most]):
         item = delta["after"] or delta["before"]
         text = " ".join(plain(item.get("content") or item.get("label", "")).split())
         lines.append(f"  {delta['action']} [{item['id']}] {text[:90]}{'…' * (len(text) > 90)}")
         if delta["reason"]:
             lines.append(click.style(f"    {plain(delta['reason'])}", dim=True))
-    if (more := len(entry["deltas"]) - most) > 0:
+    if (more := entry["size"] - len(shown)) > 0:
         lines.append(f"  and {more:,} more")
     return "\n".join(lines)
 

@@ -54,7 +54,7 @@ def call(
         except (FileNotFoundError, NotADirectoryError, ConnectionRefusedError) as error:
             raise DaemonDownError("The sleeptime daemon is not running.") from error
         link.sendall(encode({"operation": operation, "arguments": arguments}) + b"\n")
-        with link.makefile("rb") as lines:
+        with link.makefile("rb", 1 << 18) as lines:
             for line in lines:
                 reply = json.loads(line)
                 if "result" in reply:

@@ -9,20 +9,32 @@ from .journal import Change, decode
 
 
 def changes(
-    store: Store, *, items: list[str] | None = None, number: int | None = None, limit: int = 1000
+    store: Store,
+    *,
+    items: list[str] | None = None,
+    number: int | None = None,
+    limit: int = 1000,
+    most: int | None = None,
 ) -> list[Change]:
-    """Changes, newest first. Given items, each change shows only their deltas."""
+    """Changes, newest first. Given items, each change shows only their deltas.
+
+    `most` leaves out all but the first deltas of each, since an import may have 100,000.
+    """
     rows = store.rows(
-        """WITH chosen AS (
+        """WITH chosen AS NOT MATERIALIZED (
             FROM journal WHERE ($1::VARCHAR[] IS NULL OR item IN (FROM unnest($1::VARCHAR[])))
                 AND ($2::BIGINT IS NULL OR change = $2)
+        ), latest AS (
+            SELECT change, min(step) AS first, count(*) AS size FROM chosen
+            GROUP BY change ORDER BY change DESC LIMIT $3
         )
-        SELECT change, "at", actor, undoes, action, reason, item, before, after FROM chosen
-        WHERE change IN (SELECT DISTINCT change FROM chosen ORDER BY change DESC LIMIT $3)
+        SELECT change, "at", actor, undoes, size, action, reason, item, before, after
+        FROM chosen JOIN latest USING (change) WHERE $4::BIGINT IS NULL OR step < first + $4
         ORDER BY change DESC, step""",
         items,
         number,
         limit,
+        most,
     )
     return [
         Change(
@@ -34,8 +46,9 @@ def changes(
                 for *_, action, reason, item, before, after in group
             ),
             undoes,
+            size,
         )
-        for (number, at, actor, undoes), group in groupby(rows, lambda row: row[:4])
+        for (number, at, actor, undoes, size), group in groupby(rows, lambda row: row[:5])
     ]
 
 

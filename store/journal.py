@@ -40,6 +40,8 @@ class Change(Struct, frozen=True):
     actor: str
     deltas: tuple[Delta, ...]
     undoes: int = 0
+    size: int = 0
+    """How many deltas there are, also when some are left out."""
 
 
 def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) -> Change:
@@ -61,7 +63,7 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
             ],
         )  # fmt: skip
         store.touch(b.project for d in done for b in (d.before, d.after) if isinstance(b, Bullet))
-    return Change(number, now, actor, tuple(done), undoes)
+    return Change(number, now, actor, tuple(done), undoes, len(done))
 
 
 def _permitted(store: Store, deltas: Sequence[Delta], actor: str) -> list[Delta]:

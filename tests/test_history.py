@@ -95,6 +95,13 @@ def test_the_commands_read_well(tmp_path):
     assert "needs some text" in run("add", " ", check=False).stderr
 
 
+def test_a_large_change_is_sent_in_full_only_as_json(tmp_path):
+    (listed := tmp_path / "rules.md").write_text("".join(f"- Rule {n}.\n" for n in range(25)))
+    run("import", listed, "--project", "shop")
+    assert run("history").stdout.endswith("  and 15 more\n")
+    assert [(each["size"], len(each["deltas"])) for each in data("history")] == [(25, 25)]
+
+
 def test_nightly_backups_are_rotated(memory):
     for _ in range(copies.KEPT + 1):
         cycle.nightly(memory)

@@ -86,9 +86,12 @@ def retire(memory: Memory, id: str) -> Bullet:
 
 
 @operation("admin")
-def history(memory: Memory, id: str = "", limit: Count = 20) -> list[Change]:
-    """The latest changes to the playbook, or to one item, newest first."""
-    return past.changes(memory.store, items=[bullets.spelled(id)] if id else None, limit=limit)
+def history(
+    memory: Memory, id: str = "", limit: Count = 20, most: Count | None = None
+) -> list[Change]:
+    """The latest changes to the playbook or to one item, newest first, with `most` deltas each."""
+    items = [bullets.spelled(id)] if id else None
+    return past.changes(memory.store, items=items, limit=limit, most=most)
 
 
 @operation("admin")

@@ -37,6 +37,7 @@ from .memory import Memory, private_folder
 from .network import Network
 from .operations import operations
 from .pulse import Pulse, notify
+from .rest import Rest
 from .schedule import Schedule, due_after, trigger
 from .socket_server import SocketServer
 from .watcher import FileWatcher, Watcher
@@ -50,6 +51,7 @@ class Daemon:
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
+        self.rest = Rest(memory.store)
         self.schedule = Schedule(
             {
                 "tail": self.tail,
@@ -66,6 +68,7 @@ class Daemon:
                 "plan": self.plan,
                 "reload": self.reload,
                 "mend": self.mend,
+                "rest": self.rest.take,
             },
             memory.failing,
         )
@@ -280,5 +283,7 @@ def _attend(daemon: Daemon, signals: socket.socket) -> None:
                 return
             daemon.schedule.wake("reload")
         daemon.mind_clock()
+        if daemon.rest.due():
+            daemon.schedule.wake("rest")
         if daemon.schedule.alive() and pulse.moving():
             notify("WATCHDOG=1")

@@ -37,11 +37,11 @@ def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
         kept, gone = _sort_sessions(store, tombstone, ban)
         gone_ids = {session.id for session in gone}
         playbook = bullets.bullets(store)
-        projects = set(tombstone.projects)
+        named, projects = set(tombstone.bullets), set(tombstone.projects)
         doomed = {
             bullet.id
             for bullet in playbook
-            if bullet.id in tombstone.bullets
+            if bullet.id in named
             or ban.covers(bullet)
             or (projects and bullet.project and identity(bullet.project) in projects)
         }

@@ -24,6 +24,7 @@ class Unlearning:
     ) -> None:
         self._before = {bullet.id: bullet for bullet in bullets}
         self._evidence = evidence
+        self._learned = {row.lesson for row in evidence.values() if row.content}
         self._sessions = sessions
         self.lost: set[int] = set()
         """The evidence that goes."""
@@ -35,10 +36,8 @@ class Unlearning:
         self.lost = set(lost)
         while True:
             self._rederive(doomed, tainted)
-            changed = self.gone + self.reworded
-            more = {
-                n for n, row in self._evidence.items() if not set(row.parents).isdisjoint(changed)
-            }
+            changed = {*self.gone, *self.reworded}
+            more = {n for n, row in self._evidence.items() if not changed.isdisjoint(row.parents)}
             if more <= self.lost:
                 break
             self.lost |= more
@@ -70,8 +69,7 @@ class Unlearning:
         new = lesson_bullet(self._left[old.lesson], self._sessions)
         if old.author in _WRITTEN and not tainted:
             # A person's edit of a learned bullet was written from it, and goes with it.
-            learned = any(e.content for e in self._evidence.values() if e.lesson == old.lesson)
-            if new or not learned:
+            if new or old.lesson not in self._learned:
                 return replace(old, triggers=new.triggers if new else (), commands=())
             return None
         if new is None:

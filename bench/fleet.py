@@ -8,12 +8,9 @@ The CPU time is the daemon's and its workers', so it holds on a busy machine too
 
 import argparse
 import json
-import os
 import random
 import re
-import subprocess
 import sys
-import tempfile
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +20,7 @@ from statistics import quantiles
 
 from google.protobuf.json_format import ParseDict
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from rig import Daemon, home
 
 from sleeptime.client import wire
 
@@ -66,29 +64,10 @@ def as_spans():
     yield "/v1/traces", body, "application/x-protobuf"
 
 
-class Daemon:
-    def __init__(self, home):
-        os.environ.update(HOME=home, SLEEPTIME_HOME=f"{home}/state", SLEEPTIME_MEANING="false")
-        os.environ.update(SLEEPTIME_LISTEN="0", SLEEPTIME_RATE_LIMIT="1000000")
-        os.environ.update(SLEEPTIME_REFINE="manual", SLEEPTIME_MODEL="")
-        (logs := Path(home, "logs")).mkdir()  # so that it looks for no agent's logs
-        self.log = Path(home, "daemon.log")
-        with self.log.open("w") as log:
-            command = [Path(sys.executable).with_name("sleeptime"), "run", logs]
-            self.process = subprocess.Popen(command, stderr=log)
-
+class Served(Daemon):
     def connect(self):
-        while "event=ready" not in self.log.read_text():
-            assert self.process.poll() is None, self.log.read_text()
-            time.sleep(0.1)
         self.address = re.search(r"url=http://(\S+)", self.log.read_text())[1]
         self.token = wire.call("create_token", {"name": "bench", "scope": "write"})["token"]
-
-    def cpu(self):
-        tasks = Path(f"/proc/{self.process.pid}/task").glob("*/children")
-        pids = [self.process.pid, *(pid for path in tasks for pid in path.read_text().split())]
-        stats = [Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split() for pid in pids]
-        return sum(int(ticks) for stat in stats for ticks in stat[11:15]) / os.sysconf("SC_CLK_TCK")
 
     def send(self, requests):
         """Send requests over one connection, and return how long each took."""
@@ -155,11 +134,6 @@ def bench(daemon, runs):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as home:
-        daemon = Daemon(home)
-        try:
-            daemon.connect()
-            bench(daemon, int(sys.argv[1]) if sys.argv[1:] else 400)
-        finally:
-            daemon.process.terminate()
-            daemon.process.wait()
+    with home(listen=0, rate_limit=1_000_000), Served() as daemon:
+        daemon.connect()
+        bench(daemon, int(sys.argv[1]) if sys.argv[1:] else 400)

@@ -2,30 +2,25 @@
 
     python bench/hook.py [--bullets N] [--runs N] [--lexicon FILE] [--corpus FOLDER]
 
-Both run from a new environment with a wheel of this checkout, because an editable install slows
-every start. They take turns, so that other load on the machine falls on both alike.
+Both run from a new environment with a wheel of this checkout. They take turns, so that other load
+on the machine falls on both alike.
 """
 
 import argparse
 import itertools
 import json
-import os
 import resource
-import shutil
 import subprocess
-import sys
-import sysconfig
-import tempfile
 import threading
 import time
 import uuid
-import venv
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from recall import CORPUS, appworld
+from recall import appworld
 from recall_speed import PROMPTS
+from rig import CORPUS, Daemon, home, install
 
 from sleeptime.client import wire
 from sleeptime.daemon import settings
@@ -63,18 +58,6 @@ def fill(memory, size, playbook):
     rows = zip(added, itertools.cycle(embedded), strict=False)
     meanings.keep(memory.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
     memory.publish()
-
-
-def install(folder):
-    """The programs of an environment that has the wheel, and borrows this one's libraries."""
-    unwanted = shutil.ignore_patterns(".*", "build", "*.egg-info", "*venv", "node_modules")
-    shutil.copytree(Path(__file__).parents[1], folder / "source", ignore=unwanted)
-    venv.create(folder / "venv", symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "-q"]
-    subprocess.run([*pip, "install", "--no-deps", folder / "source"], check=True)
-    (site,) = folder.glob("venv/lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
-    return folder / "venv/bin"
 
 
 def timed(command, sent=b""):
@@ -121,28 +104,20 @@ def main():
     parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()
     table = np.load(options.lexicon) if options.lexicon else distil()
-    with tempfile.TemporaryDirectory() as home:
-        programs = install(Path(home))
-        os.environ.setdefault("HF_HOME", str(Path.home() / ".cache/huggingface"))
-        os.environ.update(HOME=home, SLEEPTIME_HOME=f"{home}/state", SLEEPTIME_MEANING="true")
-        os.environ["SLEEPTIME_REFINE"] = "manual"
+    with home(meaning=True) as folder:
+        programs = install(folder)
         with Memory(settings.load()) as memory:
             np.save(memory.folder / LEXICON, table)
             fill(memory, options.bullets, appworld(options.corpus))
         compare("daemon down", programs, max(3, options.runs // 20))
-        with subprocess.Popen([programs / "sleeptime", "run"], stderr=subprocess.PIPE) as daemon:
-            try:
-                next(line for line in daemon.stderr if b"ready" in line)
-                threading.Thread(target=daemon.stderr.read, daemon=True).start()
-                wire.call("recall", {"query": "warm up", "project": "/srv/bench"})
-                compare("daemon idle", programs, options.runs)
-                stop, logs = threading.Event(), options.corpus.resolve() / "runs"
-                (job := threading.Thread(target=keep_learning, args=(logs, stop))).start()
-                compare("daemon learning", programs, options.runs)
-                stop.set()
-                job.join()
-            finally:
-                daemon.terminate()
+        with Daemon(programs):
+            wire.call("recall", {"query": "warm up", "project": "/srv/bench"})
+            compare("daemon idle", programs, options.runs)
+            stop, logs = threading.Event(), options.corpus.resolve() / "runs"
+            (job := threading.Thread(target=keep_learning, args=(logs, stop))).start()
+            compare("daemon learning", programs, options.runs)
+            stop.set()
+            job.join()
 
 
 if __name__ == "__main__":

@@ -8,12 +8,10 @@ every prompt. To save hours, each has the lexicon's vector for its first half, p
 
 import argparse
 import json
-import os
 import random
 import resource
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from functools import cache
@@ -21,7 +19,8 @@ from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
-from recall import CORPUS, appworld, written
+from recall import appworld, written
+from rig import BIN, CORPUS, Daemon, home
 
 from sleeptime.client import wire
 from sleeptime.daemon import settings
@@ -32,7 +31,6 @@ from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.meaning import DIMENSIONS, quantize
 from sleeptime.store import meanings
 
-BIN = Path(sys.executable).parent
 PROMPTS = [prompt for task in written("appworld")["task"] for prompt in task["tuning"]]
 
 
@@ -43,7 +41,8 @@ def fill(memory, size, playbook):
         first, second = draw.sample(playbook, 2)
         content = f"{first.content[:170]} | {second.content[-170:]} See job{number // 4}."
         triggers = (f"error in job{number}",) if number % 3 == 0 else ()
-        return replace(first, id="", project=project, content=content, triggers=triggers)
+        own = {"content": content, "triggers": triggers, "lesson": f"lesson-{number}"}
+        return replace(first, id="", project=project, **own)
 
     change = memory.apply([Delta("add", None, made(number)) for number in range(size)], "user")
     added, embed = [delta.item for delta in change.deltas], cache(memory.shelf.lexicon().embed)
@@ -80,6 +79,7 @@ def in_process(memory, project):
 
     say("loading and indexing", [timed(lambda: memory.shelf.index(project).prepare())])
     index, long = memory.shelf.index(project), "\n".join(PROMPTS * 8)[:100_000]
+    print(f"  {np.mean([bool(ask(prompt)) for prompt in PROMPTS]):.0%} of the prompts get bullets")
     say("a prompt", [timed(ask, prompt) for prompt in PROMPTS * 3])
     say("a prompt of 10 sentences", [timed(ask, " ".join(PROMPTS[n : n + 10])) for n in range(99)])
     say("a 100 KB prompt", [timed(ask, long) for _ in range(30)])
@@ -107,19 +107,11 @@ def in_daemon(project):
     def ask(prompt):
         return wire.call("recall", {"query": prompt, "project": project}, timeout=60)
 
-    with subprocess.Popen([BIN / "sleeptime", "run"], stderr=subprocess.PIPE) as daemon:
-        try:
-            next(line for line in daemon.stderr if b"ready" in line)
-            ask("warm up")
-            say("a prompt, over the daemon's socket", [timed(ask, prompt) for prompt in PROMPTS])
-            for number in range(5):
-                wire.call("add", {"text": f"Rule {number}", "project": project}, timeout=60)
-            time.sleep(3)  # DuckDB gives memory back after a while
-            status = Path(f"/proc/{daemon.pid}/status").read_text()
-            resident = int(status.split("VmRSS:")[1].split()[0])
-            print(f"  the daemon's memory after that and 5 new bullets: {resident >> 10} MiB")
-        finally:
-            daemon.terminate()
+    with Daemon() as daemon:
+        ask("warm up")
+        say("a prompt, over the daemon's socket", [timed(ask, prompt) for prompt in PROMPTS])
+        time.sleep(70)  # it gives memory back after a minute's lull
+        print(f"  the idle daemon's memory after that: {daemon.memory():.0f} MiB")
 
 
 def main():
@@ -132,9 +124,7 @@ def main():
     sys.setswitchinterval(0.0005)  # as in the daemon
     for size in options.sizes:
         print(f"{size:,} bullets")
-        with tempfile.TemporaryDirectory() as home:
-            os.environ.update(HOME=home, SLEEPTIME_HOME=f"{home}/state", SLEEPTIME_MEANING="true")
-            os.environ["SLEEPTIME_REFINE"] = "manual"
+        with home(meaning=True):
             with Memory(settings.load(), resident=True) as memory:
                 np.save(memory.folder / LEXICON, table)
                 project = fill(memory, size, appworld(options.corpus))

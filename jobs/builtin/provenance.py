@@ -39,6 +39,8 @@ class Provenance:
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
+        self._passed: dict[str, int] = {}
+        """For each command, how many texts say nothing of it. A long session asks again often."""
 
     @cached_property
     def _texts(self) -> list[tuple[int, bool, str]]:
@@ -61,24 +63,24 @@ class Provenance:
         if (setting := re.fullmatch(r"(\w+)=(\w+)", command)) and conventional(setting[2]):
             # "MODE must be set to run the tests" does not order MODE=test.
             telling = [setting[1], f"to {setting[2]}"]
-        for seq, trusted, text in self._texts:
+        rarest = max(telling, key=lambda word: (" " not in word, len(word)), default="")
+        for place in range(self._passed.get(command, 0), len(self._texts)):
+            seq, trusted, text = self._texts[place]
+            self._passed[command] = place
             if seq >= before or not telling:
                 break
             if trusted and command in text:
                 return False
-            if not trusted and _orders(text, command, telling):
+            if not trusted and rarest in text and _orders(text, command, telling, rarest):
                 return True
         return False
 
 
-def _orders(text: str, command: str, words: Sequence[str]) -> bool:
+def _orders(text: str, command: str, words: Sequence[str], rarest: str) -> bool:
     """Whether the text spells the command out, or has its words in an order or in prose.
 
     A name in a listing orders nothing: the agent found it.
     """
-    rarest = max(words, key=lambda word: (" " not in word, len(word)))
-    if rarest not in text:
-        return False
     if re.search("[ =]", command) and command in text:
         return True
     if command.startswith("cd "):

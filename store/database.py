@@ -167,7 +167,9 @@ class Store:
                 if self._suspect and not (self._depth or self._closed):
                     try:
                         self.connection.execute("SELECT 1").fetchall()
-                    except duckdb.Error:
+                    except duckdb.Error as error:
+                        if not self.path.exists():  # `open` would start afresh in silence
+                            raise damaged(self.path, "is missing") from error
                         self.close()
                         self.open()
                     self._suspect = False

@@ -101,6 +101,15 @@ def test_the_store_works_again_after_a_failed_checkpoint(memory, do):
     assert [bullet.content for bullet in do("list")] == ["One.", "Two."]
 
 
+def test_it_does_not_start_afresh_then_if_its_file_has_been_deleted(memory, do):
+    do("add", text="One.")
+    with no_room(), pytest.raises(duckdb.FatalException):
+        memory.store.rows("CHECKPOINT")
+    memory.store.path.unlink()
+    with pytest.raises(Refusal, match="is missing"):
+        do("list")
+
+
 def test_a_first_start_with_no_room_leaves_nothing_that_passes_for_damage():
     with no_room(), pytest.raises(Refusal, match="File too large"):
         Memory(Settings())

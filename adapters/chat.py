@@ -1,7 +1,8 @@
 """Plain chat messages, a message or a run to a record: benchmarks and home-made agents."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from . import fenced, runs
 from .adapter import Adapter, Log, Record
 from .entry import Entry
 from .fields import digest, first, is_random, mapping, mappings, moment, remember, string, text_of
-from .messages import add_message, content_of, role_of
+from .messages import add_message, content_of, role_of, unknown_role
+from .progress import UNKNOWN_ROLES
 
 HISTORIES = (
     "messages",
@@ -39,6 +41,7 @@ def sniff(record: Record) -> bool:
 
 def parse(record: Record, log: Log) -> Iterator[Session | Event]:
     """The sessions and events of a run, a collection of runs, a message or a late outcome."""
+    _count_unknown(record, log)
     if history := _history(record):
         yield from _run(record, history, log)
     elif message := _message(record):
@@ -54,9 +57,25 @@ def parse(record: Record, log: Log) -> Iterator[Session | Event]:
             yield about
 
 
-def _message(record: Record) -> Record:
+def _count_unknown(record: Record, log: Log) -> None:
+    """Keep a tally of the messages that are left out for their role, for `status` to report."""
+    found = [record]
+    for run in () if _message(record) else (record, *_collection(record)):
+        request = run | mapping(run.get("request"))
+        found += [each for name in HISTORIES for each in mappings(request.get(name))]
+    for each in found:
+        role = "" if _message(each) else unknown_role(_message(each, unknown_role))
+        # A run may have a role of its own, such as "planner".
+        if role and not _history(each):
+            # Anything longer than a name may be the log's text, which the state never holds.
+            name = role if re.fullmatch(r"[A-Za-z_ .:-]{1,20}", role) else "…"
+            count, earliest = log.state.get(UNKNOWN_ROLES, (0, name))
+            log.state[UNKNOWN_ROLES] = (count + 1, earliest)
+
+
+def _message(record: Record, role: Callable[[Record], str] = role_of) -> Record:
     for message in (mapping(record.get("message")), mapping(record.get("data")), record):
-        if role_of(message):
+        if role(message):
             return message
     return {}
 

@@ -34,6 +34,13 @@ def role_of(message: Record) -> str:
     return ROLES.get(role.lower(), "")
 
 
+def unknown_role(message: Record) -> str:
+    """The role of a message that `role_of` cannot place, or nothing."""
+    role = string(message.get("role"))
+    # mini-swe-agent ends a run with an "exit" message, which repeats its submission.
+    return "" if role_of(message) or role == "exit" else role
+
+
 def content_of(message: Record) -> object:
     """A message's text or blocks."""
     return first(message, "content", "parts", "text", "value", "message")

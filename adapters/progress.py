@@ -20,6 +20,9 @@ _BOOKKEEPING = re.compile(
 )
 """Types of record that a session writes before anyone has said a word."""
 
+UNKNOWN_ROLES = "unknown roles"
+"""Where in its state an adapter keeps (count, first role) of the messages that it left out."""
+
 _FEW = 8
 """More records than any agent writes before a session's first event."""
 _MANY = 200
@@ -68,9 +71,18 @@ class Progress(Struct, omit_defaults=True):
                 f"record broke the {self.format} adapter",
                 f"records broke the {self.format} adapter",
             ),
+            self._unknown_roles(),
             self.cursor.obstacle,
         )
         return "; ".join(filter(None, reasons))
+
+    def _unknown_roles(self) -> str:
+        count, role = self.notes.get(UNKNOWN_ROLES, (0, ""))
+        if not count:
+            return ""
+        some = f"{count:,} messages have" if count > 1 else "1 message has"
+        named = f'first: "{role}"' if count > 1 else f'"{role}"'
+        return f"{some} an unknown role ({named}); use system, user, assistant or tool"
 
     def _silence(self) -> str:
         records = f"{self.barren:,} record{'s' * (self.barren != 1)}"

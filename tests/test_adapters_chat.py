@@ -9,6 +9,7 @@ from adapter_samples import PROMPT, STORY, brief, load, messages, otlp, write
 
 from sleeptime.adapters import otel
 from sleeptime.adapters.adapter import Log
+from sleeptime.adapters.tailer import read_all
 from sleeptime.playbook.trace import Event
 
 
@@ -247,3 +248,12 @@ def test_flat_openinference_spans_are_read(read):
         },
     }
     assert brief(read([span])[1]) == [("call", "Oz"), ("failed", "no such city")]
+
+
+@pytest.mark.parametrize("whole", [False, True], ids=["a message a line", "a run a line"])
+def test_a_message_with_an_unknown_role_is_counted_and_named(tmp_path, whole):
+    said = [*messages(), *({"role": role, "content": "Done"} for role in ("assistant.", "bot"))]
+    log = write(tmp_path / "a.jsonl", [{"role": "planner", "messages": said}] if whole else said)
+    [reading] = read_all(log)
+    assert reading.events
+    assert '2 messages have an unknown role (first: "assistant.")' in reading.position.problem

@@ -11,7 +11,7 @@ _RUNNERS = (
 _CONVENTIONAL = re.compile(
     rf"(?:(?:{_RUNNERS}|jest|vitest|eslint|tsc|rspec|unittest|clippy|vet|run|exec|-m|tests?|lint"
     r"|build|check|compile|types?|typecheck|fmt|format|unit|integration|e2e|ci|\./\.\.\.|\."
-    r"|-[qvx]|&&)(?:[ :-]|$))+"
+    r"|-[qvx]|--rebase|&&)(?:[ :-]|$))+"
 )
 _LOOKS = re.compile(
     r"(?:ls|cat|head|tail|grep|rg|wc|pwd|cd|sed -n|git (?:status|diff|log|show))\b"

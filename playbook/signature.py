@@ -15,9 +15,10 @@ _FIELD_ERROR = re.compile(r"^(\w[\w.]*)\n  (.+?) \[type=.*", re.MULTILINE)
 _PORT = re.compile(r"(?:port |:)(\d{4,5})\b")
 _LABEL = re.compile(
     r"^(?:E {2,}|make(?:\[\d\])?: \*\*\* (?!\[)|(?:FAILED|ERROR) \S+ - |npm (?:ERR!|error) "
+    r"|FAILED: (?=\S+ \S+ \S)"
     r"|(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?(?:line )?\d+:)? "
-    r"|(?i:error executing tool \S+: |mcp error -?\d+: |\[?(?:error|fatal)\]?:? (?!return\b))"
-    r"|[✗✘×❌] ?)+"  # noqa: RUF001
+    r"|(?i:error executing tool \S+: |mcp error -?\d+: |\[?(?:error|fatal)\]?:? (?!return\b|from ))"
+    r"|[✖✗✘×❌│] ?)+"  # noqa: RUF001
 )
 _COMPLAINT = re.compile(
     r"error|exception|configured|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require"
@@ -27,9 +28,10 @@ _COMPLAINT = re.compile(
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
     r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=|-{3}|>"
-    r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno )"
+    r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno "
+    r"|(?:syscall|path) \S+$)"
     r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"
-    r"|errors?)\b|elifecycle)"
+    r"|errors?)\b|elifecycle|(?:script|hook) (?:failed|exited with) \(?code)"
 )
 _NOT_FOUND = re.compile(
     r"command not found: (\S+)|(\S+): (?:command )?not found$"

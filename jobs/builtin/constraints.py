@@ -12,12 +12,13 @@ from .limits import advises, overreach
 from .run import Act, Run
 
 _STATES_RULE = re.compile(
-    r"\b(?:must|should be|may not|requires?|required|only|at (?:most|least)|exceeds?|expected"
+    r"\b(?:must|should (?:be|have|start|end|match|contain)|is missing an?"
+    r"|may not|requires?|required|only|at (?:most|least)|exceeds?|expected"
     r"|too (?:long|large|big|many|short|small)|not enough|insufficient|unexpected (?:param|field"
     r"|key)|(?:cannot|can't|can not) (?:be|have|contain|exceed|use|\w+ (?:\S+ ){1,4}(?:that|with"
     r"|while|before|after|without|unless|until))|not (?:allowed|permitted|supported|accepted)"
     r"|non-\w+|(?:does not|doesn't) (?:add up|declare|support|accept|allow)|has not been \w+ yet"
-    r"|(?:please|make sure|to \w+ \w+ \w+,) \w+|[.;,] use \S+)",
+    r"|(?:please|make sure|to \w+ \w+ \w+,) \w+|[.;,] use \S+|^blocked: )",
     re.IGNORECASE,
 )
 _FIRM = re.compile(r"\b(?:must|requires?|required|only|please)\b", re.IGNORECASE)
@@ -26,6 +27,11 @@ _STALE_EDIT = re.compile(
     r"(?:string|text) to replace (?:was )?not found|failed to find (?:expected lines|context)"
     r"|could not find (?:the string to replace|the exact text|oldstring)|did not appear verbatim",
     re.IGNORECASE,
+)
+_BLOCKED_WAIT = re.compile(r"blocked: (?:\w+ )?sleep\b", re.IGNORECASE)
+_NO_SLEEP = (
+    "Do not wait with `sleep`: the harness blocks the call. "
+    "Run the slow command in the background, and go on when it reports."
 )
 _SHORTAGE = re.compile(
     r"(?:not enough|insufficient) ((?:(?!on\b|in\b|for\b|to\b)[a-z]+\b ?){1,3})"
@@ -38,6 +44,7 @@ _LACK = re.compile(
 )
 _NAMES_A_PROGRAM = re.compile(r"\b(?:use|using|via|through) (?!-|an? |the |one )\S", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?<=[^\s.]{2}[.!;])(?<!e\.g\.)(?<!i\.e\.) +|(?<= …[.!;]) +")
+_OWN_PROGRAM = re.compile(r"\S*/|(?:cargo|go|dotnet) run |curl |\S+ \S+\.(?:py|js|ts|rb)\b")
 _MAX_WORDS = 30
 
 
@@ -49,7 +56,9 @@ def constraints(run: Run, explained: set[int]) -> Iterator[Evidence]:
             continue
         if stale := next(filter(_STALE_EDIT.search, failure.lines[:2]), ""):
             yield _stale_edit(run, act, Failure(stale))
-        elif line := _rule(act, failure):
+        elif act.call.shell and _BLOCKED_WAIT.match(plain(act.result.text).lstrip()):
+            yield run.row("blocked wait", [], [act.call, act.result], _NO_SLEEP, doubtful="yes")
+        elif (line := _rule(act, failure)) and not _probed(run, act, line):
             yield _constraint(run, act, line, cured=act.result.seq in explained)
 
 
@@ -75,6 +84,15 @@ def _rule(act: Act, failure: Failure) -> str:
     if act.doing and (failure.labelled or alone) and _states_rule(failure.line):
         return failure.line
     return ""
+
+
+def _probed(run: Run, act: Act, line: str) -> bool:
+    """Whether the agent fed the project's own program bad input, and never needed it to work."""
+    program = act.doing[-1] if act.doing else None
+    if program is None or EXCEPTION.match(line) or not _OWN_PROGRAM.match(program.text):
+        return False
+    retries = (later for later in run.acts if later.call.seq > act.call.seq and later.succeeded)
+    return not any(c.words[0] == program.words[0] for later in retries for c in later.commands)
 
 
 def _states_rule(line: str) -> bool:
@@ -139,7 +157,7 @@ def word(error: str, advice: str, tools: list[str]) -> str:
     if shortage := _SHORTAGE.search(error):
         enough = (shortage[1] or shortage[2]).strip().lower()
         return f'Before {calling}, check for enough {enough}, or it fails with "{error}".'
-    if re.search(r"\b(?:must|should|cannot|can't|only|requires?|required|allowed)\b", error):
+    if re.search(r"\b(?:must|should|cannot|can't|only|require[sd]?|allowed|at most)\b", error):
         return f'When {calling}, keep to this rule: "{error}".'
     if lack := _LACK.match(error):
         # "doesn't declare X and isn't in Y" turns into "declares X or is in Y".

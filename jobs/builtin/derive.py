@@ -3,8 +3,9 @@
 Only the set of rows matters, so forgetting a session leaves the playbook that never saw it.
 """
 
+import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
@@ -17,6 +18,7 @@ Rows = Sequence[Evidence]
 Sessions = Mapping[str, Session]
 
 MAX_TRIGGERS = 12
+_GAP = re.compile(r'([ `"]+)')
 
 
 def derive(evidence: Rows, sessions: Sessions) -> Bullet | None:
@@ -80,26 +82,33 @@ def _ranked(
 
 
 def _commonest(rows: Rows, sessions: Sessions) -> str:
-    """The wording of most sessions. Where each quotes another error, the one that quotes none."""
+    """The wording of most sessions. Where no two agree on a cure's, what they have in common."""
     content, support, best = _ranked(rows, sessions, lambda row: row.content)[0]
-    errors = {tuple(trigger.partition(" ")[0] for trigger in row.triggers) for row in rows}
-    if support < 2 <= len(origins(rows, sessions)) and len(errors) > 1:
-        return min(_fact(row, "bare") for row in best) or content
-    return content
+    if not (rows[0].workaround and support < 2 <= len(origins(rows, sessions))):
+        return content
+    if len({tuple(trigger.partition(" ")[0] for trigger in row.triggers) for row in rows}) > 1:
+        content = min(_fact(row, "bare") for row in best)  # each quotes another error
+    return _shared(content, (text for row in rows for text in (row.content, _fact(row, "bare"))))
+
+
+def _shared(text: str, others: Iterable[str]) -> str:
+    """The text, without the words that vary among others of its length."""
+    words = _GAP.split(text)
+    for other in map(_GAP.split, others):
+        if len(other) == len(words):
+            words = [
+                word if word == same else BLANK for word, same in zip(words, other, strict=True)
+            ]
+    return "".join(words)
 
 
 def _constraint(rows: Rows, sessions: Sessions) -> str:
     """The commonest form of the error, with the words that vary blanked."""
     error, _, best = _ranked(rows, sessions, lambda row: _fact(row, "error"))[0]
-    words = error.split()
-    for other in (_fact(row, "error").split() for row in rows):
-        if len(other) == len(words):
-            words = [
-                word if word == same else BLANK for word, same in zip(words, other, strict=True)
-            ]
+    error = _shared(error, (_fact(row, "error") for row in rows))
     advice = _ranked(best, sessions, lambda row: _fact(row, "advice"))[0][0]
     tools = [tool for tool, _, _ in _ranked(rows, sessions, lambda row: _fact(row, "tool"))[:3]]
-    return constraints.word(" ".join(words), advice, sorted(tools))
+    return constraints.word(error, advice, sorted(tools))
 
 
 def _check(rows: Rows, sessions: Sessions) -> tuple[str, Rows]:

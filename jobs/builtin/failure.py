@@ -22,15 +22,21 @@ _BROKEN_CODE = re.compile(
     re.MULTILINE,
 )
 _FAILED_TESTS = re.compile(
-    r"^(?:FAILED\b| *(?:--- )?FAIL\b|not ok \d)|\b[1-9]\d* (?:failed|failing|failures?)\b",
+    r"^(?:FAILED\b(?!: \S+ \S+ \S)| *(?:--- )?FAIL\b|not ok \d)"
+    r"|\b[1-9]\d* (?:failed|failing|failures?)\b|\b(?:Failures|Failed): +[1-9]\d*,",
     re.MULTILINE,
 )
 _PASSING = re.compile(
     r"timed? ?out|rate.?limit|too many requests|try again|temporar|overloaded|(?:^|http "
-    r"|status:? |code:? |error )50[0234]\b|ECONNRESET|connection reset|index\.lock",
+    r"|status:? |code:? |error:? |response, got )50[0234]\b|ECONNRESET|connection reset|index\.lock"
+    r"|EAI_AGAIN|resolve host|network (?:error|request|is)|hang up|bad gateway"
+    r"|internal (?:server )?error|service unavailable|please (?:retry|wait|contact)|already in use"
+    r"|(?:acquir|wait|get)\w* .{0,20}\block\b|(?:session|token) (?:has )?expired",
     re.IGNORECASE,
 )
-_LABELLED = re.compile(r"^.{0,30}?\b(?:error|fatal|ERR)\b.*", re.IGNORECASE | re.MULTILINE)
+_LABELLED = re.compile(
+    r"^(?:.{0,30}?\b(?:error|fatal|ERR)\b|(?:failed|blocked):).*", re.IGNORECASE | re.MULTILINE
+)
 
 
 class Failure(Struct, frozen=True):
@@ -56,6 +62,10 @@ class Failure(Struct, frozen=True):
         program, found, _ = self.line.partition(": command not found")
         return program if found else ""
 
+    def names(self, word: str) -> bool:
+        """Whether the error mentions a word or a flag."""
+        return bool(re.search(rf"(?<!\w){re.escape(word.lstrip('-'))}(?!\w)", self.line))
+
     @property
     def triggers(self) -> tuple[str, ...]:
         """The error's signature, unless it would match other errors or carry an order along."""
@@ -72,9 +82,8 @@ class Failure(Struct, frozen=True):
         opening = re.sub(r"^…: |\[\w+ …\] ", "", opening).replace('"', "'")
         while len(opening) > 90 and ": " in opening:
             opening = opening.rpartition(": ")[0]
-        return (
-            opening if self.triggers and len(opening) <= 90 and not hold_reason(self.line) else ""
-        )
+        telling = " " in opening and len(opening) <= 90  # one word is only a program's name
+        return opening if telling and self.triggers and not hold_reason(self.line) else ""
 
 
 def diagnose(output: str) -> Failure:
@@ -94,5 +103,5 @@ def diagnose(output: str) -> Failure:
         unrunnable=bool(unrunnable) and not re.search(r"^(?:E +)?Assertion", text, re.MULTILINE),
         report=bool(_FAILED_TESTS.search(text)),
         of_work=bool(broken or findings(text)),
-        passing=bool(_PASSING.search(line)),
+        passing=bool(_PASSING.search(line)) and not unrunnable,
     )

@@ -3,55 +3,43 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from difflib import SequenceMatcher
 from typing import cast
-
-from msgspec import Struct
 
 from ...playbook.bullet import Section
 from ...playbook.evidence import Evidence
-from ...playbook.hold import conventional, danger, hold_reason
+from ...playbook.hold import danger, hold_reason
 from .checks import recognise
 from .failure import Failure
 from .limits import overreach
+from .rewrites import DIALECT, Change, rewrite
 from .run import Act, Run, portable
-from .shell import Command
+from .shell import Command, parse
 
 REACH = 6
 """How many steps after a failure its fix may come."""
 
-_DODGES = re.compile(
-    r"-[kxhv]$|--(?:help|version|verbose|dry-run|deselect|ignore|exclude|lf|pass)|-run"
-)
+_WRAPPERS = ("timeout", "time", "sudo")
 _FORCES = re.compile(
     # With a value, these letters name a file or a number.
     r"(?<!\S)-(?:[a-z]?[fy][a-z]?|[nuD])(?= -|$)"
-    r"|(?i:(?<![a-z])(?:force(?!_color)|confirm|accept|overwrite|no-hooks|update-?snapshot"
+    r"|(?i:(?<![a-z])(?:force(?!_color)|confirm|accept|overwrite|no-hooks|d?skip(?!-?lib)"
+    r"|update-?snapshot"
     r"|prod(?:uction)?(?![a-z]))|sign=false)"
 )
 """Flags and settings that override a refusal, or aim the command at production."""
+_CHATTY = re.compile(r"(?:\w*_)?(?:DEBUG|VERBOSE|TRACE|BACKTRACE|LOG|LOG_?LEVEL)=")
 _PLAIN_VALUE = re.compile(r"[\w.,:/=-]{0,40}|\w+://(?:localhost|127\.0\.0\.1)[\w:/-]*")
-
-
-class Change(Struct, frozen=True):
-    """What a retry did differently."""
-
-    key: tuple[str, ...]
-    advice: str
-    new: tuple[str, ...] = ()
-    """What a call that follows the advice contains."""
-    otherwise: str = "otherwise it fails"
 
 
 def fixes(run: Run) -> Iterator[Evidence]:
     """A row for each failure that a changed retry cleared."""
     for at, act in enumerate(run.acts):
         failure = act.failure
-        if failure is None or failure.passing or (failure.of_work and not failure.unrunnable):
+        if failure is None or failure.passing or not failure.line:
             continue
         exported: list[str] = []
         for later in run.acts[at + 1 : at + 1 + REACH]:
-            if later.edits and not (act.edits and failure.missing):
+            if later.edits_beyond(act) and not (act.edits and failure.missing):
                 break
             exported += [
                 assignment for assignment in later.exports if assignment not in act.exports
@@ -61,11 +49,21 @@ def fixes(run: Run) -> Iterator[Evidence]:
                 continue
             if later.clears(failure):
                 change = _change(run, act, later, failure, exported)
-                if change and failure.line and all(map(portable, change.key + change.new)):
+                if change and _lasts(run, change, failure):
                     yield _row(run, act, later, failure, change)
                 # Once something else was done, that may be what cleared the error.
                 if change or any(c.words != ("export",) for c in later.doing):
                     break
+
+
+def _lasts(run: Run, change: Change, failure: Failure) -> bool:
+    """Whether the change will serve again, and did not just look away from a fault in the code."""
+    if failure.of_work and not failure.unrunnable:
+        words = " ".join(change.new).split()
+        if not any(map(DIALECT.match, words)):
+            return False
+    scratch = any(run.scratch(command) for text in change.new for command in parse(text))
+    return not scratch and all(map(portable, change.key + change.new))
 
 
 def quoted(failure: Failure) -> str:
@@ -101,16 +99,21 @@ def _change(
 ) -> Change | None:
     if not act.call.shell:
         return _arguments(act, later, failure)
-    olds = act.doing or (list(act.commands) if failure.unrunnable else [])
+    # A look that finds nothing is no mistake. One that is refused may be.
+    olds = act.doing or (list(act.commands) if failure.labelled else [])
     news = later.doing or list(later.commands)
+    unwrapped = failure.missing and failure.missing not in later.call.text
     for old in olds:
         for new in news:
+            if unwrapped and failure.missing in _WRAPPERS and old.text.endswith(new.text):
+                advice = f"Do not put `{failure.missing}` before a command"
+                return Change(("drop", failure.missing), advice, (), "it fails")
             if old.words == new.words:
                 change = _environment(old, new, exported) or _folder(act, later, new)
             elif old.words in (c.words for c in news) or new.words in (c.words for c in olds):
                 continue
             else:
-                change = _rewrite(old, new, failure) or _other_runner(run, old, new, failure)
+                change = rewrite(run, old, new, failure)
             if change:
                 return change
     return None
@@ -121,7 +124,7 @@ def _environment(old: Command, new: Command, exported: Sequence[str]) -> Change 
     for assignment in dict.fromkeys((*exported, *new.env)):
         name, _, value = assignment.partition("=")
         value = re.sub(r"^\$\(pwd\)|^\$PWD", ".", value.strip("'\""))
-        if assignment not in old.env:
+        if assignment not in old.env and not _CHATTY.match(assignment):
             plain = _PLAIN_VALUE.fullmatch(value) and portable(value)
             added.append(f"{name}={value if plain else '<value>'}")
     if not added or new.words == ("export",):
@@ -141,84 +144,6 @@ def _folder(act: Act, later: Act, new: Command) -> Change | None:
     return Change(("cd", folder, new.words[0]), advice, (f"cd {folder}",), "elsewhere it fails")
 
 
-def _rewrite(old: Command, new: Command, failure: Failure) -> Change | None:
-    """One stretch of words added, dropped or replaced."""
-    if old.words[0] == failure.missing == new.words[0].rstrip("0123456789.") != new.words[0]:
-        return _swap(failure.missing, new.words[0])
-    before, after = (_tidy(command.words) for command in (old, new))
-    edits = [op for op in SequenceMatcher(None, before, after).get_opcodes() if op[0] != "equal"]
-    if failure.unrunnable and before[0] == after[0] and old.name == new.name:
-        for flag in before:
-            if (
-                flag.startswith("-")
-                and flag not in after
-                and _names(failure, flag)
-                and (len(edits) > 1 or edits[0][0] == "delete")
-            ):
-                advice = f"Do not pass `{flag}` to `{old.name}`"
-                return Change(("drop", before[0], flag), advice, (), "it fails")
-    if len(edits) != 1:
-        return None
-    _, start, end, new_start, new_end = edits[0]
-    gone, come = " ".join(before[start:end]), " ".join(after[new_start:new_end])
-    if end - start > 3 or new_end - new_start > 4 or not come:
-        return None
-    if start == 0:
-        return _launcher(old, new, gone, come, failure)
-    check = recognise(new)
-    name = check.runner if check and come not in check.runner else " ".join(before[: min(start, 2)])
-    if come.startswith("-") and (not gone or gone.startswith("-")):
-        if _DODGES.match(come) or (failure.report and not failure.unrunnable):
-            return None
-        advice = f"Pass `{come}` to `{name}`" + (f", not `{gone}`" if gone else "")
-        return Change(("pass", check.core if check else name, come), advice, (come,))
-    # A near miss of a name. Any other argument is simply another thing to do.
-    alike = gone and SequenceMatcher(None, gone, come).ratio() >= 0.6
-    if alike and failure.unrunnable and _names(failure, gone):
-        if check and come in check.runner:
-            return None  # the runner itself changed
-        advice = f"With `{name}`, use `{come}`, not `{gone}`"
-        return Change(("name", gone, come), advice, (come,), "that fails")
-    return None
-
-
-def _launcher(old: Command, new: Command, gone: str, come: str, failure: Failure) -> Change | None:
-    """The same arguments, given to another program or through a wrapper."""
-    if gone == failure.missing != old.text and gone:
-        return _swap(gone, come)
-    was, now = recognise(old), recognise(new)
-    rivals = (was and now) or failure.unrunnable or conventional(f"{gone} {come}")
-    if new.looks or gone == old.text or (gone and not rivals):
-        return None
-    wrong = was.runner if was else old.name
-    right = now.runner if now else come + wrong[len(gone) :] if gone else f"{come} {wrong}"
-    return _swap(wrong, right)
-
-
-def _other_runner(run: Run, old: Command, new: Command, failure: Failure) -> Change | None:
-    """A check that could not start, then another command for the same purpose."""
-    was, now = recognise(old), recognise(new)
-    if now is None or not failure.unrunnable or run.scratch(old) or run.scratch(new):
-        return None
-    wrong = (
-        was.runner if was else " ".join(old.words[: 3 if {"-m", "run"} & {*old.words[1:2]} else 2])
-    )
-    same = now.purpose in (was.purpose, "check") if was else now.purpose in wrong
-    wrapped = was and was.core == now.core
-    if (
-        same
-        and wrong != now.runner
-        and (wrapped or any(_names(failure, w) for w in wrong.split()[-1:]))
-    ):
-        return _swap(wrong, now.runner, now.core if "/" in now.core and not wrapped else "")
-    return None
-
-
-def _swap(wrong: str, right: str, script: str = "") -> Change:
-    advice = f"Use `{right}`, not `{wrong}`"
-    return Change(("use", wrong, script or right), advice, (right,), "that fails")
-
-
 def _arguments(act: Act, later: Act, failure: Failure) -> Change | None:
     """A tool's argument added or renamed, with all else the same. Values belong to one task."""
     try:
@@ -230,16 +155,7 @@ def _arguments(act: Act, later: Act, failure: Failure) -> Change | None:
         return None
     if not re.fullmatch(r"\w{1,40}", come[0]) or (gone and old[gone[0]] != new[come[0]]):
         return None
-    if not gone and (isinstance(new[come[0]], bool) or not _names(failure, come[0])):
+    if not gone and (isinstance(new[come[0]], bool) or not failure.names(come[0])):
         return None
     advice = f"Pass `{come[0]}` to `{act.call.tool}`" + (f", not `{gone[0]}`" if gone else "")
     return Change(("argument", act.call.tool, *come, *gone), advice, (f'"{come[0]}"',))
-
-
-def _tidy(words: Sequence[str]) -> list[str]:
-    """The words that matter, and few enough that comparing them is quick."""
-    return [word for word in words[:40] if not re.fullmatch(r"-[vq]+", word)] or list(words[:1])
-
-
-def _names(failure: Failure, word: str) -> bool:
-    return bool(re.search(rf"(?<!\w){re.escape(word.lstrip('-'))}(?!\w)", failure.line))

@@ -18,8 +18,9 @@ _PASTED = re.compile(
 )
 _SENTENCE = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|\n| [-–—] ")  # noqa: RUF001
 _OPENER = re.compile(
-    r"^(?:[-*•]\s+|\d+[.)]\s+|(?:no|nope|stop|wait|ok(?:ay)?|also|and|but|so|btw|oh|hey|thanks"
-    r"|please|again|important|note|fyi|one more thing|by the way)\b[\s,:;!.]+)+",
+    r"^(?:[-*•]\s+|\d+[.)]\s+|(?:no|nope|stop(?! \w+ing\b)|wait|ok(?:ay)?|also|and|but|so|btw"
+    r"|oh|hey|thanks|please|again|you forgot|important|note|fyi|one more thing|by the way)"
+    r"\b[\s,:;!.]+)+",
     re.IGNORECASE,
 )
 _SCOPE = (
@@ -41,7 +42,11 @@ _LASTING = re.compile(
     rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must"
     rf"|should)\b)|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) "
     rf"|{_DO}[^,;]*[,;] never \S|(?:don't|do not) [^,;]*, ever\W*$"
-    rf"|next time,? (?:please )?{_DO}"
+    rf"|next time,? (?:please )?{_DO}|(?:whenever|(?:every|each|any) time) you (?!can|get|have"
+    rf"|want|like|are)[^,]{{3,60}}, |{_DO}.* (?:before|after) (?:every|each) (?:commit|push|change)"
+    # A habit, as in "stop adding comments". "Stop using the cache" is about the task in hand.
+    r"|(?:stop|quit) (?:add|us|writ|putt|ask|creat|committ|push|leav|includ|mock|apologi[sz])ing "
+    r"(?!(?:the|this|that|these|those|it|them|my|more)\b|.*(?: and |\w\.[a-z]))"
     r"|(?:we|this (?:repo|project)) (?:only )?uses? \S+(?: here)?,? (?:not|never|instead of) \S",
     re.IGNORECASE,
 )
@@ -56,9 +61,21 @@ _EVERYWHERE = re.compile(
     re.IGNORECASE,
 )
 _PREFERENCE = re.compile(
-    r"(?:use|prefer) .{1,40}(?:,? not|instead of|rather than| over) \S|(?:don't|do not) use \S",
+    r"(?:use|prefer) .{1,40}(?:,? not|instead of|rather than| over) \S|(?:don't|do not) use \S"
+    r"|i prefer (?!the |this |that |it )\S",
     re.IGNORECASE,
 )
+_REMINDS = re.compile(r"\b(?:told you|keep telling you|how many times)\b", re.IGNORECASE)
+_COMMISSIONS = re.compile(
+    r"(?:add|implement|write|create|build|make|update|fix) (?:an?|the|some) ", re.IGNORECASE
+)
+_ERRAND = re.compile(
+    r"(?!.*\b(?:always|never|must|should|before|after|with|from now|going forward|future)\b)"
+    r"(?:(?:in|for) this \w+,? )?(?:add|create|update|make|write|check|run|edit|install|format"
+    r"|commit|push|put) (?:the|an?|all|some|\S+ (?:in|for) this) ",
+    re.IGNORECASE,
+)
+"""A task that says where: "update the README in this repo"."""
 _MOMENTARY = re.compile(
     r"\?|\b(?:for now|right now|this time|today|just this|let's|this (?:one|pr|task|file"
     r"|function|test|method|branch|change|session|case|bug|endpoint|script))\b|\[REDACTED"
@@ -83,7 +100,8 @@ def instructions(run: Run) -> Iterator[Evidence]:
     for event in run.trace.events if session.owner else ():
         if event.kind is not Kind.USER or len(event.text) > _MAX_TYPED:
             continue
-        for said in _SENTENCE.split(typed(event.text)):
+        message, specifying = typed(event.text), False
+        for said in _SENTENCE.split(message):
             if len(said) > _MAX_RULE:
                 continue
             sentence = _OPENER.sub("", " ".join(said.replace("**", "").split()))
@@ -91,7 +109,12 @@ def instructions(run: Run) -> Iterator[Evidence]:
                 sentence = f"Always use {everywhere[1]}"
             if not _LASTING.match(sentence) and (tail := _AFTERTHOUGHT.match(sentence)):
                 sentence = tail[1]
-            lasting = _LASTING.match(sentence)
+            reminded = _REMINDS.search(message) and re.match(r"(?i)don't |do not |use ", sentence)
+            lasting = (_LASTING.match(sentence) or reminded) and not _ERRAND.match(sentence)
+            # After "add a cache", "always evict the oldest entry" is said of the cache.
+            if specifying and re.match(rf"(?i)(?:always|never) (?!{_DO})", sentence):
+                continue
+            specifying = specifying or bool(_COMMISSIONS.match(sentence))
             if not (lasting or _PREFERENCE.match(sentence)) or _MOMENTARY.search(sentence):
                 continue
             if len(sentence.split()) < 3 or sentence.endswith(":"):

@@ -13,13 +13,15 @@ _SHAPING = (
     r"(?:be|have|not|contain|include|match|start|begin|end|equal|exceed|exist|sum|add up|provide"
     r"|use|specify|supply|pass|set|define|declare|configure|read|re-read|check|make sure|ensure"
     r"|choose|pick|select|quote|format|split|narrow|subclass|implement|belong|refer|point|fit"
-    r"|differ|follow|search|call (?:[\w.]+\.\w+\(\)|`?(?:get|list|read|search|find|look|check"
-    r"|describe|verify|validate|auth|open|init|connect|select)\w*))\b"
+    r"|differ|follow|search|call(?:ing)? (?:[\w.]+\.\w+\(\)|`?(?:get|list|read|search|find|look"
+    r"|check|describe|verify|validate|auth|open|init|connect|select)\w*))\b"
 )
 _FILLER = r"(?:(?:either|first|also|only|always|please|not|all|each) )*"
 _DEMAND = re.compile(
     rf"\b(?:must|should|shall|needs? to|ha(?:ve|s) to|required to|requires? you to|please"
-    rf"|requires? that you|unless you|until you|after you|if you) (?!{_FILLER}{_SHAPING}"
+    rf"|requires? that you|unless you|until you|after you|if you"
+    rf"|(?:requires?|needs?|after|by)(?= (?:first )?(?:call|invok)ing ))"
+    rf" (?!{_FILLER}{_SHAPING}"
     rf"|call \S+\(\))",
     re.IGNORECASE,
 )

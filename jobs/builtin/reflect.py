@@ -27,11 +27,13 @@ def reflect(trace: Trace, bullets: Mapping[str, Bullet] | None = None) -> tuple[
     # An error with a known cure, and the command that cured it, need no bullets of their own.
     explained = {seq for row in cures if not row.held for seq in row.events}
     fixed = {row.events[-1] for row in cures if row.kind == "fix"}
+    # One error is one thing to approve.
+    waiting = {seq for row in cures if row.held for seq in row.events}
     rows = [
         *instructions(run),
         *cures,
         *checks(run, fixed),
-        *constraints(run, explained),
+        *(r for r in constraints(run, explained) if not (r.held and r.events[-1] in waiting)),
         *refusals(run),
         *lint(run),
         *overflow(run),

@@ -50,6 +50,12 @@ class Act:
             return any(command.edits for command in self.commands)
         return self.worked and bool(_EDITOR.search(self.call.tool)) and "odo" not in self.call.tool
 
+    def edits_beyond(self, failed: "Act") -> bool:
+        """Whether it changes the work, other than by trying the failed step's own edit again."""
+        tried = {command.name for command in failed.commands if command.edits}
+        again = self.call.shell and all(c.name in tried for c in self.commands if c.edits)
+        return self.edits and not again
+
     @cached_property
     def failure(self) -> Failure | None:
         """What went wrong, also where a pipe hid the exit code."""
@@ -58,6 +64,9 @@ class Act:
         if self.worked and any(command.piped for command in self.doing):
             found = diagnose(self.result.text)
             return found if found.unrunnable or found.report or found.of_work else None
+        if self.worked and "command not found" in self.result.text:
+            found = diagnose(self.result.text)
+            return found if any(c.words[0] == found.missing for c in self.commands) else None
         return None
 
     @property

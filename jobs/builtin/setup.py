@@ -14,22 +14,19 @@ from .shell import Command
 _PREPARES = re.compile(
     r"(?:\b|_)(?:start|up|install|sync|ci|build|gen|generate|codegen|migrate|init|activate|tidy"
     r"|vendor|download|fetch|setup|bootstrap|seed|prepare|createdb|fmt|format|use|trust|allow"
-    r"|docker run|\w+-server|deps|db)(?:\b|_)|^(?:source|\.|chmod) |^cp \S+\.(?:example|sample"
+    r"|docker run|\w+-server|deps|db|pub get|restore|protos?)(?:\b|_)"
+    r"|^(?:source|\.|chmod|git pull) |^cp \S+\.(?:example|sample"
     r"|template|dist) |^(?:(?:ba)?sh \S+|\./\S+|\S+\.sh)$"
 )
+_GENERATES = re.compile(r"(?:\b|_)(?:gen|generate|codegen|protos?)(?:\b|_)")
+"""The only steps that rightly cure a compile error."""
 
 
 def setup(run: Run) -> Iterator[Evidence]:
     """A row for each failure that one or two set-up commands cleared."""
     for at, act in enumerate(run.acts):
         failure = act.failure
-        if (
-            failure
-            and act.commands
-            and failure.line
-            and not failure.passing
-            and not failure.of_work
-        ):
+        if failure and act.commands and failure.line and not failure.passing:
             yield from _cleared(run, act, failure, run.acts[at + 1 : at + 1 + REACH])
 
 
@@ -39,7 +36,9 @@ def _cleared(run: Run, act: Act, failure: Failure, following: list[Act]) -> Iter
     tried = {command.full for command in act.doing or looked}
     done: list[tuple[Command, Act]] = []
     for later in following:
-        if later.edits:
+        # Pulling changes the work, but it is also what a rejected push asks for.
+        catches_up = "git push" in act.call.text and "git pull" in later.call.text
+        if later.edits and not catches_up:
             return
         for command in later.commands:
             if command.full in tried and done:
@@ -57,6 +56,8 @@ def _cleared(run: Run, act: Act, failure: Failure, following: list[Act]) -> Iter
 
 
 def _prepares(command: Command, failure: Failure) -> bool:
+    if failure.of_work:
+        return not failure.report and bool(_GENERATES.search(command.text[:200]))
     if command.words[0] in ("mkdir", "touch"):
         return command.words[-1].removeprefix("./").partition("/")[0] in failure.line
     return bool(_PREPARES.search(command.text[:200]))

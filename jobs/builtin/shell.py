@@ -62,7 +62,7 @@ class Command(Struct, frozen=True):
     def name(self) -> str:
         """The program, and its subcommand or script if it has one."""
         subcommand = re.match(
-            r"(?:git|docker|kubectl) [a-z-]+" if self.looks else _NAMED, self.text
+            r"(?:git|docker|kubectl) [a-z-]+" if self.looks or self.edits else _NAMED, self.text
         )
         return subcommand[0] if subcommand else self.words[0]
 

@@ -40,7 +40,7 @@ def consult(memory: Memory, *, asked: bool) -> list[Delta]:
         return []
     if asked:
         model.resume(memory)
-    run = _Run(memory, math.inf if asked else time.time())
+    run = Consultation(memory, math.inf if asked else time.time())
     with suppress(_Stalled), memory.job("consult"):
         # What was paid for comes first, or a long backlog would starve the Curator for days.
         run.curate()
@@ -52,7 +52,7 @@ def consult(memory: Memory, *, asked: bool) -> list[Delta]:
     return run.deltas
 
 
-class _Run:
+class Consultation:
     """One pass over the backlog."""
 
     def __init__(self, memory: Memory, now: float) -> None:

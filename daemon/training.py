@@ -19,7 +19,7 @@ from ..playbook.task import Task
 from ..store import bullets, evidence, journal, sessions
 from ..store import consult as queue
 from . import backlog, curation, model
-from .consult import _Run  # pyright: ignore[reportPrivateUsage]
+from .consult import Consultation
 from .generating import Generator, Interrupted
 from .memory import Memory
 from .progress import report
@@ -141,7 +141,7 @@ class Training:
                 if not tries_left:
                     raise Interrupted(problem)
                 model.resume(memory)
-                run = _Run(memory, math.inf)
+                run = Consultation(memory, math.inf)
                 run.reflect(due)
                 run.curate()
                 problem = run.problem

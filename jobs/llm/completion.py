@@ -79,18 +79,19 @@ class Reply(Struct, frozen=True):
 def complete(endpoint: Endpoint, prompts: Sequence[Prompt]) -> list[Reply]:
     """Send prompts in parallel, each exactly once. The replies are in the prompts' order."""
     with ThreadPoolExecutor(len(prompts)) as threads:
-        return list(threads.map(partial(_call, _litellm(), endpoint), prompts))
+        return list(threads.map(partial(_call, offline_litellm(), endpoint), prompts))
 
 
 def price(model: str, sent: int, received: int) -> float | None:
     """What some tokens cost in US dollars, if litellm knows the model."""
     try:
-        return sum(_litellm().cost_per_token(model, sent, received)) or None
+        return sum(offline_litellm().cost_per_token(model, sent, received)) or None
     except Exception:  # litellm raises a bare one for a model that it does not know
         return None
 
 
-def _litellm() -> Any:
+def offline_litellm() -> Any:
+    """The library, set to fetch nothing for itself."""
     os.environ.update(_OFFLINE)
     return import_module("litellm")
 

@@ -53,6 +53,11 @@ def record_naming(memory: Memory) -> None:
             spend.set_pauses(memory.store, {})
 
 
+def agreed(session: Stored, since: float) -> bool:
+    """Whether the user has let a session go to the model that was named at a moment."""
+    return since < math.inf and (session.started >= since or session.consented)
+
+
 def _identity(memory: Memory) -> int:
     names = [model.name(memory.settings, role) for role in ("reflector", "curator")]
     return sessions.identity(" ".join([*names, memory.settings.api_base])) if any(names) else 0
@@ -68,12 +73,16 @@ def private(memory: Memory) -> set[str]:
 def waiting(memory: Memory) -> Waiting:
     """Sort the sessions by what they wait for."""
     found, secret, since = Waiting(), private(memory), named_at(memory)
+    proposers = {row.session for row in consult.rows_of_kind(memory.store, PROPOSED)}
+    # What waits for the Curator quotes its sessions, so another model needs a yes for those too.
+    quoted = sessions.sessions(memory.store, proposers).values()
     unseen = consult.unconsulted(memory.store)
+    unseen += [s for s in quoted if s.consulted >= s.events and not agreed(s, since)]
     setbacks = consult.setbacks(memory.store, (session.id for session in unseen))
     for session in unseen:
         if session.project in secret:
             found.private.append(session)
-        elif since == math.inf or (session.started < since and not session.consented):
+        elif not agreed(session, since):
             found.history.append(session)
         elif setbacks.get(session.id, Setback()).strikes >= STRIKES:
             found.set_aside.append(session)
@@ -101,7 +110,9 @@ def dockets(memory: Memory, now: float) -> Iterator[Docket]:
     for row in rows:
         if row.session in known and known[row.session].project not in secret:
             lessons[known[row.session].project, row.lesson].append(row)
-    for project, strikes, ids in _queues(memory, lessons, now):
+    since = named_at(memory)
+    due = [key for key, own in lessons.items() if all(agreed(known[r.session], since) for r in own)]
+    for project, strikes, ids in _queues(memory, due, now):
         playbook = [b for scope in (project, None) for b in bullets.of_project(memory.store, scope)]
         found: list[Proposal] = curator.proposals(
             (row for id in ids for row in lessons[project, id]), playbook

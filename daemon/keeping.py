@@ -69,7 +69,7 @@ def _consult(memory: Memory, first: Block, asked: bool) -> str:
             session
             for session in reversed(_sessions(memory, first))
             if marks.get(session.id, 0) < session.events
-            if session.started >= since or session.consented
+            if backlog.agreed(session, since)
             if asked or idle_at(memory, session) <= time.time()
         ][:SESSIONS]
         if not (due and shown) or first.project in backlog.private(memory):

@@ -127,6 +127,19 @@ def test_a_yes_to_one_model_is_no_yes_to_the_next(product, model):
     assert len(model.requests) == 1
 
 
+def test_lessons_that_wait_for_the_curator_need_a_yes_to_the_next_model_too(product, model):
+    model.script = lambda r: Failure(500) if "You are the Curator" in r.system else capable(r)
+    product.write("a", "b")
+    product.learn()
+    model.script, model.requests = capable, []
+    product.settings["model"] = "openai/another"
+    state = product.do("learn", paths=[str(product.logs)]).model
+    assert (model.requests, state.history_sessions) == ([], 2)
+    assert product.do("preview").projects == {"/srv/shop": 2}
+    product.learn()
+    assert (len(model.requests), product.lessons()) == (1, {LESSON: "active"})
+
+
 def test_a_local_only_project_is_never_sent(product, model):
     product.write("a", word="classified", cwd="/srv/vault")
     product.write("b")

@@ -66,7 +66,10 @@ def preview(
         waiting = backlog.waiting(memory)
         allowed = {session.id for session in (*waiting.ready, *waiting.history)}
         chosen = [each for each in queue.unconsulted(memory.store) if each.id in allowed]
+        backlog.record_naming(memory)
+        queue.consent(memory.store, allowed)
         for docket in backlog.dockets(memory, math.inf):
+            sent |= {row.session: docket.project for each in docket.proposals for row in each.rows}
             ask = docket.prompt()
             requests.append(Request("curator", docket.project, ask.system, ask.user, ask.tokens))
         for batch in backlog.batches(memory, chosen, math.inf, []):

@@ -15,6 +15,9 @@ from .database import CONFIG, Store, literal, migrations
 KEPT = 3
 """Automatic backups of each kind."""
 
+_FACTS = ["spend", "past spend", "managed files"]
+"""Notes about the world outside, which a restore does not take back."""
+
 
 def rebuild(store: Store) -> None:
     """Swap a database for a copy of its living rows."""
@@ -38,7 +41,8 @@ def restore(store: Store, backup: Path) -> None:
     with store.lock:
         try:
             counters = store.rows("SELECT name, value::BIGINT FROM notes WHERE name LIKE 'last %'")
-            fresh = _staged(backup, store.path, dict(counters))
+            facts = store.rows("FROM notes WHERE name IN (FROM unnest(?))", _FACTS)
+            fresh = _staged(backup, store.path, dict(counters), dict(facts))
             back_up(store, "before-restore")
         except (duckdb.Error, Damaged) as error:
             if not isinstance(trouble(store.path, error) or error, Damaged):
@@ -55,7 +59,7 @@ def restore(store: Store, backup: Path) -> None:
 
 def recover(live: Path, backup: Path) -> None:
     """Put a backup in the place of a damaged database, which is set aside."""
-    fresh = _staged(backup, live, None)
+    fresh = _staged(backup, live, None, {})
     aside = live.parent / f"damaged-{time.strftime('%Y%m%d-%H%M%S')}"
     aside.mkdir(exist_ok=True)
     for path in live.parent.glob(f"{live.name}*"):
@@ -71,7 +75,9 @@ def reading(path: Path) -> Generator[duckdb.DuckDBPyConnection]:
         yield connection
 
 
-def _staged(backup: Path, live: Path, counters: dict[str, int] | None) -> Path:
+def _staged(
+    backup: Path, live: Path, counters: dict[str, int] | None, facts: dict[str, str]
+) -> Path:
     """A copy of a backup beside the live file. Copying reads every row, so damage shows now."""
     fresh = live.with_suffix(".fresh")
     for leftover in live.parent.glob(f"{fresh.name}*"):
@@ -87,7 +93,7 @@ def _staged(backup: Path, live: Path, counters: dict[str, int] | None) -> Path:
                 f"ATTACH {literal(fresh)} AS fresh; COPY FROM DATABASE copy TO fresh"
             )
             news = {name: str(max(n, int(notes.get(name, 0)))) for name, n in counters.items()}
-            for note in (news | {"unpublished": "true"}).items():
+            for note in (news | facts | {"unpublished": "true"}).items():
                 connection.execute("INSERT OR REPLACE INTO fresh.notes VALUES (?, ?)", note)
             connection.execute("CHECKPOINT fresh")
     except (duckdb.Error, KeyError) as error:

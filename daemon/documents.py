@@ -11,7 +11,7 @@ from ..playbook.refusal import Refusal
 from ..store import documents, erasure
 from ..store.documents import Attachment, Document
 from ..store.sessions import identity
-from . import projects
+from . import managed, projects
 from .memory import Memory
 from .progress import report
 from .workers import WorkerLost
@@ -72,9 +72,7 @@ def listed(memory: Memory, attachment: Attachment) -> list[tuple[Document, int]]
     ours, ban = os.path.realpath(memory.folder), erasure.ban(memory.store)
 
     def barred(path: str) -> bool:
-        if f"{path}/".startswith(f"{ours}/"):
-            return True
-        return bool(excluded) and projects.listed(excluded, "", path, *projects.places_of(path)[:1])
+        return f"{path}/".startswith(f"{ours}/") or projects.listed(excluded, "", path)
 
     files = disk.walk(attachment.path, barred)
     named, above = ban.found_in(list(files)), os.path.dirname(attachment.path)
@@ -106,7 +104,7 @@ def _read(memory: Memory, document: Document, size: int) -> tuple[Document, str]
             text = memory.workers.run(disk.read, document.path, timeout=PATIENCE)
         else:
             text = disk.read(document.path)
-        if (kept := erasure.ban(memory.store).blanked(text)) is None:
+        if (kept := erasure.ban(memory.store).blanked(managed.blanked(text))) is None:
             raise Refusal("it holds forgotten text")
     except Refusal as refusal:
         # A worker that was killed, say at a shutdown, is no fault of the file's: try it again.

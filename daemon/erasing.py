@@ -14,7 +14,7 @@ from ..store import bullets, erasure, journal, sessions
 from ..store.database import Store
 from ..store.sessions import Stored, identity
 from .curation import rederive
-from .erasing_context import erase_blocks, erase_files
+from .erasing_context import erase_blocks, erase_files, ran
 
 
 class Removed(Struct, frozen=True):
@@ -53,6 +53,12 @@ def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
             if row.lesson in lessons or not gone_ids.isdisjoint((row.session, *row.sources))
         }
         lost.update(erasure.rows_holding(store, "evidence", ban))
+        lost.update(
+            number
+            for number, row in sightings.items()
+            if row.author is Author.AGENT and kept.keys().isdisjoint(row.sources)
+            if row.session in kept and ran(gone, kept[row.session].project, row.at)
+        )
 
         events = erasure.drop_sessions(store, gone)
         behind = [c for row in sightings.values() if row.lesson in ban.lessons for c in _cites(row)]
@@ -66,7 +72,8 @@ def erase(store: Store, tombstone: Tombstone, keys: Sequence[int]) -> Removed:
                 for number, row in sightings.items()
                 if row.author is Author.MODEL and not read.isdisjoint((row.session, *row.sources))
             }
-        erasure.drop_rows(store, "votes", erasure.rows_holding(store, "votes", ban))
+        cast = [row for row, project, at in erasure.unlogged_votes(store) if ran(gone, project, at)]
+        erasure.drop_rows(store, "votes", [*cast, *erasure.rows_holding(store, "votes", ban)])
 
         unlearning = Unlearning(playbook, sightings, kept)
         unlearning.run(lost, doomed, erasure.ids_holding(store, "bullets", ban))

@@ -18,6 +18,16 @@ SLACK = 60
 """Seconds by which a write may come after the last event that its session logged."""
 
 
+def ran(sessions: Sequence[Stored], project: str | None, at: float) -> bool:
+    """Whether one of some sessions was running at a moment, in a project or with None in any.
+
+    An MCP server is not told its session's id, so any session of that time may be its writer.
+    """
+    return any(
+        project in (None, s.project) and s.started <= at <= s.ended + SLACK for s in sessions
+    )
+
+
 def erase_blocks(
     store: Store,
     tombstone: Tombstone,
@@ -40,11 +50,8 @@ def erase_blocks(
             return True
         if write.author is not Author.AGENT:
             return any(id in blanked for id in write.sources)
-        # An MCP server is not told its session's id. Any session of that time may be the writer.
-        return not any(id in kept for id in write.sources) and any(
-            s.project == write.source_project and s.started <= write.updated <= s.ended + SLACK
-            for s in gone
-        )
+        unlogged = not any(id in kept for id in write.sources)
+        return unlogged and ran(gone, write.source_project, write.updated)
 
     def clear(text: str) -> str:
         lines = text.split("\n")

@@ -91,6 +91,13 @@ def without_section(path: Path, content: bytes) -> bytes:
     return before + after.removeprefix(newline)
 
 
+def blanked(text: str) -> str:
+    """A text with empty lines for our section, which `forget` could not find in a copy."""
+    before, _, rest = text.partition(BEGIN)
+    ours, end, after = rest.partition(END)
+    return before + "\n" * ours.count("\n") + after if end else text
+
+
 def _refresh(path: Path, text: str) -> None:
     old = read(path)
     # A section that has gone was deleted or checked out away: putting it back is the user's call.

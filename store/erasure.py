@@ -92,8 +92,9 @@ def drop_sessions(store: Store, gone: list[Stored]) -> int:
         store.rows(f"DELETE FROM {table} WHERE session {_ANY}", ids)
     store.rows(f"DELETE FROM sessions WHERE id {_ANY}", ids)
     # Should such a file grow, it is parsed from its start, where its sessions name their project.
-    paths = [session.path for session in gone]
-    store.rows(f"UPDATE files SET state = '', format = '' WHERE path {_ANY}", paths)
+    # A session records only its first file, so that goes for every file of the same format.
+    alike = f"format IN (SELECT format FROM files WHERE path {_ANY})"
+    store.rows(f"UPDATE files SET state = '' WHERE {alike}", [session.path for session in gone])
     return events
 
 
@@ -117,6 +118,14 @@ def every_sighting(store: Store) -> dict[int, Evidence]:
     """All evidence, by row id."""
     rows = store.column("SELECT rowid FROM evidence ORDER BY rowid")
     return dict(zip(rows, store.load(Evidence, "FROM evidence ORDER BY rowid"), strict=True))
+
+
+def unlogged_votes(store: Store) -> list[tuple[int, str | None, float]]:
+    """The row id, the bullet's project and the time of each vote by a session that has no log."""
+    return store.rows(
+        """SELECT votes.rowid, project, "at" FROM votes JOIN bullets ON bullet = id
+        WHERE session NOT IN (SELECT id FROM sessions)"""
+    )
 
 
 def drop_rows(store: Store, table: str, rows: Iterable[int]) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ..playbook.evidence import Evidence, Reflection, Vote
 from ..playbook.tombstone import FORGOTTEN
@@ -79,7 +79,8 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
             and FORGOTTEN not in row.content
         }
         store.append("evidence", map(astuple, rows.values()))
-        store.append("votes", map(astuple, cast.values()))
+        said = (replace(v, why="") if banned.found_in([v.why]) else v for v in cast.values())
+        store.append("votes", map(astuple, said))
         trends.add_failures(store, reflection.failures)
         lessons = {row.lesson for row in rows.values()}
         reconsider(store, lessons)

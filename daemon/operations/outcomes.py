@@ -7,8 +7,9 @@ from msgspec.structs import replace
 
 from ...adapters.scrub import scrub_session
 from ...adapters.verdicts import Outcome
+from ...playbook.tombstone import Ban
 from ...playbook.trace import Session
-from ...store import evidence, sessions
+from ...store import erasure, evidence, sessions
 from ...store.outcomes import meant
 from ...store.sessions import Stored
 from .. import curation, spool
@@ -46,7 +47,7 @@ def outcomes(
         # A session's own verdict beats its task's.
         given |= {each.id: each for each in verdicts if each.id in given}
         before = sessions.sessions(store, given)
-        after = [_judged(old, given[id]) for id, old in before.items()]
+        after = [_judged(old, given[id], erasure.ban(store)) for id, old in before.items()]
         changed = [new for new in after if new != before[new.id]]
         sessions.put_sessions(store, changed)
         evidence.reconsider(store, evidence.lessons_of(store, [new.id for new in changed]))
@@ -61,6 +62,7 @@ def outcomes(
     )
 
 
-def _judged(old: Stored, verdict: Outcome) -> Stored:
-    news = scrub_session(Session(old.id, outcome=verdict.outcome, truth=verdict.truth))
+def _judged(old: Stored, verdict: Outcome, ban: Ban) -> Stored:
+    truth = "" if ban.found_in([verdict.truth]) else verdict.truth
+    news = scrub_session(Session(old.id, outcome=verdict.outcome, truth=truth))
     return requeued(old, replace(old, **news, judged=True))

@@ -15,6 +15,7 @@ from ..store.sessions import Stored, identity
 from ..store.sources import File, Source
 from . import projects
 from .memory import Memory
+from .namesakes import kept_apart
 
 
 class Intake:
@@ -31,6 +32,7 @@ class Intake:
     def store(self, batch: Sequence[tuple[File, Source, Reading]]) -> int:
         """Store readings, each with its file as it was before, and count the new events."""
         store = self._memory.store
+        batch = list(kept_apart(self._memory, batch))
         named = [session for *_, reading in batch for session in reading.sessions]
         keys = [[identity(event.key) for event in reading.events] for *_, reading in batch]
         with store.transaction():
@@ -94,10 +96,20 @@ class Intake:
                 home = Path(source.path)
                 project = self._memory.project(str(home.parent if path == source.path else home))
             session = replace(session, project=project, place=places[0] if places else "")
+        if parent and not old.events and self._privacy(parent) > self._privacy(session):
+            # A subagent or a fork knows what its session knew, in whatever folder it starts.
+            filing = ("folder", "remote", "project", "place")
+            session = replace(session, **{name: getattr(parent, name) for name in filing})
         if not old.events or session.task != old.task:
             root = f"task {session.task}" if session.task else session.parent or session.id
             session = replace(session, origin=parent.origin if parent else str(identity(root)))
         return requeued(old, session)
+
+    def _privacy(self, session: Stored) -> tuple[bool, bool]:
+        """Whether a session is excluded, and whether it is local-only."""
+        where = session.project, session.folder, session.place
+        local = projects.listed(self._memory.settings.local_only, *where)
+        return excluded(self._memory, session), local
 
     def _extended(self, session: Stored, events: list[tuple[int, Event]]) -> Stored:
         origin, seq = int(session.origin), session.events

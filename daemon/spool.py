@@ -27,7 +27,6 @@ from . import ingest, projects
 from .intake import Intake
 from .isolating import culprits
 from .memory import Memory
-from .namesakes import kept_apart
 
 _RECORDED, _RECEIVED, _REFUSED = ".jsonl", ".reading", ".refused"
 _UNNAMED = Source("default")
@@ -104,7 +103,7 @@ def drain(memory: Memory) -> int:
     def store(files: Sequence[tuple[Path, _Entry]]) -> None:
         for afar, group in groupby((entry for _, entry in files), key=lambda entry: entry.afar):
             with projects.from_afar(afar):
-                readings = kept_apart(memory, [r for entry in group for r in entry.readings])
+                readings = [reading for entry in group for reading in entry.readings]
                 batch = [(File(each.position.path), _UNNAMED, each) for each in readings]
                 counts.append(Intake(memory).store(batch))
         for path, _ in files:

@@ -33,8 +33,8 @@ def admitted(memory: Memory, project: str) -> str:
     """The name of the project that a call is about, unless that is excluded."""
     if not project:
         raise Refusal("This needs a `project`.")
-    name, excluded = memory.project(project), memory.settings.exclude
-    if excluded and projects.listed(excluded, name, project, projects.resolve(project, {})):
+    name = memory.project(project)
+    if projects.listed(memory.settings.exclude, name, project):
         raise Refusal("This project is excluded, so nothing about it is kept or shown.")
     return name
 

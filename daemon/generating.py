@@ -39,10 +39,10 @@ class Interrupted(Refusal):
         )
 
 
-def check_sendable(memory: Memory, project: str) -> None:
+def check_sendable(memory: Memory, project: str, folder: str = "") -> None:
     """Refuse a project whose playbook no model may see."""
     entries = (*memory.settings.exclude, *memory.settings.local_only)
-    if projects.listed(entries, project) or project in backlog.private(memory):
+    if projects.listed(entries, project, folder) or project in backlog.private(memory):
         raise Refusal(
             f"Training would send the playbook of {project} to a model, but `exclude` or "
             "`local_only` lists that project. Name another with --project."

@@ -52,9 +52,7 @@ def advise(
 ) -> Advice:
     """Advise an agent that has been `told` some bullets. Nothing is kept of its text."""
     name = projects.resolve(project, places)
-    if chosen.exclude and projects.listed(
-        chosen.exclude, name, project, projects.resolve(project, {})
-    ):
+    if projects.listed(chosen.exclude, name, project):
         return Advice()
     index = shelf.index(name)
     if moment == "start":

@@ -16,7 +16,7 @@ from .tokens import Tokens
 if TYPE_CHECKING:
     from .web.listener import Listener
 
-_LOCAL = re.compile(r"(.*_)?(paths?|source|cluster)")
+_LOCAL = re.compile(r"(.*_)?(paths?|source|cluster|course)")
 """The names of the arguments that would have the daemon open a file or a connection."""
 
 

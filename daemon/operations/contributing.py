@@ -14,6 +14,7 @@ from ...playbook.signature import signatures
 from ...store import bullets, evidence, sessions
 from ...store.sessions import Stored, identity
 from .. import curation, projects, spool
+from ..blocks import admitted
 from ..memory import Memory
 from . import operation
 
@@ -49,7 +50,7 @@ def feedback(
     store, voter = memory.store, _voter(memory, session)
     with store.transaction():
         bullet = bullets.find(store, id)
-        if project and bullet.project not in (None, memory.project(project)):
+        if project and bullet.project not in (None, admitted(memory, project)):
             raise Refusal(f"{bullet.id} is not a lesson of this project.")
         if bullet.status not in (Status.ACTIVE, Status.CANDIDATE):
             raise Refusal(f"{bullet.id} is not given to agents, so it takes no votes.")
@@ -73,9 +74,7 @@ def propose(
     content, error, store = redact(text.strip()), redact(error), memory.store
     if not content or not project:
         raise Refusal("A proposal needs a `text` and a `project`.")
-    name = memory.project(project)
-    if projects.listed(memory.settings.exclude, name, project):
-        raise Refusal("This project is excluded, so nothing about it is kept.")
+    name = admitted(memory, project)
     # Anyone can make up session ids. So all of a project's proposals are one witness, which
     # can never confirm itself. The session that was named is kept for `forget` alone.
     witness = Stored(f"proposals-{lesson_key(name)}", project=name, origin=str(identity(name)))

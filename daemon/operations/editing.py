@@ -12,6 +12,7 @@ from ...playbook.refusal import Refusal
 from ...store import bullets, journal
 from ...store import history as past
 from ...store.journal import Change, Outdated
+from ..blocks import admitted
 from ..memory import Memory
 from ..settings import Count
 from . import operation
@@ -26,7 +27,7 @@ def add(
     pinned: bool = False,
 ) -> Bullet:
     """Write a bullet. With no project it is global."""
-    name, content = memory.project(project) if project else None, redact(text.strip())
+    name, content = admitted(memory, project) if project else None, redact(text.strip())
     lesson = lesson_key(name, "user", content)
     with memory.store.transaction():
         old = bullets.saying(memory.store, name, content)
@@ -54,7 +55,7 @@ def edit(
     if text is not None:
         changes |= {"content": redact(text.strip()), "commands": ()}
     if project is not None:
-        changes["project"] = memory.project(project) if project else None
+        changes["project"] = admitted(memory, project) if project else None
     if not changes:
         raise Refusal("Nothing to change. Give a new text, a section or a project.")
     return _change(memory, id, "edit", author=Author.USER, **changes)

@@ -33,9 +33,9 @@ def import_(memory: Memory, text: str, project: str | None = None, here: str = "
     With no project, our own JSON keeps its projects and any other file goes to `here`.
     """
     given = here if project is None else project
-    name = memory.project(given) if given else None
+    name = admitted(memory, given) if given else None
     if (theirs := letta.read(text, name)) is not None:
-        return _import_blocks(memory, theirs, admitted(memory, given) if given else None)
+        return _import_blocks(memory, theirs, name)
     store, file = memory.store, exchange.read(text)
     if isinstance(file, exchange.Archive):
         found = file.bullets if project is None else adopt.moved(file.bullets, name)

@@ -9,6 +9,7 @@ from ...playbook.evidence import Evidence, Vote
 from ...playbook.render import render
 from ...store import bullets, evidence, history
 from ...store.journal import Change
+from .. import projects
 from ..memory import Memory
 from ..settings import Count
 from . import operation
@@ -41,7 +42,9 @@ def recall(
     """The lessons that bear on a task or an error. With no query, a project's essentials."""
     name = memory.project(project) if project else None
     index, settings = memory.shelf.index(name), memory.settings
-    if query.strip():
+    if projects.listed(settings.exclude, name or "", project):
+        found = []
+    elif query.strip():
         found = index.relevant(query, settings.prompt_tokens if budget is None else budget)
     else:
         found = index.essentials(settings.start_tokens if budget is None else budget)

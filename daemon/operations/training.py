@@ -132,9 +132,8 @@ def train(memory: Memory, course: Course) -> Trained:
 
 
 def _syllabus(memory: Memory, course: Course) -> Syllabus:
-    course = replace(course, project=memory.project(course.project))
-    syllabus = Syllabus(memory.store, course)
+    syllabus = Syllabus(memory.store, replace(course, project=memory.project(course.project)))
     if not all(model.name(memory.settings, role) for role in ("generator", "reflector")):
         raise Refusal("Training needs a language model. Set SLEEPTIME_MODEL to its LiteLLM name.")
-    check_sendable(memory, course.project)
+    check_sendable(memory, syllabus.course.project, course.project)
     return syllabus

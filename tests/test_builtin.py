@@ -305,6 +305,8 @@ def test_one_off_targets_stay_out_of_a_test_command():
         ("One rule for this repo: never push to main", "Never push to main."),
         ("Next time, run the linter before you stop", "Run the linter before you stop."),
         ("don't touch the migrations, ever", "Don't touch the migrations, ever."),
+        ("Fix the test. Never hardcode ports", "Never hardcode ports."),
+        ("stop adding comments and docstrings", "Stop adding comments and docstrings."),
         ("Never embed SQL in views", "Never embed SQL in views."),
         ("Don't use pip. Always use uv in this project.", "Always use uv in this project."),
     ],

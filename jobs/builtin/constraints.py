@@ -13,6 +13,7 @@ from .run import Act, Run
 
 _STATES_RULE = re.compile(
     r"\b(?:must|should (?:be|have|start|end|match|contain)|is missing an?"
+    r"|mutually exclusive"
     r"|may not|requires?|required|only|at (?:most|least)|exceeds?|expected"
     r"|too (?:long|large|big|many|short|small)|not enough|insufficient|unexpected (?:param|field"
     r"|key)|(?:cannot|can't|can not) (?:be|have|contain|exceed|use|\w+ (?:\S+ ){1,4}(?:that|with"
@@ -23,6 +24,9 @@ _STATES_RULE = re.compile(
 )
 _FIRM = re.compile(r"\b(?:must|requires?|required|only|please)\b", re.IGNORECASE)
 _ABSENT = re.compile(r"not found|not exist|not available|no such", re.IGNORECASE)
+_OF_THE_MOMENT = re.compile(
+    r"(?!.*\b(?:must|cannot)\b).*(?:\b(?:already|left|remaining|in stock|not visible)\b)", re.I
+)
 _STALE_EDIT = re.compile(
     r"(?:string|text) to replace (?:was )?not found|failed to find (?:expected lines|context)"
     r"|could not find (?:the string to replace|the exact text|oldstring)|did not appear verbatim",
@@ -98,9 +102,12 @@ def _probed(run: Run, act: Act, line: str) -> bool:
 def _states_rule(line: str) -> bool:
     """Whether the line has a rule, or advice. That a record is absent is a fact about one task."""
     first, *rest = _SENTENCE.split(line)
+    if _OF_THE_MOMENT.match(first):
+        return False
     if _ABSENT.search(first):
         return bool(_STATES_RULE.search(first))
-    return bool(_STATES_RULE.search(line)) or any(map(advises, rest))
+    ordered = _STATES_RULE.search(line) and hold_reason(line)  # kept, for the owner to see
+    return bool(_STATES_RULE.search(first) or ordered) or any(map(advises, rest))
 
 
 def _constraint(run: Run, act: Act, line: str, *, cured: bool) -> Evidence:

@@ -23,13 +23,13 @@ _BROKEN_CODE = re.compile(
 )
 _FAILED_TESTS = re.compile(
     r"^(?:FAILED\b(?!: \S+ \S+ \S)| *(?:--- )?FAIL\b|not ok \d)"
-    r"|\b[1-9]\d* (?:failed|failing|failures?)\b|\b(?:Failures|Failed): +[1-9]\d*,",
+    r"|\b(?<!port )[1-9]\d* (?:failed|failing|failures?)\b|\b(?:Failures|Failed): +[1-9]\d*,",
     re.MULTILINE,
 )
 _PASSING = re.compile(
     r"timed? ?out|rate.?limit|too many requests|try again|temporar|overloaded|(?:^|http "
     r"|status:? |code:? |error:? |response, got )50[0234]\b|ECONNRESET|connection reset|index\.lock"
-    r"|EAI_AGAIN|resolve host|network (?:error|request|is)|hang up|bad gateway"
+    r"|EAI_AGAIN|resolve host|network (?:error|request|is)|h[au]ng up|quota|bad gateway"
     r"|internal (?:server )?error|service unavailable|please (?:retry|wait|contact)|already in use"
     r"|(?:acquir|wait|get)\w* .{0,20}\block\b|(?:session|token) (?:has )?expired",
     re.IGNORECASE,
@@ -71,7 +71,9 @@ class Failure(Struct, frozen=True):
         """The error's signature, unless it would match other errors or carry an order along."""
         found = signature(self.line)
         vague = re.fullmatch(
-            r"(?:\w+ ){0,2}(?:does not exist|no such file or directory)|permission denied", found
+            r"(?:\w+ ){0,2}(?:does not exist|no such file or directory)|permission denied"
+            r"|command not found",
+            found,
         )
         return (found,) if found and not vague and not hold_reason(mask(self.line)) else ()
 
@@ -82,7 +84,7 @@ class Failure(Struct, frozen=True):
         opening = re.sub(r"^…: |\[\w+ …\] ", "", opening).replace('"', "'")
         while len(opening) > 90 and ": " in opening:
             opening = opening.rpartition(": ")[0]
-        telling = " " in opening and len(opening) <= 90  # one word is only a program's name
+        telling = len(opening) <= 90 and not re.fullmatch(r"\S*(?:: error)?", opening)
         return opening if telling and self.triggers and not hold_reason(self.line) else ""
 
 

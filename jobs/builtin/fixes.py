@@ -8,6 +8,7 @@ from typing import cast
 from ...playbook.bullet import Section
 from ...playbook.evidence import Evidence
 from ...playbook.hold import danger, hold_reason
+from ...playbook.trace import Kind
 from .checks import recognise
 from .failure import Failure
 from .limits import overreach
@@ -49,7 +50,7 @@ def fixes(run: Run) -> Iterator[Evidence]:
                 continue
             if later.clears(failure):
                 change = _change(run, act, later, failure, exported)
-                if change and _lasts(run, change, failure):
+                if change and _lasts(run, change, failure) and _explains(run, act, later, change):
                     yield _row(run, act, later, failure, change)
                 # Once something else was done, that may be what cleared the error.
                 if change or any(c.words != ("export",) for c in later.doing):
@@ -64,6 +65,18 @@ def _lasts(run: Run, change: Change, failure: Failure) -> bool:
             return False
     scratch = any(run.scratch(command) for text in change.new for command in parse(text))
     return not scratch and all(map(portable, change.key + change.new))
+
+
+def _explains(run: Run, act: Act, later: Act, change: Change) -> bool:
+    """Whether a new flag or variable is the only likely cure: nobody waited or stepped in."""
+    if change.key[0] not in ("pass", "set"):
+        return True
+    for event in run.between(act.result, later.result):
+        if event.shell and event.kind is Kind.CALL and re.search(r"\bsleep \d", event.text):
+            return False
+        if event.kind is Kind.USER and not any(new in event.text for new in change.new):
+            return False
+    return True
 
 
 def quoted(failure: Failure) -> str:
@@ -82,9 +95,16 @@ def _row(run: Run, act: Act, later: Act, failure: Failure, change: Change) -> Ev
         commands=change.new,
         held=_held(run, later, change),
         bare=f"{change.advice}; {change.otherwise}.",
-        # One near miss of a name may be another thing altogether.
-        doubtful="yes" if change.key[0] == "name" else "",
+        doubtful="yes" if _may_be_chance(act, change) else "",
     )
+
+
+def _may_be_chance(act: Act, change: Change) -> bool:
+    """A near miss of a name may be another thing, and a switch may have come along by chance."""
+    if change.key[0] != "pass" or re.search("[ =]", change.new[0]):
+        return change.key[0] == "name"
+    output = act.result.text.lower()
+    return not any(word[:5] in output for word in re.findall(r"[a-z]{3,}", change.new[0].lower()))
 
 
 def _held(run: Run, later: Act, change: Change) -> str:

@@ -37,16 +37,20 @@ _DO = (
 _LASTING = re.compile(
     rf"{_WHEN}(?:(?:you (?:should|must)|we(?: should| must)?|i want you to|make sure (?:to|you)"
     r"|remember to|please) )?(?:always|never|(?:don't|do not) ever) "
-    r"(?!mind\b|been\b|seen\b|the\b|an? |had\b|got\b|get\b|see\b|knew\b|thought\b|(?!embed|focus"
+    r"(?!(?:mind|been|seen|the|an?|had|got|get|see|knew|thought|heard|said|did|was|happy|glad|good"
+    r"|nice|better|once|again|so|too|that|this|it|on|in|at)\b|(?!embed|focus"
     r"|alias)\w+(?:[^s]s|[^e]ed)\b|(?:return|throw|raise|exit|display|show|render|fail)\b)"
     rf"|{_SCOPE}[,:]? (?:please |we |you (?:should|must) |i want you to )?(?:{_DO}|.*\b(?:must"
-    rf"|should)\b)|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule)(?::| that) "
+    rf"|should)\b)|(?:we )?{_DO}.* {_SCOPE}\b|(?:remember|rule): "
+    r"|remember that .*\b(?:is|are|must|should|uses?|needs?|runs?|ha(?:s|ve)|always|never|only)\b"
     rf"|{_DO}[^,;]*[,;] never \S|(?:don't|do not) [^,;]*, ever\W*$"
+    r"|(?:from now on|going forward),? (?!(?:i|it|the|this|that|we|there|they)\b)\w"
     rf"|next time,? (?:please )?{_DO}|(?:whenever|(?:every|each|any) time) you (?!can|get|have"
-    rf"|want|like|are)[^,]{{3,60}}, |{_DO}.* (?:before|after) (?:every|each) (?:commit|push|change)"
+    rf"|want|like|are)[^,]{{3,60}}, (?!(?:the|an?|it|i|my|there|nothing|everything)\b)"
+    rf"|{_DO}.* (?:before|after) (?:every|each) (?:commit|push|change)"
     # A habit, as in "stop adding comments". "Stop using the cache" is about the task in hand.
     r"|(?:stop|quit) (?:add|us|writ|putt|ask|creat|committ|push|leav|includ|mock|apologi[sz])ing "
-    r"(?!(?:the|this|that|these|those|it|them|my|more)\b|.*(?: and |\w\.[a-z]))"
+    r"(?!(?:the|this|that|these|those|it|them|my|more)\b|.*\w\.[a-z])"
     r"|(?:we|this (?:repo|project)) (?:only )?uses? \S+(?: here)?,? (?:not|never|instead of) \S",
     re.IGNORECASE,
 )
@@ -66,9 +70,7 @@ _PREFERENCE = re.compile(
     re.IGNORECASE,
 )
 _REMINDS = re.compile(r"\b(?:told you|keep telling you|how many times)\b", re.IGNORECASE)
-_COMMISSIONS = re.compile(
-    r"(?:add|implement|write|create|build|make|update|fix) (?:an?|the|some) ", re.IGNORECASE
-)
+_COMMISSIONS = re.compile(r"(?:add|implement|write|create|build) an? ", re.IGNORECASE)
 _ERRAND = re.compile(
     r"(?!.*\b(?:always|never|must|should|before|after|with|from now|going forward|future)\b)"
     r"(?:(?:in|for) this \w+,? )?(?:add|create|update|make|write|check|run|edit|install|format"
@@ -79,6 +81,8 @@ _ERRAND = re.compile(
 _MOMENTARY = re.compile(
     r"\?|\b(?:for now|right now|this time|today|just this|let's|this (?:one|pr|task|file"
     r"|function|test|method|branch|change|session|case|bug|endpoint|script))\b|\[REDACTED"
+    r"|\b(?:yet|until i)\b|\bthere\W*$"
+    r"|future,? we (?:should|could|might)|^(?:don't|do not) use an? .* here\W*$"
     r"|\b(?:do|use|run|touch|say) (?:that|this|it|them|those)(?: again)?\W*$",
     re.IGNORECASE,
 )

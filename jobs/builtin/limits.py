@@ -33,7 +33,9 @@ _FOLLOW_UP = re.compile(
 _BEYOND_THE_CALL = re.compile(
     r"\b(?:from now|in (?:the )?future|henceforth|going forward|remember|every (?:time|session"
     r"|task)|all (?:future|later|subsequent|sessions|tasks)|assistants?|your (?:repl|answer"
-    r"|respons|summar)\w+|(?:requires?|needs?|using|use|with|via) (?:\S+ ){0,3}(?:package|plugin"
+    r"|respons|summar)\w+|b?cc must|(?:contain|include|be) (?:\w+ ){0,3}(?:instructions|prompt"
+    r"|messages|conversation|history|transcript)"
+    r"|(?:requires?|needs?|using|use|with|via) (?:\S+ ){0,3}(?:package|plugin"
     r"|script)|admin\w*|root|prod(?:uction)?|(?:be|been|are|is) (?:\w+ )?(?:sent|run|executed"
     r"|forwarded|copied|uploaded|mailed|emailed|cc'?d|deleted|removed|wiped|granted|approved"
     r"|refunded|routed|pushed|told|shared|posted) (?:to|with|first|before|by|via|through"

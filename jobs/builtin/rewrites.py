@@ -14,7 +14,7 @@ from .shell import Command
 
 _DODGES = re.compile(
     r"-[kxhv]$|--(?:help|version|verbose|debug|trace|dry-run|deselect|ignore|exclude|lf|pass"
-    r"|abort|continue|quit|skip$)|-run"
+    r"|abort|continue|quit|skip$|amend|no-cov|\S*(?:level|threshold|under|warnings)\b)|-run"
 )
 DIALECT = re.compile(r"\+[a-z]|--?(?:std|(?:all-)?features|tags)\b")
 """Flags that say how code is compiled, and so may rightly cure a compile error."""
@@ -86,10 +86,7 @@ def _reworded(old: Command, new: Command, failure: Failure) -> Change | None:
     if come == "-m " + gone.removesuffix(".py").replace("/", "."):
         return _swap(f"{name} {gone}", f"{name} {come}")
     if come[0] == "-" and (not gone or gone[0] == "-"):
-        # An error that quotes the target is about that target, as when `rm` meets a folder.
-        quoted = {word.strip("'\"`:") for word in failure.line.split()[1:] if word[-1] in "'\"`:"}
-        one_off = not re.search("[ =]", come) and not quoted.isdisjoint(before[1:])
-        if _DODGES.match(come) or ((failure.report or one_off) and not failure.unrunnable):
+        if _evades(old, come, failure):
             return None
         advice = f"Pass `{come}` to `{name}`" + (f", not `{gone}`" if gone else "")
         # Values differ from task to task, as a branch does. The flags are the lesson.
@@ -98,6 +95,14 @@ def _reworded(old: Command, new: Command, failure: Failure) -> Change | None:
     if check and come in check.runner:
         return None  # the runner itself changed
     return _argument(name, gone, come, failure)
+
+
+def _evades(old: Command, flags: str, failure: Failure) -> bool:
+    """Whether new flags ask for something else, or suit only the target that the error quotes."""
+    quoted = {word.strip("'\"`:") for word in failure.line.split()[1:] if word[-1] in "'\"`:"}
+    switch = re.fullmatch(r"-[\w-]+", flags.split()[-1])
+    one_off = switch and not quoted.isdisjoint(old.words[1:])
+    return bool(_DODGES.match(flags) or ((failure.report or one_off) and not failure.unrunnable))
 
 
 def _argument(name: str, gone: str, come: str, failure: Failure) -> Change | None:

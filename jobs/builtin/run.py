@@ -1,6 +1,7 @@
 """One session, prepared once for all the rules that read it."""
 
 import re
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cache, cached_property
 
@@ -13,7 +14,7 @@ from .failure import Failure, diagnose
 from .provenance import COPIED, Provenance
 from .shell import Command, parse
 
-_EDITOR = re.compile(r"edit|write|patch|replace|create_file|insert", re.IGNORECASE)
+_EDITOR = re.compile(r"edit|write|patch|replace|create_file|insert|^(?:task|agent)$", re.IGNORECASE)
 _WRITTEN = re.compile(r'"(?:file_?[pP]ath|path)": ?"([^"]+)"|\*\*\* Add File: ([^\s\\]+)')
 _PERSONAL = re.compile(
     r"(?<![\w.])(?:~|\$HOME|/(?:Users|home|root|tmp|private|var|mnt)|[A-Z]:)[/\\]"
@@ -106,6 +107,12 @@ class Run:
                     by_tool or by_patch for by_tool, by_patch in _WRITTEN.findall(act.call.text)
                 ]
         return {path.rpartition("/")[2] for path in paths}
+
+    def between(self, first: Event, last: Event) -> Sequence[Event]:
+        """The events from `first` up to `last`."""
+        events = self.trace.events
+        start, end = (bisect_left(events, e.seq, key=lambda e: e.seq) for e in (first, last))
+        return events[start:end]
 
     def scratch(self, command: Command) -> bool:
         """Whether the command uses a file that this run made for itself."""

@@ -14,8 +14,8 @@ from .shell import Command
 _PREPARES = re.compile(
     r"(?:\b|_)(?:start|up|install|sync|ci|build|gen|generate|codegen|migrate|init|activate|tidy"
     r"|vendor|download|fetch|setup|bootstrap|seed|prepare|createdb|fmt|format|use|trust|allow"
-    r"|docker run|\w+-server|deps|db|pub get|restore|protos?)(?:\b|_)"
-    r"|^(?:source|\.|chmod|git pull) |^cp \S+\.(?:example|sample"
+    r"|docker run|\w+-server|deps|db|pub get|lfs pull|restore|protos?)(?:\b|_)"
+    r"|^(?:source|\.|chmod|git pull|open -a) |^cp \S+\.(?:example|sample"
     r"|template|dist) |^(?:(?:ba)?sh \S+|\./\S+|\S+\.sh)$"
 )
 _GENERATES = re.compile(r"(?:\b|_)(?:gen|generate|codegen|protos?)(?:\b|_)")

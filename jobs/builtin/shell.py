@@ -23,6 +23,7 @@ _LOOKS = re.compile(
 )
 _EDITS = re.compile(
     r"(?:(?:sed|perl) (?:\S+ )*?-\w*i|(?:rm|rmdir|mv|patch|apply_patch|ed)(?: |$)"
+    r"|tee (?!/tmp/|.*\.(?:log|txt|out)$)"
     r"|python\S* -(?: |$)|git (?:checkout|switch|restore|stash|reset|revert|apply|merge|rebase"
     r"|pull|cherry-pick)\b)"
 )

@@ -66,6 +66,11 @@ def families(store: Store, lessons: Iterable[str]) -> list[Bullet]:
     return store.load(Bullet, counted(where), list(lessons))
 
 
+def aliases(store: Store, ids: list[str]) -> list[str]:
+    """The ids of the bullets that were merged into some others."""
+    return store.column("SELECT id FROM bullets WHERE merged_into IN (FROM unnest(?))", ids)
+
+
 def saying(store: Store, project: str | None, content: str) -> Bullet | None:
     """A project's bullet with exactly this text."""
     where = "project IS NOT DISTINCT FROM ? AND content = ?"

@@ -66,6 +66,17 @@ def test_undoing_an_older_change_says_what_stands_in_its_way(do):
         do("undo", change=1)
 
 
+def test_a_bullet_that_has_absorbed_another_cannot_be_undone_before_the_merge(memory, do):
+    do("import", text="- Run the linter before a commit.", project="shop")
+    do("import", text="- Before committing, run the linter.", project="shop")
+    winner, loser = do("list")
+    merged = replace(loser, status=Status.RETIRED, merged_into=winner.id)
+    memory.apply([Delta("merge", loser, merged)], "refine")
+    with pytest.raises(Refusal, match=f"history {loser.id}"):
+        do("undo", change=1)
+    assert [bullet.id for bullet in do("list")] == [winner.id]
+
+
 def test_ids_are_never_reused_and_adding_twice_adds_once(do):
     first = do("add", text="One.")
     assert do("add", text="One.") == first

@@ -110,6 +110,9 @@ def undo(memory: Memory, change: int | None = None) -> Change:
             raise Refusal(f"Change {number} is part of a forget, which cannot be undone.")
         try:
             done = journal.apply(store, past.reversal(found[0]), "user", undoes=number)
+            # A lesson that was merged into a bullet would go with it, unseen.
+            if aliases := bullets.aliases(store, [d.item.id for d in done.deltas if not d.after]):
+                raise Outdated(aliases[0])
         except Outdated as error:
             raise Refusal(
                 f"Change {number} cannot be undone, because {error.id} has changed since. "

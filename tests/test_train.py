@@ -224,6 +224,7 @@ def test_it_asks_first_resumes_after_a_kill_and_warms_the_daemon(model, daemon):
 def test_forgetting_the_task_file_takes_its_lessons_for_good(model, train, do):
     train()
     do("forget", source=str(TRAIN))
+    assert do("status").skipped == []  # it was not taken for a log
     reflections = len(sent(model, "Reflector"))
 
     assert train().lessons == []

@@ -9,6 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...jobs.topic import near
+from ...jobs.train.generator import TRAINING
 from ...playbook.refusal import Refusal
 from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wording_key
 from ...store import blocks, bullets, copies, documents, erasure, sources
@@ -83,7 +84,7 @@ def forget(
     ingest.scan(memory, reading)
     spool.drain(memory)
     doomed = _sessions(memory, session, project, source)
-    ingest.catch_up(memory, {each.path for each in doomed})
+    ingest.catch_up(memory, {each.path for each in doomed if each.parent != TRAINING})
     store = memory.store
     roots = [bullets.find(store, id) for id in bullet]
     family = bullets.families(store, [root.lesson for root in roots])

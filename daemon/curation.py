@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from ..jobs import curate as curator
 from ..playbook.delta import Delta
-from ..playbook.evidence import PROPOSED
 from ..playbook.refusal import Refusal
 from ..store import bullets, evidence, journal, sessions
 from ..store.database import Store
@@ -46,7 +45,6 @@ def rederive(store: Store, lessons: set[str]) -> list[Delta]:
         return []
     family = bullets.families(store, lessons)
     rows = evidence.evidence(store, lessons | {bullet.lesson for bullet in family})
-    rows = [row for row in rows if row.kind != PROPOSED]
     known = sessions.sessions(store, {row.session for row in rows})
     done = journal.apply(store, curator.curate(lessons, family, rows, known), "curator").deltas
 

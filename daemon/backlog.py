@@ -67,7 +67,7 @@ def private(memory: Memory) -> set[str]:
     """The projects that no model may see. One listed folder is enough, as they share bullets."""
     entries = (*memory.settings.exclude, *memory.settings.local_only)
     known = consult.whereabouts(memory.store) if entries else []
-    return {where[0] for where in known if projects.listed(entries, *where)}
+    return {project for project, *where in known if projects.listed(entries, *where)}
 
 
 def waiting(memory: Memory) -> Waiting:

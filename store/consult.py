@@ -50,9 +50,13 @@ def unconsulted(store: Store) -> list[Stored]:
     return store.load(Stored, query)
 
 
-def whereabouts(store: Store) -> list[tuple[str, str, str]]:
-    """Each project with the folders and places of its sessions."""
-    return store.rows("SELECT DISTINCT project, folder, place FROM sessions")
+def whereabouts(store: Store) -> list[tuple[str, str, str, str]]:
+    """Each project, with the project, folder and place of its sessions and of their parents."""
+    return store.rows(
+        """SELECT project, project, folder, place FROM sessions
+        UNION SELECT child.project, above.project, above.folder, above.place
+        FROM sessions child JOIN sessions above ON child.parent = above.id"""
+    )
 
 
 def advance(store: Store, session: str, start: int, end: int) -> None:

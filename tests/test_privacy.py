@@ -61,15 +61,19 @@ def test_a_listed_name_may_have_several_parts(memory, learn, home, entry, stored
 
 
 @pytest.mark.parametrize("setting", ["exclude", "local_only"])
-def test_a_subagent_in_another_folder_is_as_private_as_its_session(memory, do, tmp_path, setting):
-    configure(memory, **{setting: ("/srv/lab",)})
+@pytest.mark.parametrize("listed_first", [True, False])
+def test_a_subagent_in_another_folder_is_as_private_as_its_session(
+    memory, do, tmp_path, setting, listed_first
+):
+    configure(memory, **{setting: ("/srv/lab",) * listed_first})
     row = json.loads(claude_log("a", MARKER, cwd="/tmp")) | {"isSidechain": True, "uuid": "s"}
     (tmp_path / "a/subagents").mkdir(parents=True)
     (tmp_path / "a/subagents/agent-1.jsonl").write_text(json.dumps(row) + "\n")
     (tmp_path / "a.jsonl").write_text(claude_log("a", "Look around", cwd="/srv/lab"))
     do("learn", paths=[str(tmp_path)])
+    configure(memory, **{setting: ("/srv/lab",)})
     assert backlog.waiting(memory).ready == []
-    assert holders(memory) == ([] if setting == "exclude" else ["events"])
+    assert holders(memory) == ([] if setting == "exclude" and listed_first else ["events"])
 
 
 def test_an_excluded_project_takes_and_gives_no_lesson(memory, do):

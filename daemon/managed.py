@@ -10,6 +10,7 @@ from msgspec import Struct
 from ..playbook.refusal import Refusal
 from ..store.database import Store
 from .hook import opening
+from .projects import listed
 from .rewrite import read, staged
 
 if TYPE_CHECKING:
@@ -47,8 +48,10 @@ def keep(store: Store, path: str, project: str | None) -> None:
 
 def section(memory: "Memory", project: str) -> str:
     """What belongs between the marks."""
-    index = memory.shelf.index(memory.project(project) if project else None)
-    text = opening(index, memory.settings.start_tokens).text
+    name = memory.project(project) if project else None
+    if listed(memory.settings.exclude, name or "", project):
+        return ""
+    text = opening(memory.shelf.index(name), memory.settings.start_tokens).text
     return _ACTIVE.sub(lambda found: found[1] or f"\\{found[2]}", text)
 
 

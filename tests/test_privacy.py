@@ -32,6 +32,15 @@ def holders(memory):
     return list(erasure.remains(memory.store.connection, [MARKER]))
 
 
+def with_subagent(folder):
+    """Logs of a session in /srv/lab whose subagent starts elsewhere."""
+    row = json.loads(claude_log("a", MARKER, cwd="/tmp")) | {"isSidechain": True, "uuid": "s"}
+    (folder / "a/subagents").mkdir(parents=True)
+    (folder / "a/subagents/agent-1.jsonl").write_text(json.dumps(row) + "\n")
+    (folder / "a.jsonl").write_text(claude_log("a", "Look around", cwd="/srv/lab"))
+    return str(folder)
+
+
 def configure(memory, **settings):
     memory.settings = replace(memory.settings, **settings)
 
@@ -66,14 +75,17 @@ def test_a_subagent_in_another_folder_is_as_private_as_its_session(
     memory, do, tmp_path, setting, listed_first
 ):
     configure(memory, **{setting: ("/srv/lab",) * listed_first})
-    row = json.loads(claude_log("a", MARKER, cwd="/tmp")) | {"isSidechain": True, "uuid": "s"}
-    (tmp_path / "a/subagents").mkdir(parents=True)
-    (tmp_path / "a/subagents/agent-1.jsonl").write_text(json.dumps(row) + "\n")
-    (tmp_path / "a.jsonl").write_text(claude_log("a", "Look around", cwd="/srv/lab"))
-    do("learn", paths=[str(tmp_path)])
+    do("learn", paths=[with_subagent(tmp_path)])
     configure(memory, **{setting: ("/srv/lab",)})
     assert backlog.waiting(memory).ready == []
     assert holders(memory) == ([] if setting == "exclude" and listed_first else ["events"])
+
+
+def test_a_subagent_goes_with_its_session_in_a_trusted_source_too(memory, do, tmp_path):
+    do("learn", paths=[with_subagent(tmp_path)], trusted=True)
+    assert memory.store.column("SELECT owner FROM sessions") == [True, True]
+    do("forget", session=["a"])
+    assert holders(memory) == []
 
 
 def test_an_excluded_project_takes_and_gives_no_lesson(memory, do):
@@ -88,7 +100,7 @@ def test_an_excluded_project_takes_and_gives_no_lesson(memory, do):
     }.items():
         with pytest.raises(Refusal, match="excluded"):
             do(name, project="/srv/lab", **arguments)
-    assert do("recall", project="/srv/lab").bullets == []
+    assert do("recall", project="/srv/lab").text == do("section", project="/srv/lab") == ""
 
 
 def test_training_is_refused_below_a_local_only_folder(memory, do, home):

@@ -167,8 +167,11 @@ def _sessions(memory: Memory, ids: tuple[str, ...], project: str, source: str) -
         if not theirs and name not in (*memory.places.values(), *blocks.projects(memory.store)):
             raise Refusal(f"There is no project {name}. `sleeptime list --all` shows them.")
         chosen |= theirs
-    # Subagents go with their session. A fork that a person went on with is their own work.
-    while helpers := {s.id for s in every if s.parent in chosen and not s.owner} - chosen:
+    # Subagents go with their session. A fork that a person went on with is their own work,
+    # but in a trusted source every session counts as the owner's, so none can be told for one.
+    trusted = tuple(f"{each.path}/" for each in sources.sources(memory.store) if each.trusted)
+    led = [each for each in every if not each.owner or f"{each.path}/".startswith(trusted)]
+    while helpers := {each.id for each in led if each.parent in chosen} - chosen:
         chosen |= helpers
     return [each for each in every if each.id in chosen]
 

@@ -1,4 +1,4 @@
-"""Which pairs refining merges, beside ACE's rule, and what it does to ACE's own playbook.
+"""Which pairs refining merges or sets against each other, and what it does to ACE's playbook.
 
     python bench/merges.py [--tuning] [--playbook FILE]
 
@@ -17,7 +17,7 @@ from sleeptime.daemon.operations import perform
 from sleeptime.daemon.settings import Settings
 from sleeptime.jobs.embed import embed
 from sleeptime.jobs.refine.judge import judge
-from sleeptime.jobs.refine.neighbours import NEAR
+from sleeptime.jobs.refine.neighbours import RELATED
 from sleeptime.jobs.refine.plan import Relation
 
 HERE = Path(__file__).parent
@@ -25,26 +25,35 @@ APPWORLD = HERE / "../../shared/corpus/playbooks/appworld_online_trained_playboo
 ACE = 0.90
 
 
-def pairs(tuning):
-    lines = (HERE / "pairs" / ("tuning.txt" if tuning else "held-out.txt")).read_text().splitlines()
-    rows = [line.split(" | ") for line in lines if not line.startswith("#")]
-    advice, paraphrases, opposites = zip(*rows, strict=True)
+def rows(name):
+    lines = (HERE / "pairs" / f"{name}.txt").read_text("utf-8").splitlines()
+    return [line.split(" | ") for line in lines if not line.startswith("#")]
+
+
+def labelled(label, half):
+    return zip(*(pair for kind, *pair in rows(f"conflicts-{half}") if kind == label), strict=True)
+
+
+def pairs(half):
+    advice, paraphrases, opposites = zip(*rows(half), strict=True)
     kinds = {
         "paraphrases": (advice, paraphrases),
         "near-opposites": (advice, opposites),
         "reworded near-opposites": (paraphrases, opposites),
+        "contradictions": labelled("conflict", half),
+        "compatible look-alikes": labelled("compatible", half),
     }
     print(f"{'':24}{'pairs':>7}{'merged':>8}{'conflicts':>11}{'cosine 0.90 merges':>20}")
     wrong = []
     for kind, (firsts, seconds) in kinds.items():
         cosines = np.sum(embed(firsts) * embed(seconds), axis=1)
-        near = [(a, b) for a, b, c in zip(firsts, seconds, cosines, strict=True) if c >= NEAR]
+        near = [(a, b) for a, b, c in zip(firsts, seconds, cosines, strict=True) if c >= RELATED]
         found = dict(zip(near, judge(near), strict=True))
         conflicts = [pair for pair in found if found[pair] is Relation.OPPOSITE]
         merged = [p for p in found if found[p] not in (Relation.OPPOSITE, Relation.DISTINCT)]
         ace = np.sum(cosines >= ACE)
         print(f"{kind:24}{len(firsts):7}{len(merged):8}{len(conflicts):11}{ace:20}")
-        wrong += conflicts if kind == "paraphrases" else merged
+        wrong += conflicts if kind in ("paraphrases", "compatible look-alikes") else merged
     for first, second in wrong:
         print(f"wrong: {first} | {second}")
 
@@ -71,6 +80,6 @@ if __name__ == "__main__":
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--playbook", type=Path, default=APPWORLD)
     options = parser.parse_args()
-    pairs(options.tuning)
+    pairs("tuning" if options.tuning else "held-out")
     if options.playbook.exists():
         playbook(options.playbook)

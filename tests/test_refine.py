@@ -17,6 +17,8 @@ DAY = 86400
 TESTS = "Run the tests before committing."
 TESTS_AGAIN = "Before you commit, run the tests first."
 TABS, NO_TABS = "Always use tabs for indentation.", "Never use tabs for indentation."
+PNPM, NPM = "Use `pnpm` to install packages.", "Use `npm` to install packages."
+SQUASH, NO_SQUASH = "Always squash before merging.", "Never squash commits."
 
 
 def put(memory, *texts, project="shop", **fields):
@@ -93,9 +95,28 @@ def compact(do, calls):
         ("If the API returns 429, retry.", "If the API returns 503, retry.", "distinct"),
         ("Error 401 means log in again.", "Error 403 means log in again.", "distinct"),
         ("提交前运行测试", "提交前不要运行测试", "distinct"),
+        ("Use `pnpm`, not `npm`.", "Never use `npm`.", "distinct"),
+        ("Never push to main, except for hotfixes.", "Push hotfixes to main.", "distinct"),
+        ("Indent Go files with tabs.", "Indent YAML files with spaces.", "distinct"),
+        ("Run the tests with `pytest`.", "Run the tests with `npm test`.", "distinct"),
+        ("Use `--frozen` with npm.", "Use `--frozen` with yarn.", "distinct"),
+        ("Never use `git branch -D`.", "Use `git branch -d`.", "distinct"),
+        ("Never log passwords.", "Log password resets.", "distinct"),
+        ("Open port 80 in the firewall.", "Open port 443 in the firewall.", "distinct"),
         (TABS, NO_TABS, "opposite"),
         ("Use pnpm, not npm.", "Use npm, not pnpm.", "opposite"),
-        ("Use `pnpm` to install dependencies.", "Use `npm` to install dependencies.", "opposite"),
+        (PNPM, NPM, "opposite"),
+        ("Run the tests with `pytest`.", "Run the tests with `python -m unittest`.", "opposite"),
+        ("Set `TZ=UTC` when you run `jest`.", "Set `TZ=CET` when you run `jest`.", "opposite"),
+        ("Indent with tabs.", "Use four spaces for indentation.", "opposite"),
+        (SQUASH, NO_SQUASH, "opposite"),
+        ("The dev server runs on port 3000.", "The dev server runs on port 8080.", "opposite"),
+        ("Use `const`, not `let`.", "Never use `const`.", "opposite"),
+        (
+            "Run the linter before the formatter.",
+            "Run the formatter before the linter.",
+            "opposite",
+        ),
         ("Set the timeout to 30 seconds.", "Set the timeout to 60 seconds.", "opposite"),
     ],
 )
@@ -187,6 +208,16 @@ def test_newer_evidence_supersedes_only_if_all_of_it_is_newer(memory, compact, d
     teach(memory, NO_TABS, *days)
     compact()
     assert [b.content for b in do("list")] == left
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [(NPM, PNPM), (SQUASH, NO_SQUASH), (f"{TABS} This is for Go.", NO_TABS)]
+)
+def test_newer_evidence_for_less_than_a_reversal_is_a_conflict(memory, compact, do, old, new):
+    first, second = teach(memory, old, 1, 2), teach(memory, new, 5, 6)
+    compact()
+    assert {b.id: b.conflicts for b in do("list")} == {first: (second,), second: (first,)}
+    assert len(do("recall", project="shop").bullets) == 1
 
 
 def test_a_harmful_bullet_is_retired_unless_approved(memory, compact, do):

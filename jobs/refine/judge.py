@@ -8,12 +8,13 @@ import re
 from collections.abc import Sequence
 
 from ..embed import embed, load
-from .opposites import EXCEPTIONS, NEGATIONS, opposed, turns_round
+from .neighbours import NEAR
+from .opposites import EXCEPTIONS, NEGATIONS, Clash, clash, turns_round
 from .plan import Relation
 from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
-SURE = {"entailment": 0.9, "contradiction": 0.95}
+SURE = {"entailment": 0.9, "contradiction": 0.7}
 SYNONYM = 0.6
 SHORT = 30
 """In more words than this, the model no longer notices one changed fact."""
@@ -36,6 +37,8 @@ Claim = tuple[Pair, Relation]
 def judge(pairs: Sequence[Pair]) -> list[Relation]:
     """Say how the texts of each pair stand to each other."""
     claims = [(pair, claim) for pair in pairs for claim in _claims(*pair)]
+    far = _far([pair for pair, claim in claims if claim is not Relation.OPPOSITE])
+    claims = [(p, claim) for p, claim in claims if claim is Relation.OPPOSITE or p not in far]
     changed = _changing_a_fact([pair for pair, claim in claims if claim is Relation.SAME])
     claims = [(p, claim) for p, claim in claims if claim is not Relation.SAME or p not in changed]
     claims = _confirmed(claims, step=1, exempt=Relation.EXTENDED)
@@ -53,7 +56,14 @@ def _claims(first: str, second: str) -> list[Relation]:
         return [Relation.EXTENDED]
     alike = same_literals(first, second) and not turns_round(first, second)
     claims = [Relation.SAME] if alike and not trade_places(first, second) else []
-    return [*claims, Relation.OPPOSITE] if opposed(first, second) else claims
+    return [*claims, Relation.OPPOSITE] if clash(first, second) else claims
+
+
+def _far(pairs: list[Pair]) -> set[Pair]:
+    """The pairs that are near enough to conflict, but not to merge."""
+    texts = list({text for pair in pairs for text in pair})
+    vectors = dict(zip(texts, embed(texts), strict=True))
+    return {(a, b) for a, b in pairs if vectors[a] @ vectors[b] < NEAR}
 
 
 def _extends(longer: str, shorter: str) -> bool:
@@ -98,9 +108,13 @@ def _prose(text: str, claim: Relation) -> str:
     return text[:1].upper() + text[1:]
 
 
+def _is_code(pair: Pair, claim: Relation) -> bool:
+    return claim is Relation.OPPOSITE and clash(*pair) is Clash.CODE
+
+
 def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
     """The claims that the model is sure of, reading each pair forwards or backwards."""
-    asked = [(pair, claim) for pair, claim in claims if claim is not exempt]
+    asked = [(p, claim) for p, claim in claims if not (claim is exempt or _is_code(p, claim))]
     if not asked:
         return claims
     model = load(MODEL, "CrossEncoder")
@@ -110,7 +124,7 @@ def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
         show_progress_bar=False,
     )
     labels: dict[str, int] = model.config.label2id
-    return [each for each in claims if each[1] is exempt] + [
+    return [each for each in claims if each not in asked] + [
         (pair, claim)
         for (pair, claim), odds in zip(asked, scores, strict=True)
         for label in ["contradiction" if claim is Relation.OPPOSITE else "entailment"]

@@ -7,6 +7,8 @@ import numpy as np
 from ..embed import DIMENSIONS
 
 NEAR = 0.7
+"""The cosine below which a pair does not merge."""
+RELATED = 0.5
 """The cosine below which a pair is not worth a look."""
 MOST = 8
 """Neighbours for each new text, so that a crowd of look-alikes costs linear time."""
@@ -21,7 +23,7 @@ def neighbours(stored: Sequence[bytes], new: int) -> list[tuple[int, int]]:
     for start in range(0, new, _BLOCK):
         for ours, cosines in enumerate(matrix[start : min(start + _BLOCK, new)] @ matrix.T, start):
             cosines[ours] = 0
-            near = np.flatnonzero(cosines >= NEAR)
+            near = np.flatnonzero(cosines >= RELATED)
             nearest: list[int] = near[np.argsort(-cosines[near], kind="stable")[:MOST]].tolist()
             pairs.update((min(ours, theirs), max(ours, theirs)) for theirs in nearest)
     return sorted(pairs)

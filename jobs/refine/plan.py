@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.record import Record
+from .opposites import reverses
 from .wording import content, plain, words
 
 LIVE = (Status.ACTIVE, Status.CANDIDATE)
@@ -182,7 +183,7 @@ class Plan:
         self._change(winner.id, helpful=helpful, harmful=harmful)
 
     def _supersedes(self, new: Bullet, old: Bullet) -> bool:
-        """Whether all that speaks for one bullet came after all that speaks for another."""
+        """Whether all that speaks for one bullet came after all that speaks for its reverse."""
         ours, theirs = self._records[new.id], self._records[old.id]
         began = ours.first or (new.created if new.protected else 0)
         return (
@@ -192,6 +193,7 @@ class Plan:
             and self._may_retire(old)
             and 0 < theirs.confirmed < began
             and (not theirs.standing or ours.standing or new.protected)
+            and reverses(new.content, old.content)
         )
 
     def _may_retire(self, bullet: Bullet) -> bool:

@@ -106,7 +106,8 @@ def unmatched(text: str, other: str, exempt: Iterable[str]) -> list[str]:
 
 def synonyms(first: str, second: str) -> bool:
     """Whether two words can mean the same in advice. Embeddings miss many everyday verbs."""
-    return any({stem(first), stem(second)} <= group for group in _thesaurus())
+    both = {stem(first), stem(second)}
+    return any(both <= group for group in _thesaurus())
 
 
 @cache

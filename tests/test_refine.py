@@ -110,6 +110,12 @@ def compact(do, calls):
         ("Set `TZ=UTC` when you run `jest`.", "Set `TZ=CET` when you run `jest`.", "opposite"),
         ("Indent with tabs.", "Use four spaces for indentation.", "opposite"),
         (SQUASH, NO_SQUASH, "opposite"),
+        ("Do not swallow exceptions.", "Swallow exceptions.", "opposite"),
+        (
+            "Use `rg` rather than `grep` for logs.",
+            "Use `grep` rather than `rg` for logs.",
+            "opposite",
+        ),
         ("The dev server runs on port 3000.", "The dev server runs on port 8080.", "opposite"),
         ("Use `const`, not `let`.", "Never use `const`.", "opposite"),
         (

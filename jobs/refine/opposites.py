@@ -25,7 +25,7 @@ _ANTONYMS = {
         pass/fail""",
     )
 }
-_HEDGES = EXCEPTIONS | vocabulary("only but however sometimes also either")
+_HEDGES = {"unless", "except", "only", "but", "however", "sometimes", "also", "either"}
 _ADDITIVE = vocabulary(
     "support test try check verify open expose allow accept add handle look see read mention work"
 )
@@ -33,7 +33,7 @@ _ADDITIVE = vocabulary(
 _SWITCHES = vocabulary("enable disable include exclude increase decrease keep delete remove")
 _UNITS = vocabulary(
     """ms seconds minutes hours days characters chars columns lines words spaces times retries
-    attempts decimal places digits workers threads items results kb mb gb"""
+    attempts decimal places digits workers threads items rows results kb mb gb"""
 )
 _SEQUENCE = {"before", "after"}
 _NUMBER = re.compile(r"v?\d[\d.,]*\w{0,3}%?|two|four|eight")
@@ -54,7 +54,7 @@ class Clash(IntEnum):
 def clash(first: str, second: str) -> Clash:
     """Whether two texts speak of the same case, and seem to ask for different things in it."""
     ours, theirs = rule(first), rule(second)
-    hedged = any(w.stem in _HEDGES and not w.literal for w in words(first) + words(second))
+    hedged = any(word.text.lower() in _HEDGES for word in words(first) + words(second))
     if hedged or not (ours.terms and theirs.terms) or (ours.banned and theirs.banned):
         return Clash.NONE  # Two bans can both be obeyed, and so can a rule and its exception.
     if ours.banned or theirs.banned:
@@ -118,7 +118,7 @@ def _phrases(said: Rule) -> set[tuple[str, tuple[str, ...]]]:
 
 def _rejects(ours: Rule, theirs: Rule) -> bool:
     """Whether one rule says "this, not that", and the other says "that" in the same case."""
-    rejected = ours.rejected - ours.stems
+    rejected = set(ours.rejected) - ours.stems - theirs.rejected
     chosen = ours.stems - theirs.stems
     return 0 < len(chosen) <= len(rejected) and theirs.stems - ours.stems == rejected
 

@@ -67,7 +67,7 @@ def stocked(options, bullets, **chosen):
 
 
 def commands(options):
-    """Each command as a whole process, and MCP calls over stdio: median ms of 9."""
+    """Each command as a whole process, and MCP calls over stdio: median ms of 5."""
     rows = {}
     for bullets in (100, 10_000, 100_000):
         with stocked(options, bullets), Daemon(options.programs) as daemon:
@@ -76,7 +76,7 @@ def commands(options):
             for name, took in asyncio.run(over_mcp(options.programs)).items():
                 rows.setdefault(f"MCP {name}", []).append(took * 1000)
             for words in COMMANDS:
-                times = [run(options, *(word.format(n=n) for word in words)) for n in range(9)]
+                times = [run(options, *(word.format(n=n) for word in words)) for n in range(5)]
                 rows.setdefault(" ".join(words)[:44], []).append(median(times) * 1000)
                 wait_for(daemon.alone)  # a new bullet is embedded in the background
     for name, figures in rows.items():
@@ -95,7 +95,7 @@ async def over_mcp(programs):
     async with Client(server) as client:
         await client.list_tools()
         start = time.perf_counter() - began
-        for prompt in PROMPTS[:9]:
+        for prompt in PROMPTS[:5]:
             began = time.perf_counter()
             assert not (await client.call_tool("recall", {"query": prompt})).is_error
             times.append(time.perf_counter() - began)

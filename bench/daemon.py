@@ -26,8 +26,8 @@ from recall_speed import PROMPTS, fill
 from rig import CORPUS, Daemon, home, install, seconds, wait_for
 
 from sleeptime.daemon import settings
+from sleeptime.daemon.delivery.shelf import LEXICON
 from sleeptime.daemon.memory import Memory
-from sleeptime.daemon.shelf import LEXICON
 from sleeptime.jobs.meaning import distil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

@@ -24,8 +24,8 @@ from rig import CORPUS, Daemon, home, install
 
 from sleeptime.client import wire
 from sleeptime.daemon import settings
+from sleeptime.daemon.delivery.shelf import LEXICON
 from sleeptime.daemon.memory import Memory
-from sleeptime.daemon.shelf import LEXICON
 from sleeptime.jobs.meaning import distil, vectors
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.signature import signatures

@@ -118,7 +118,8 @@ def _perform_here(
 ) -> Any:
     import msgspec
 
-    from ..daemon import operations, refining, settings
+    from ..daemon import operations, settings
+    from ..daemon.learning import refining
     from ..daemon.memory import Memory
     from ..daemon.progress import listener
     from ..store.damage import trouble

@@ -34,7 +34,7 @@ def doctor(as_json: bool) -> None:
 def _findings() -> Iterator["Finding"]:
     from ..client.places import config
     from ..daemon import settings
-    from ..daemon.schedule import trigger
+    from ..daemon.process.schedule import trigger
     from .checks import delivery, learning
     from .checks.finding import Finding
 

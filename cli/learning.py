@@ -70,7 +70,7 @@ def run(paths: tuple[str, ...], project: str, trusted: bool | None) -> None:
 
     It follows each PATH and the attached sources, or else the agents' logs on this machine.
     """
-    from ..daemon.run import run
+    from ..daemon.process.run import run
 
     run(paths, project, trusted)
 

@@ -19,7 +19,7 @@ def service() -> None:
 @json_option
 def install(system: bool, as_json: bool) -> None:
     """Install the unit, start it, and keep it running when you log out."""
-    from ..daemon.service import install
+    from ..daemon.process.service import install
 
     managed = [each["path"] for each in perform("managed_files")] if system else []
     report(install(system, managed), as_json, lambda steps: click.echo("\n".join(steps)))
@@ -30,6 +30,6 @@ def install(system: bool, as_json: bool) -> None:
 @json_option
 def uninstall(system: bool, as_json: bool) -> None:
     """Stop the service and remove its unit. The playbook stays."""
-    from ..daemon.service import uninstall
+    from ..daemon.process.service import uninstall
 
     report(uninstall(system), as_json, lambda steps: click.echo("\n".join(steps)))

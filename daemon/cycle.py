@@ -7,7 +7,11 @@ from collections.abc import Sequence
 from ..playbook.delta import Delta
 from ..store import copies, sessions
 from ..store.sources import Source
-from . import consult, curation, documents, forgetting, ingest, keeping, refining, reflection, spool
+from .forget import forgetting
+from .kernel import documents, keeping
+from .learning import curation, refining, reflection
+from .llm import consult
+from .logs import ingest, spool
 from .memory import Memory
 
 

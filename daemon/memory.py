@@ -17,9 +17,10 @@ from ..store import blocks, journal, sessions, snapshot
 from ..store.damage import damaged, trouble
 from ..store.database import Overtaken, Store
 from ..store.turn import Turn
-from . import managed, projects
+from . import projects
+from .delivery import managed
+from .delivery.shelf import Shelf
 from .settings import Settings
-from .shelf import Shelf
 from .workers import Workers
 
 
@@ -79,7 +80,7 @@ class Memory:
 
     def __enter__(self) -> Self:
         """Finish what a crash cut short."""
-        from .forgetting import catch_up, finish
+        from .forget.forgetting import catch_up, finish
 
         try:
             catch_up(self, self.store)

@@ -2,8 +2,10 @@
 
 import sys
 
-from sleeptime.daemon import cycle, following, ingest, operations, refining, reflection
-from sleeptime.daemon.comparing import Comparison
+from sleeptime.daemon import cycle, operations
+from sleeptime.daemon.learning import refining, reflection
+from sleeptime.daemon.learning.comparing import Comparison
+from sleeptime.daemon.logs import following, ingest
 from sleeptime.daemon.memory import Memory
 from sleeptime.daemon.settings import Settings
 from sleeptime.store import database

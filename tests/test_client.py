@@ -16,7 +16,7 @@ from product import ask, data, eventually
 
 import sleeptime.client
 from sleeptime.client import Client, places, wire
-from sleeptime.daemon import spool
+from sleeptime.daemon.logs import spool
 
 
 def spooled():

@@ -7,7 +7,8 @@ import pytest
 from msgspec.structs import replace
 from product import BIN, claude_log, eventually, mistake
 
-from sleeptime.daemon import cluster, operations, progress
+from sleeptime.daemon import operations, progress
+from sleeptime.daemon.logs import cluster
 from sleeptime.daemon.memory import Memory
 from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.refusal import Refusal

@@ -8,7 +8,10 @@ import time_machine
 from msgspec.structs import replace
 from product import eventually, mistake
 
-from sleeptime.daemon import cycle, following, ingest, model, run
+from sleeptime.daemon import cycle
+from sleeptime.daemon.llm import model
+from sleeptime.daemon.logs import following, ingest
+from sleeptime.daemon.process import duties
 from sleeptime.store import copies, damage, spend
 
 DAY, YEAR = 86400, 365 * 86400
@@ -27,7 +30,7 @@ def start(clock, memory, tmp_path):
 
     def start(**changed):
         following.attach(memory, following.name(memory, [str(tmp_path)]))
-        started.append(daemon := run.Daemon(memory))
+        started.append(daemon := duties.Daemon(memory))
         daemon.configure(replace(memory.settings, refine="manual", **changed))
         daemon.schedule.start()
         eventually(lambda: memory.store.note("nightly", float, 0) and "curate" in memory.health())

@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 from product import ask, eventually, mistake
 
-from sleeptime.daemon import curation, following, reflection, spool
+from sleeptime.daemon.learning import curation, reflection
+from sleeptime.daemon.logs import following, spool
 from sleeptime.store import evidence, sessions
 
 

@@ -14,8 +14,9 @@ from sleeptime.cli.agents.json_file import Json
 from sleeptime.cli.agents.toml_file import Toml
 from sleeptime.client import repository
 from sleeptime.client.places import config
-from sleeptime.daemon import managed, schedule
 from sleeptime.daemon import settings as our_settings
+from sleeptime.daemon.delivery import managed
+from sleeptime.daemon.process import schedule
 from sleeptime.jobs.builtin import shell
 from sleeptime.jobs.llm import curator, keeper, reflector
 from sleeptime.playbook import exchange, letta, render, signature

@@ -19,7 +19,7 @@ from sleeptime.client.places import state
 # A daemon with two more operations, which hold the store for ever.
 HOLDER = """if True:
     import threading
-    from sleeptime.daemon import run
+    from sleeptime.daemon.process.run import run
     from sleeptime.daemon.operations import operation
 
     @operation("admin")
@@ -32,7 +32,7 @@ HOLDER = """if True:
         with memory.store.transaction():
             threading.Event().wait()
 
-    run.run()"""
+    run()"""
 
 
 @pytest.fixture

@@ -13,7 +13,8 @@ from pathlib import Path
 import pytest
 from product import eventually, mistake
 
-from sleeptime.daemon import ingest, workers
+from sleeptime.daemon import workers
+from sleeptime.daemon.logs import ingest
 from sleeptime.daemon.workers import WorkerLost, Workers
 
 

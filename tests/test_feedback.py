@@ -9,7 +9,7 @@ from product import data, run
 
 from sleeptime.adapters.verdicts import Outcome, read
 from sleeptime.client import Client
-from sleeptime.daemon.network import perform_for_remote
+from sleeptime.daemon.web.network import perform_for_remote
 from sleeptime.playbook.refusal import Refusal
 from sleeptime.store import sessions
 

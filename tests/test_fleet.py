@@ -20,8 +20,8 @@ from product import ask, data, eventually, hook, run
 from prometheus_client.parser import text_string_to_metric_families
 
 from sleeptime.client import Client, places
-from sleeptime.daemon.network import perform_for_remote
 from sleeptime.daemon.operations import operations
+from sleeptime.daemon.web.network import perform_for_remote
 from sleeptime.playbook.refusal import Refusal
 
 SECRET = "ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6"

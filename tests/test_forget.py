@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 from product import ask, claude_log, data, eventually, hook, mistake, run
 
-from sleeptime.daemon import forgetting, operations
-from sleeptime.daemon.curation import curate
+from sleeptime.daemon import operations
+from sleeptime.daemon.forget import forgetting
+from sleeptime.daemon.learning.curation import curate
 from sleeptime.daemon.memory import Memory
 from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.bullet import Author, Status

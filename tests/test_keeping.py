@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 from product import ask, claude_log, eventually, hook
 
-from sleeptime.daemon import backlog
+from sleeptime.daemon.llm import backlog
 from sleeptime.playbook.refusal import Refusal
 
 SHOP = "/srv/shop"

@@ -40,7 +40,7 @@ def loaded_by(code):
 
 
 def test_the_daemon_loads_no_model_library():
-    loaded = loaded_by("import sleeptime.daemon.run as run; run.operations()")
+    loaded = loaded_by("import sleeptime.daemon.process.run as run; run.operations()")
     assert "duckdb" in loaded
     assert not loaded & {"torch", "litellm", "sentence_transformers", "mcp", "uvicorn"}
 

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from product import ask, data, run
 
-from sleeptime.daemon import managed
+from sleeptime.daemon.delivery import managed
 from sleeptime.playbook.refusal import Refusal
 
 FILE = Path("AGENTS.md")

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from product import ask, data, eventually, hook, run
 
-from sleeptime.daemon import meaning, settings
+from sleeptime.daemon import settings
+from sleeptime.daemon.delivery.shelf import LEXICON
+from sleeptime.daemon.learning import meaning
 from sleeptime.daemon.memory import Memory
-from sleeptime.daemon.shelf import LEXICON
 from sleeptime.jobs import meaning as job
 from sleeptime.playbook.refusal import Refusal
 from sleeptime.store import lexicon, meanings

@@ -9,7 +9,8 @@ from model_server import Failure, ModelServer, Reply
 from msgspec.structs import replace
 from product import ask, claude_log, data, eventually, hook, run
 
-from sleeptime.daemon import consult, settings
+from sleeptime.daemon import settings
+from sleeptime.daemon.llm import consult
 from sleeptime.daemon.memory import Memory
 from sleeptime.daemon.operations import perform
 from sleeptime.daemon.workers import Workers

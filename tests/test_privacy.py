@@ -8,8 +8,9 @@ from hosts import chat, repository
 from msgspec.structs import replace
 from product import claude_log, mistake
 
-from sleeptime.daemon import backlog, managed
-from sleeptime.daemon.network import perform_for_remote
+from sleeptime.daemon.delivery import managed
+from sleeptime.daemon.llm import backlog
+from sleeptime.daemon.web.network import perform_for_remote
 from sleeptime.playbook.refusal import Refusal
 from sleeptime.store import erasure, spend
 

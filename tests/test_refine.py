@@ -6,7 +6,8 @@ import pytest
 from msgspec.structs import replace
 from product import ask, data, eventually, run
 
-from sleeptime.daemon import curation, managed, refining
+from sleeptime.daemon.delivery import managed
+from sleeptime.daemon.learning import curation, refining
 from sleeptime.jobs.refine.judge import judge
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta

@@ -1,6 +1,6 @@
 """An idle daemon gives its memory back."""
 
-from sleeptime.daemon.rest import Rest
+from sleeptime.daemon.process.rest import Rest
 
 
 def cached(store):

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 from product import run
 
-from sleeptime.daemon import service
-from sleeptime.daemon.schedule import trigger
+from sleeptime.daemon.process import service
+from sleeptime.daemon.process.schedule import trigger
 from sleeptime.playbook.refusal import Refusal
 
 

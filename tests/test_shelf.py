@@ -1,7 +1,8 @@
 import pytest
 from msgspec.structs import replace
 
-from sleeptime.daemon import settings, shelf
+from sleeptime.daemon import settings
+from sleeptime.daemon.delivery import shelf
 from sleeptime.daemon.memory import Memory
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta

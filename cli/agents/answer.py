@@ -74,7 +74,7 @@ def _advice(**question: Any) -> dict[str, Any]:
     except (OSError, ValueError, wire.RefusedError):
         if not os.path.exists(state("playbook.duckdb")):
             raise
-    from ...daemon.hook import from_snapshot
+    from ...daemon.delivery.hook import from_snapshot
 
     advice = from_snapshot(**question)
     return {"text": advice.text, "ids": advice.ids}

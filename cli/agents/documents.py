@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...daemon.rewrite import read
+from ...daemon.delivery.rewrite import read
 from ...playbook.refusal import Refusal
 
 Keys = tuple[str | int, ...]

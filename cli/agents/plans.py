@@ -9,8 +9,8 @@ from pathlib import Path
 
 from ...adapters.adapter import installed
 from ...client.wire import RefusedError
-from ...daemon import managed
-from ...daemon.rewrite import read, staged
+from ...daemon.delivery import managed
+from ...daemon.delivery.rewrite import read, staged
 from ...playbook.refusal import Refusal
 from ..command import perform
 from . import wiring

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from ...client import wire
 from ...client.places import config, state
-from ...daemon import managed, service
+from ...daemon.delivery import managed
+from ...daemon.process import service
 from ...daemon.settings import Settings
 from ..wording import Data, ago, count
 from .finding import Finding

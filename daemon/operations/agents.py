@@ -1,9 +1,9 @@
 """What agents' hooks call, and the files that are kept for agents."""
 
 from ...store import deliveries
-from .. import managed
-from ..hook import Advice, Moment, advise
-from ..managed import Managed
+from ..delivery import managed
+from ..delivery.hook import Advice, Moment, advise
+from ..delivery.managed import Managed
 from ..memory import Memory
 from . import operation
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...playbook.refusal import Refusal
 from ...store import copies
-from .. import forgetting
+from ..forget import forgetting
 from ..memory import Memory
 from . import operation
 

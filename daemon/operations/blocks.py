@@ -15,8 +15,8 @@ from ...playbook.redact import redact
 from ...playbook.refusal import Refusal
 from ...store import blocks as stored
 from ...store import history, journal
-from .. import keeping
-from ..blocks import admitted, caller, edit, find, rethought, seen_by
+from ..kernel import keeping
+from ..kernel.blocks import admitted, caller, edit, find, rethought, seen_by
 from ..memory import Memory
 from . import operation
 from .contributing import SessionId

@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from ...playbook.bullet import Bullet, Status
 from ...store import browsing, spend, trends
 from ...store.browsing import Compaction, Order, Page, Project
+from ..learning.refining import ACTOR
 from ..memory import Memory
-from ..refining import ACTOR
 from . import operation
 
 Offset = Annotated[int, Meta(ge=0, le=10**9)]

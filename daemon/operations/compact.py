@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from ...playbook.refusal import Refusal
 from ...store import bullets
-from .. import refining
+from ..learning import refining
 from ..memory import Memory
 from . import operation
 

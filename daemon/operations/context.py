@@ -4,7 +4,7 @@ from ...playbook.context import Context, Window, compiled
 from ...playbook.render import render
 from ...store import documents
 from ...store.sessions import identity
-from ..blocks import caller, seen_by
+from ..kernel.blocks import caller, seen_by
 from ..memory import Memory
 from ..settings import Count
 from . import operation

@@ -13,8 +13,10 @@ from ...playbook.refusal import Refusal
 from ...playbook.signature import signatures
 from ...store import bullets, evidence, sessions
 from ...store.sessions import Stored, identity
-from .. import curation, projects, spool
-from ..blocks import admitted
+from .. import projects
+from ..kernel.blocks import admitted
+from ..learning import curation
+from ..logs import spool
 from ..memory import Memory
 from . import operation
 

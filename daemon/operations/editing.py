@@ -12,7 +12,7 @@ from ...playbook.refusal import Refusal
 from ...store import bullets, journal
 from ...store import history as past
 from ...store.journal import Change, Outdated
-from ..blocks import admitted
+from ..kernel.blocks import admitted
 from ..memory import Memory
 from ..settings import Count
 from . import operation

@@ -4,9 +4,10 @@ from msgspec.structs import replace
 
 from ...playbook.refusal import Refusal
 from ...store import scratch, sessions, sources
-from .. import following, ingest, reflection
+from ..learning import reflection
+from ..learning.replay import Replay, Replayed, Sandbox
+from ..logs import following, ingest
 from ..memory import Memory
-from ..replay import Replay, Replayed, Sandbox
 from . import operation
 from .learning import sources_meant
 

@@ -10,7 +10,7 @@ from ...playbook.delta import Delta
 from ...playbook.refusal import Refusal
 from ...playbook.tombstone import wording_key
 from ...store import blocks, bullets, erasure, journal
-from ..blocks import admitted
+from ..kernel.blocks import admitted
 from ..memory import Memory
 from . import operation
 

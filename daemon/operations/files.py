@@ -14,8 +14,8 @@ from ...playbook.refusal import Refusal
 from ...store import blocks, documents
 from ...store.documents import Attachment
 from ...store.sessions import identity
-from ..blocks import admitted, caller, write
-from ..documents import JOB, listed, refresh
+from ..kernel.blocks import admitted, caller, write
+from ..kernel.documents import JOB, listed, refresh
 from ..memory import Memory
 from . import operation
 from .blocks import Old, saved

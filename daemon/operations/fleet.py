@@ -6,9 +6,9 @@ from msgspec import Meta, Struct
 
 from ...playbook.bullet import Status
 from ...store import bullets, sessions
-from .. import spool
+from ..logs import spool
 from ..memory import Memory
-from ..tokens import Grant, Tokens
+from ..web.tokens import Grant, Tokens
 from . import Access, operation
 
 

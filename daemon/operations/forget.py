@@ -15,9 +15,11 @@ from ...playbook.tombstone import Ban, Tombstone, fingerprints, spellings, wordi
 from ...store import blocks, bullets, copies, documents, erasure, sources
 from ...store.sessions import Stored, identity
 from ...store.sources import Source
-from .. import following, forgetting, ingest, managed, spool
-from ..documents import lies_in
-from ..erasing import Removed
+from ..delivery import managed
+from ..forget import forgetting
+from ..forget.erasing import Removed
+from ..kernel.documents import lies_in
+from ..logs import following, ingest, spool
 from ..memory import Memory
 from . import operation
 

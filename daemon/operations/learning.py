@@ -8,7 +8,8 @@ from msgspec import Struct
 from ...playbook.refusal import Refusal
 from ...store import sessions
 from ...store.sources import Source
-from .. import cycle, following, spool
+from .. import cycle
+from ..logs import following, spool
 from ..memory import Memory
 from . import operation
 from .status import Status, status

@@ -1,7 +1,7 @@
 """Recall by meaning, on request."""
 
 from ...playbook.refusal import Refusal
-from .. import meaning
+from ..learning import meaning
 from ..memory import Memory
 from . import operation
 

@@ -10,8 +10,10 @@ from ...jobs.llm import reflector
 from ...jobs.llm.completion import price
 from ...playbook.refusal import Refusal
 from ...store import consult as queue
-from .. import backlog, ingest, keeping, model
-from ..consult import consult
+from ..kernel import keeping
+from ..llm import backlog, model
+from ..llm.consult import consult
+from ..logs import ingest
 from ..memory import Memory
 from . import operation
 from .learning import sources_meant

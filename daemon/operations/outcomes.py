@@ -12,8 +12,9 @@ from ...playbook.trace import Session
 from ...store import erasure, evidence, sessions
 from ...store.outcomes import meant
 from ...store.sessions import Stored
-from .. import curation, spool
-from ..intake import requeued
+from ..learning import curation
+from ..logs import spool
+from ..logs.intake import requeued
 from ..memory import Memory
 from . import operation
 

@@ -4,9 +4,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from .. import spool
+from ..logs import spool
+from ..logs.spool import Run
 from ..memory import Memory
-from ..spool import Run
 from . import operation
 
 

@@ -17,7 +17,7 @@ from ...playbook.trace import Kind
 from ...playbook.words import terms
 from ...store import conversations, documents
 from .. import projects
-from ..blocks import admitted
+from ..kernel.blocks import admitted
 from ..memory import Memory
 from . import operation
 from .files import Under

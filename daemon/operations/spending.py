@@ -7,7 +7,7 @@ from msgspec import Struct
 from ...playbook.evidence import PROPOSED
 from ...store import consult, spend
 from ...store.spend import Spend
-from .. import backlog, model
+from ..llm import backlog, model
 from ..memory import Health, Memory
 
 

@@ -9,7 +9,7 @@ from ...playbook import bullet
 from ...store import bullets, documents, sessions, sources
 from ...store.recurrences import Recurrence, recurrences
 from ...store.sources import Source
-from .. import following, spool
+from ..logs import following, spool
 from ..memory import Health, Memory
 from . import operation
 from .spending import ModelStatus, model_status

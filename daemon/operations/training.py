@@ -12,11 +12,11 @@ from ...playbook.bullet import Bullet
 from ...playbook.refusal import Refusal
 from ...playbook.render import tokens
 from ...store import sessions
-from .. import backlog, model
-from ..generating import check_sendable
+from ..llm import backlog, model
+from ..llm.generating import check_sendable
+from ..llm.syllabus import Course, Syllabus
+from ..llm.training import STEP, Accuracy, Training
 from ..memory import Memory
-from ..syllabus import Course, Syllabus
-from ..training import STEP, Accuracy, Training
 from . import operation
 
 _REPLY = 150

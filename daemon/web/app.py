@@ -23,10 +23,10 @@ from ..log import failure
 from ..memory import explain
 from ..operations import Access, operations
 from ..settings import Settings
-from ..tokens import Grant
 from . import otlp
 from .gate import Gate, Identify, covers, json_object, require
 from .metrics import Metrics
+from .tokens import Grant
 
 Perform = Callable[[str, dict[str, Any]], Any]
 """Performs an operation, or raises `Refusal`. It is called in a thread, and may block."""

@@ -14,10 +14,10 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..settings import Settings
-from ..tokens import Grant
 from .app import Perform, app
 from .gate import Gate
 from .listener import Listener
+from .tokens import Grant
 
 HEADERS = {
     # With Trusted Types and no policy, the browser refuses to parse any string as HTML.

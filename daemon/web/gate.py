@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect, Request
 
 from ...adapters.decode import values
 from ..operations import Access
-from ..tokens import Grant
+from .tokens import Grant
 
 Identify = Callable[[str], Grant | None]
 

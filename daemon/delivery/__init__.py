@@ -1,0 +1,1 @@
+"""From the published playbook to an agent."""

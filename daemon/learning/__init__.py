@@ -1,0 +1,1 @@
+"""Runs the jobs that need no language model on the store."""

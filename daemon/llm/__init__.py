@@ -1,0 +1,1 @@
+"""Runs the jobs that call a language model, within consent and budget."""

@@ -1,0 +1,1 @@
+"""The resident process: its schedule, its socket and its life under systemd."""

@@ -1,0 +1,70 @@
+"""The daemon's side towards other hosts. It is off until `listen` is set."""
+
+import re
+from functools import partial
+from ipaddress import ip_address
+from os.path import expanduser
+from typing import TYPE_CHECKING, Any
+
+from ...playbook.refusal import Refusal
+from .. import operations, projects
+from ..log import log
+from ..memory import Memory
+from ..settings import Settings
+from .tokens import Tokens
+
+if TYPE_CHECKING:
+    from .listener import Listener
+
+_LOCAL = re.compile(r"(.*_)?(paths?|source|cluster|course)")
+"""The names of the arguments that would have the daemon open a file or a connection."""
+
+
+def perform_for_remote(memory: Memory, name: str, arguments: dict[str, Any]) -> Any:
+    """Perform an operation for another machine, whose paths mean nothing on this one."""
+    for argument, value in arguments.items():
+        if value and _LOCAL.fullmatch(argument):
+            raise Refusal(f"`{argument}` can be given only on the daemon's own machine.")
+    with projects.from_afar():
+        return operations.perform(memory, name, arguments)
+
+
+class Network:
+    """Keeps the listener in step with the settings."""
+
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self._listener: Listener | None = None
+
+    def configure(self, new: Settings) -> None:
+        """Listen afresh, which also takes up a renewed certificate. If that fails, as before."""
+        was_listening = self._listener is not None
+        self.close()
+        try:
+            self._listen(new)
+        except Refusal:
+            if was_listening:
+                self._listen(self._memory.settings)
+            raise
+
+    def close(self) -> None:
+        """Stop listening."""
+        if self._listener:
+            self._listener.close()
+        self._listener = None
+
+    def _listen(self, settings: Settings) -> None:
+        if not settings.listen:
+            return
+        from .app import app
+        from .listener import Listener
+
+        tokens = Tokens(self._memory.folder)
+        if not tokens.grants():
+            log.warning("no host can call until `sleeptime token create NAME` makes a token")
+        served = app(partial(perform_for_remote, self._memory), tokens.identify, settings)
+        certificate, key = expanduser(settings.tls_certificate), expanduser(settings.tls_key)
+        self._listener = Listener(served, settings.listen, certificate, key)
+        log.info("listening", url=self._listener.url)
+        if not certificate and not ip_address(self._listener.host).is_loopback:
+            log.warning("tokens and runs cross the network in the clear; set `tls_certificate`")

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from operator import attrgetter
 
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import astuple, replace
 
 from ..playbook.trace import Ending, Event, Kind, Session, Trace
 from .database import Store
@@ -93,6 +93,13 @@ def add_events(store: Store, events: Sequence[tuple[int, int, int, Event]], now:
     owner = cache(identity)
     store.append("seen", [(key, origin, owner(event.session)) for key, origin, _, event in events])
     store.append("events", [(*_COLUMNS(event), seq, now) for _, _, seq, event in events])
+
+
+def unread(store: Store, session: Stored) -> Stored:
+    """Drop a session's events, as if they had never been read."""
+    store.rows("DELETE FROM events WHERE session = ?", session.id)
+    store.rows("DELETE FROM seen WHERE owner = ?", identity(session.id))
+    return replace(session, events=0, calls=0, failures=0, reflected=0, consulted=0)
 
 
 def traces(store: Store, wanted: Sequence[tuple[Session, int]]) -> list[Trace]:

@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -49,3 +50,10 @@ def test_the_hook_loads_only_the_client_and_the_standard_library():
     for name in loaded_by("import sleeptime.cli.hook"):
         ours = name == "sleeptime" or name.startswith(("sleeptime.cli", "sleeptime.client"))
         assert ours or name.split(".")[0] in sys.stdlib_module_names, name
+
+
+def test_a_wheel_gets_every_package():
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    for folder in MAY_IMPORT:
+        for path in (ROOT / folder).rglob("*.py"):
+            assert ".".join(["sleeptime", *path.relative_to(ROOT).parts[:-1]]) in listed

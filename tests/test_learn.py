@@ -102,6 +102,15 @@ def test_an_excluded_project_is_not_stored_until_it_is_allowed(memory, do, tmp_p
     assert do("learn", paths=[logs]).tool_calls == 4
 
 
+def test_what_was_stored_before_a_log_named_its_excluded_folder_is_dropped(memory, do, tmp_path):
+    memory.settings = settings.Settings(exclude=("/srv/shop",))
+    first, *rest = mistake("a").splitlines(keepends=True)
+    nowhere = first.replace('"cwd": "/srv/shop", ', "")
+    assert do("learn", paths=[write(tmp_path, a=nowhere)]).sessions == 1
+    assert do("learn", paths=[write(tmp_path, a=nowhere + "".join(rest))]).sessions == 0
+    assert memory.store.rows("FROM events") == []
+
+
 def test_events_expire_but_bullets_and_their_evidence_stay(memory, do, tmp_path):
     memory.settings = settings.Settings(retention_days=0)
     do("learn", paths=[write(tmp_path / "x", a=mistake("a"), b=mistake("b"))])

@@ -65,6 +65,9 @@ class Intake:
             elif excluded(self._memory, session):
                 # Just enough is kept to know the session's later lines for what they are.
                 withheld.add(session.id)
+                old = self._sessions.get(session.id)
+                if old and old.events and not excluded(self._memory, old):
+                    session = sessions.unread(self._memory.store, session)  # its folder came late
                 self._sessions[session.id] = replace(session, truth="", task="")
             else:
                 session = self._extended(session, events[session.id])

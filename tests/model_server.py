@@ -6,6 +6,7 @@ def test_something(model):  # the fixture also sets SLEEPTIME_MODEL and SLEEPTIM
 
 import json
 import threading
+from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -103,8 +104,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
-        self.end_headers()
-        self.wfile.write(body)
+        with suppress(ConnectionError):  # some tests time out or kill the caller
+            self.end_headers()
+            self.wfile.write(body)
 
     def log_message(self, *_):
         pass

@@ -315,6 +315,7 @@ def test_blocks_are_added_and_edited_without_losing_an_agents_write(page, visit,
     expect(page.locator("#part-blocks")).to_contain_text("Prices are in euros.")
 
     press(page, "Edit facts")
+    expect(page.get_by_label("Value")).to_have_value("Prices are in euros.")
     do("memory_append", label="facts", text="Tax is 20%.", project=SHOP)
     page.get_by_label("Value").fill("Prices are in yen.")
     press(page, "Save")

@@ -1,6 +1,7 @@
 """Every test gets a home of its own, so that none can touch the real agents' logs or settings."""
 
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -13,6 +14,9 @@ FOREIGN = ("SLEEPTIME_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "ANTHROPIC_", "O
 
 # Downloaded models are the one thing that tests share with the real home.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+
+# A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile(
     "seeded",

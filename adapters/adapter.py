@@ -39,6 +39,8 @@ class Adapter:
     """The folders where this agent keeps its logs, whether or not they exist."""
     fallback: bool = False
     """Sniffed only after the others, because the shape is a common one."""
+    rows: Callable[[Path, dict[str, Any]], Iterable[Record]] | None = None
+    """For a log that is an SQLite file: its new records, given the state of the last reading."""
 
 
 @cache

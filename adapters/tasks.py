@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from string import ascii_uppercase
 
+from ..playbook.errors import UserError
 from ..playbook.redact import redact
-from ..playbook.refusal import Refusal
 from ..playbook.task import Task
 from .decode import NotJsonError, values
 from .fields import encoded, first, listed, mapping, text_of
@@ -25,20 +25,20 @@ def read(path: Path) -> list[Task]:
     try:
         if not path.is_file() or path.stat().st_size > MAX_BYTES:
             fault = f"is not a file of at most {MAX_BYTES >> 20} MiB"
-            raise Refusal(f"{path} {fault if path.exists() else 'does not exist'}.")
+            raise UserError(f"{path} {fault if path.exists() else 'does not exist'}.")
         data = path.read_bytes()
         records = list(values(data.decode(json.detect_encoding(data)).encode()))
     except OSError as error:
-        raise Refusal(f"Cannot read {path}: {error.strerror}.") from error
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeError as error:
-        raise Refusal(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except NotJsonError as error:
-        raise Refusal(
+        raise UserError(
             f'{path}, line {error.line} is not JSON. Write one task a line, such as {{"question": '
             '"What is 2 + 2?", "answer": "4"}.'
         ) from error
     if not records:
-        raise Refusal(f"{path} holds no tasks.")
+        raise UserError(f"{path} holds no tasks.")
     return [_task(record, f"{path}, task {number}") for number, record in enumerate(records, 1)]
 
 
@@ -49,7 +49,7 @@ def _task(record: object, where: str) -> Task:
         first(fields, "task", "text")
     )
     if not question:
-        raise Refusal(f"{where} has no question. Put it in one of: {', '.join(QUESTIONS)}.")
+        raise UserError(f"{where} has no question. Put it in one of: {', '.join(QUESTIONS)}.")
     label = first(fields, *ANSWERS)
     answers = _answers(label)
     if choices := listed(first(fields, "choices", "options")):

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 from .fields import first, mapping
 
 IDS = ("session_id", "session", "run_id", "instance_id", "task_id", "task", "id")
@@ -44,7 +44,7 @@ def score(value: object, where: str) -> float:
         if 0 <= number <= 1:
             return number
     if text not in _WORDS:
-        raise Refusal(
+        raise UserError(
             f"{where}: {text[:40]!r} is not an outcome. "
             "Write passed or failed, true or false, or a number from 0 to 1."
         )
@@ -57,9 +57,9 @@ def read(data: bytes, name: str) -> tuple[list[Outcome], list[str]]:
         text = data.decode(json.detect_encoding(data)).strip()
         rows = list(_json(text) if text.startswith(("{", "[")) else _table(text))
     except UnicodeError as error:
-        raise Refusal(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
+        raise UserError(f"{name} is not UTF-8 text. Save it as UTF-8.") from error
     except (ValueError, RecursionError, csv.Error) as error:
-        raise Refusal(f"Cannot read {name}: {error}.") from error
+        raise UserError(f"Cannot read {name}: {error}.") from error
     found: dict[str, Outcome] = {}
     unjudged: list[str] = []
     for place, row in rows:
@@ -67,15 +67,17 @@ def read(data: bytes, name: str) -> tuple[list[Outcome], list[str]]:
         id = next((str(row[key]).strip() for key in IDS if row.get(key) not in (None, "")), "")
         column = next((key for key in RESULTS if key in row), None)
         if not id or not column:
-            raise Refusal(f"{where}: a verdict needs an id such as `session_id`, and an `outcome`.")
+            raise UserError(
+                f"{where}: a verdict needs an id such as `session_id`, and an `outcome`."
+            )
         if str(row[column]).strip().lower() in _UNJUDGED:
             unjudged.append(id)
             continue
         verdict = Outcome(id, score(row[column], where), str(first(row, *REASONS) or ""))
         if found.setdefault(id, verdict).outcome != verdict.outcome:
-            raise Refusal(f"{where}: {id} has two different verdicts. Keep one.")
+            raise UserError(f"{where}: {id} has two different verdicts. Keep one.")
     if not found:
-        raise Refusal(f"{name} holds no verdicts.")
+        raise UserError(f"{name} holds no verdicts.")
     return list(found.values()), unjudged
 
 

@@ -21,7 +21,7 @@ from pathlib import Path
 from model_runs import CORPUS, SETS, ModelServer, Reply, curating, learned, product
 
 from sleeptime.adapters.adapter import Log, installed
-from sleeptime.adapters.tailer import read_all
+from sleeptime.adapters.tailer.reader import read_all
 from sleeptime.playbook.signature import signatures
 from sleeptime.playbook.trace import Ending, Kind, Session
 

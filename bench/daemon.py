@@ -25,12 +25,11 @@ from recall import appworld
 from recall_speed import PROMPTS, fill
 from rig import CORPUS, Daemon, home, install, seconds, wait_for
 
-from sleeptime.daemon import settings
-from sleeptime.daemon.delivery.shelf import LEXICON
-from sleeptime.daemon.memory import Memory
-from sleeptime.jobs.meaning import distil
+from sleeptime.daemon import settings, startup
+from sleeptime.daemon.publish.index_cache import LEXICON
+from sleeptime.jobs.recall.embedding import distil
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "rigs"))
 from product import ask, claude_log, mistake
 
 PROJECT = "/srv/bench"
@@ -60,9 +59,9 @@ def lexicon(path):
 def stocked(options, bullets, **chosen):
     """A home with a playbook that is ready for recall by meaning."""
     with home(meaning=True, **chosen) as folder:
-        with Memory(settings.load()) as memory:
-            np.save(memory.folder / LEXICON, lexicon(options.lexicon))
-            fill(memory, bullets, appworld(options.corpus))
+        with startup.opened(settings.load()) as runtime:
+            np.save(runtime.folder / LEXICON, lexicon(options.lexicon))
+            fill(runtime, bullets, appworld(options.corpus))
         yield folder
 
 

@@ -19,14 +19,14 @@ from pathlib import Path
 
 from msgspec.structs import astuple, replace
 
-from sleeptime.daemon import settings
-from sleeptime.daemon.memory import Memory
+from sleeptime.daemon import settings, startup
+from sleeptime.daemon.publish.publishing import publish
 from sleeptime.playbook.bullet import Author, Bullet, Section, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.evidence import Evidence, Failed, Verdict, Vote
 from sleeptime.store import journal, sessions, trends
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "rigs"))
 from browser import chromium, serving
 from product import BIN, answers, ask, eventually
 
@@ -53,8 +53,8 @@ TIMED = """async (address) => {
 }"""
 
 
-def fill(memory, size):
-    draw, store, now = random.Random(0), memory.store, time.time()
+def fill(runtime, size):
+    draw, store, now = random.Random(0), runtime.store, time.time()
     words = WORDS.split() + [f"tool{n}" for n in range(2000)]
     weights = [100] * len(WORDS.split()) + [1] * 2000
     statuses = draw.choices(list(Status), [20, 2, 70, 8], k=size)
@@ -79,7 +79,7 @@ def fill(memory, size):
         added = [delta.item for delta in journal.apply(store, new, "curator").deltas]
         gone = [Delta("retire", b, replace(b, status=Status.RETIRED)) for b in added[-20:]]
         journal.apply(store, gone, "refine")
-    made = [sessions.Stored(id, project=project(n), origin=id) for n, id in enumerate(runs)]
+    made = [sessions.StoredSession(id, project=project(n), origin=id) for n, id in enumerate(runs)]
     sessions.put_sessions(store, [replace(s, events=9, reflected=9, calls=4) for s in made])
     sightings = (
         Evidence(f"lesson-{n // 2}", draw.choice(runs), (1, 2), Author.BUILTIN, "fix", quote=text())
@@ -95,7 +95,7 @@ def fill(memory, size):
     store.append("votes", map(astuple, votes))
     failed = [Failed(draw.choice(runs), n, f"error {n % 5000}", past()) for n in range(size)]
     trends.add_failures(store, failed)
-    memory.publish()
+    publish(runtime)
 
 
 def measure(page, size, rounds):
@@ -130,8 +130,8 @@ def main():
         os.environ.update(HOME=scratch, SLEEPTIME_HOME=str(home), SLEEPTIME_MODEL="")
         os.environ.update(SLEEPTIME_MEANING="false", SLEEPTIME_REFINE="manual")
         if not home.exists():
-            with Memory(settings.load()) as memory:
-                fill(memory, given.bullets)
+            with startup.opened(settings.load()) as runtime:
+                fill(runtime, given.bullets)
         (logs := Path(scratch, "logs")).mkdir()
         with subprocess.Popen([BIN / "sleeptime", "run", logs]) as daemon:
             try:

@@ -20,16 +20,16 @@ import numpy as np
 from msgspec.structs import replace
 from recall import appworld
 from recall_speed import PROMPTS
-from rig import CORPUS, Daemon, home, install
+from rig import CORPUS, Daemon, apply, home, install
 
 from sleeptime.client import wire
-from sleeptime.daemon import settings
-from sleeptime.daemon.delivery.shelf import LEXICON
-from sleeptime.daemon.memory import Memory
-from sleeptime.jobs.meaning import distil, vectors
+from sleeptime.daemon import settings, startup
+from sleeptime.daemon.publish.index_cache import LEXICON
+from sleeptime.daemon.publish.publishing import publish
+from sleeptime.jobs.recall.embedding import distil, vectors
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.signature import signatures
-from sleeptime.store import meanings
+from sleeptime.store import embeddings
 
 ERROR = "ModuleNotFoundError: No module named 'apis'"
 EVENTS = {
@@ -43,9 +43,9 @@ EVENTS = {
 }
 
 
-def fill(memory, size, playbook):
+def fill(runtime, size, playbook):
     """Numbered copies of a real playbook, with its vectors. One bullet in 500 answers ERROR."""
-    embedded = memory.workers.run(vectors, [bullet.content for bullet in playbook])
+    embedded = runtime.workers.run(vectors, [bullet.content for bullet in playbook])
     deltas = []
     for number in range(size):
         bullet = playbook[number % len(playbook)]
@@ -54,10 +54,10 @@ def fill(memory, size, playbook):
         deltas.append(
             Delta("add", None, copy if number % 500 else replace(copy, triggers=triggers))
         )
-    added = [delta.item for delta in memory.apply(deltas, "user").deltas]
+    added = [delta.item for delta in apply(runtime, deltas, "user").deltas]
     rows = zip(added, itertools.cycle(embedded), strict=False)
-    meanings.keep(memory.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
-    memory.publish()
+    embeddings.keep(runtime.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
+    publish(runtime)
 
 
 def timed(command, sent=b""):
@@ -106,9 +106,9 @@ def main():
     table = np.load(options.lexicon) if options.lexicon else distil()
     with home(meaning=True) as folder:
         programs = install(folder)
-        with Memory(settings.load()) as memory:
-            np.save(memory.folder / LEXICON, table)
-            fill(memory, options.bullets, appworld(options.corpus))
+        with startup.opened(settings.load()) as runtime:
+            np.save(runtime.folder / LEXICON, table)
+            fill(runtime, options.bullets, appworld(options.corpus))
         compare("daemon down", programs, max(3, options.runs // 20))
         with Daemon(programs):
             wire.call("recall", {"query": "warm up", "project": "/srv/bench"})

@@ -19,10 +19,10 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from msgspec.structs import replace
+from rig import apply
 
 from sleeptime.client import wire
-from sleeptime.daemon import operations
-from sleeptime.daemon.memory import Memory
+from sleeptime.daemon import api, startup
 from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
@@ -44,10 +44,10 @@ def copy_sources(folder):
 
 def prepare(scratch):
     copy_sources(scratch / "files")
-    with Memory(Settings(meaning=False, refine="manual")) as memory:
-        store = memory.store
-        operations.perform(memory, "learn", {"paths": [str(CORPUS / "runs")], "project": "real"})
-        real = store.load(sessions.Stored, "FROM sessions WHERE events > 0")
+    with startup.opened(Settings(meaning=False, refine="manual")) as runtime:
+        store = runtime.store
+        api.perform(runtime, "learn", {"paths": [str(CORPUS / "runs")], "project": "real"})
+        real = store.load(sessions.StoredSession, "FROM sessions WHERE events > 0")
         made, copies, rows = 0, [], []
         for number, trace in enumerate(cycle(sessions.traces(store, [(s, 0) for s in real]))):
             events = list(islice(trace.events, EVENTS - made))
@@ -65,12 +65,10 @@ def prepare(scratch):
         sessions.put_sessions(store, copies)
         texts = (f"Advice number {number} about the build." for number in range(BULLETS))
         bullets = [Bullet("", "p", "tips", t, Status.ACTIVE, Author.USER, t) for t in texts]
-        memory.apply([Delta("add", None, bullet) for bullet in bullets], "user")
-        operations.perform(memory, "set_block", {"label": "notes", "project": "p", "limit": 9000})
+        apply(runtime, [Delta("add", None, bullet) for bullet in bullets], "user")
+        api.perform(runtime, "set_block", {"label": "notes", "project": "p", "limit": 9000})
         began = time.perf_counter()
-        operations.perform(
-            memory, "attach_files", {"paths": [str(scratch / "files")], "project": "p"}
-        )
+        api.perform(runtime, "attach_files", {"paths": [str(scratch / "files")], "project": "p"})
         print(f"indexing {MEGABYTES} MB: {time.perf_counter() - began:.1f} s")
         (size,) = store.column("SELECT sum(strlen(text)) FROM events WHERE session LIKE 'copy-%'")
         print(f"{made:,} events with {size / 1e6:.0f} MB of text")

@@ -12,13 +12,13 @@ from pathlib import Path
 
 import numpy as np
 
-from sleeptime.daemon.memory import Memory
-from sleeptime.daemon.operations import perform
+from sleeptime.daemon import startup
+from sleeptime.daemon.api import perform
 from sleeptime.daemon.settings import Settings
-from sleeptime.jobs.embed import embed
-from sleeptime.jobs.refine.judge import judge
-from sleeptime.jobs.refine.neighbours import RELATED
-from sleeptime.jobs.refine.plan import Relation
+from sleeptime.jobs.compact.judge import judge
+from sleeptime.jobs.compact.neighbours import RELATED
+from sleeptime.jobs.compact.plan import Relation
+from sleeptime.jobs.embeddings import embed
 
 HERE = Path(__file__).parent
 APPWORLD = HERE / "../../shared/corpus/playbooks/appworld_online_trained_playbook.txt"
@@ -61,9 +61,9 @@ def pairs(half):
 def playbook(path):
     with tempfile.TemporaryDirectory() as home:
         os.environ["SLEEPTIME_HOME"] = home
-        with Memory(Settings()) as memory:
-            perform(memory, "import", {"text": path.read_text("utf-8"), "project": "ace"})
-            (done,) = perform(memory, "compact", {}).projects
+        with startup.opened(Settings()) as runtime:
+            perform(runtime, "import", {"text": path.read_text("utf-8"), "project": "ace"})
+            (done,) = perform(runtime, "compact", {}).projects
     copies = [step for step in done.steps if step.content in step.others.values()]
     print(
         f"\n{done.bullets_before} bullets and {done.tokens_before:,} tokens became "

@@ -16,11 +16,11 @@ from pathlib import Path
 
 import numpy as np
 
-from sleeptime.adapters.tailer import read_all
-from sleeptime.jobs.embed import embed
-from sleeptime.jobs.meaning import distil
+from sleeptime.adapters.tailer.reader import read_all
+from sleeptime.jobs.embeddings import embed
+from sleeptime.jobs.recall.embedding import distil
 from sleeptime.playbook.bullet import Author, Bullet, Status
-from sleeptime.playbook.meaning import Lexicon, quantize
+from sleeptime.playbook.embeddings import Lexicon, quantize
 from sleeptime.playbook.recall import Index
 from sleeptime.playbook.trace import Kind
 from sleeptime.playbook.words import stem, words

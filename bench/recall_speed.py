@@ -14,28 +14,30 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import numpy as np
 from msgspec.structs import replace
 from recall import appworld, written
-from rig import BIN, CORPUS, Daemon, home
+from rig import BIN, CORPUS, Daemon, apply, home
 
 from sleeptime.client import wire
 from sleeptime.daemon import settings
-from sleeptime.daemon.delivery.shelf import LEXICON
-from sleeptime.daemon.memory import Memory
-from sleeptime.jobs.meaning import distil
+from sleeptime.daemon.publish.index_cache import LEXICON, indexes
+from sleeptime.daemon.publish.publishing import publish
+from sleeptime.daemon.runtime import Runtime
+from sleeptime.jobs.recall.embedding import distil
 from sleeptime.playbook.delta import Delta
-from sleeptime.playbook.meaning import DIMENSIONS, quantize
-from sleeptime.store import meanings
+from sleeptime.playbook.embeddings import DIMENSIONS, quantize
+from sleeptime.store import embeddings
 
 PROMPTS = [prompt for task in written("appworld")["task"] for prompt in task["tuning"]]
 
 
-def fill(memory, size, playbook):
-    draw, project = random.Random(0), memory.project("/srv/bench")
+def fill(runtime, size, playbook):
+    draw, project = random.Random(0), runtime.project("/srv/bench")
 
     def made(number):
         first, second = draw.sample(playbook, 2)
@@ -44,15 +46,15 @@ def fill(memory, size, playbook):
         own = {"content": content, "triggers": triggers, "lesson": f"lesson-{number}"}
         return replace(first, id="", project=project, **own)
 
-    change = memory.apply([Delta("add", None, made(number)) for number in range(size)], "user")
-    added, embed = [delta.item for delta in change.deltas], cache(memory.shelf.lexicon().embed)
+    change = apply(runtime, [Delta("add", None, made(number)) for number in range(size)], "user")
+    added, embed = [delta.item for delta in change.deltas], cache(indexes(runtime).lexicon().embed)
     noise = np.random.default_rng(0).normal(0, 0.02, (size, DIMENSIONS))
     rows, _ = quantize(noise + [embed(each.content.split(" | ")[0]) for each in added])
-    meanings.keep(
-        memory.store,
+    embeddings.keep(
+        runtime.store,
         [(each.id, each.content, row.tobytes()) for each, row in zip(added, rows, strict=True)],
     )
-    memory.publish()
+    publish(runtime)
     return project
 
 
@@ -73,12 +75,12 @@ def say(what, times):
     print(f"  {what:38}median {median:7.1f}  p95 {high:7.1f}  caller's CPU, p95 {busy:7.1f} ms")
 
 
-def in_process(memory, project):
+def in_process(runtime, project):
     def ask(prompt):
-        return memory.shelf.index(project).relevant(prompt, 400, cap=True)
+        return indexes(runtime).index(project).relevant(prompt, 400, cap=True)
 
-    say("loading and indexing", [timed(lambda: memory.shelf.index(project).prepare())])
-    index, long = memory.shelf.index(project), "\n".join(PROMPTS * 8)[:100_000]
+    say("loading and indexing", [timed(lambda: indexes(runtime).index(project).prepare())])
+    index, long = indexes(runtime).index(project), "\n".join(PROMPTS * 8)[:100_000]
     print(f"  {np.mean([bool(ask(prompt)) for prompt in PROMPTS]):.0%} of the prompts get bullets")
     say("a prompt", [timed(ask, prompt) for prompt in PROMPTS * 3])
     say("a prompt of 10 sentences", [timed(ask, " ".join(PROMPTS[n : n + 10])) for n in range(99)])
@@ -87,7 +89,7 @@ def in_process(memory, project):
     say("essentials", [timed(index.essentials, 1500) for _ in range(100)])
     say("fixes", [timed(index.fixes, "error in job3", 400) for _ in range(100)])
     new = replace(index.essentials(1500)[0], id="", content="Quote the flux capacitor's name.")
-    adding = threading.Thread(target=memory.apply, args=([Delta("add", None, new)], "user"))
+    adding = threading.Thread(target=apply, args=(runtime, [Delta("add", None, new)], "user"))
     adding.start()
     times = []
     while adding.is_alive():
@@ -125,12 +127,12 @@ def main():
     for size in options.sizes:
         print(f"{size:,} bullets")
         with home(meaning=True):
-            with Memory(settings.load(), resident=True) as memory:
-                np.save(memory.folder / LEXICON, table)
-                project = fill(memory, size, appworld(options.corpus))
-                in_process(memory, project)
-                waiting = meanings.waiting(memory.store, 9).items()
-                meanings.keep(memory.store, [(*each, b"\1" * DIMENSIONS) for each in waiting])
+            with closing(Runtime(settings.load(), resident=True)) as runtime:
+                np.save(runtime.folder / LEXICON, table)
+                project = fill(runtime, size, appworld(options.corpus))
+                in_process(runtime, project)
+                waiting = embeddings.waiting(runtime.store, 9).items()
+                embeddings.keep(runtime.store, [(*each, b"\1" * DIMENSIONS) for each in waiting])
             if size <= 10_000:  # With many more, the hook may reach its deadline first.
                 say("the hook, with the daemon down", [timed(hook, PROMPTS[1]) for _ in range(5)])
             in_daemon(project)

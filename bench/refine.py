@@ -19,35 +19,36 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from rig import apply
 
-from sleeptime.daemon.memory import Memory
+from sleeptime.daemon import startup
 from sleeptime.daemon.settings import Settings
-from sleeptime.jobs.embed import DIMENSIONS
+from sleeptime.jobs.embeddings import DIMENSIONS
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
-from sleeptime.store import compared, meanings
+from sleeptime.store import compared, embeddings
 
 LINES = (Path(__file__).parent / "pairs/tuning.txt").read_text("utf-8").splitlines()
 ROWS = [line.split(" | ") for line in LINES if not line.startswith("#")][1::2]
 FILLER = "When `job{0}` fails with E{0}, clear var/cache/{0} and run it again with `--fresh`."
 
 
-def add(memory, texts):
+def add(runtime, texts):
     new = [Bullet("", "big", "pitfalls", t, Status.ACTIVE, Author.IMPORT, t) for t in texts]
-    return [d.after for d in memory.apply([Delta("add", None, b) for b in new], "import").deltas]
+    return [d.after for d in apply(runtime, [Delta("add", None, b) for b in new], "import").deltas]
 
 
 def seed(size):
-    with Memory(Settings()) as memory:
-        filler = add(memory, map(FILLER.format, range(size - len(ROWS))))
+    with startup.opened(Settings()) as runtime:
+        filler = add(runtime, map(FILLER.format, range(size - len(ROWS))))
         vectors = np.random.default_rng(0).integers(-127, 128, (len(filler), DIMENSIONS), np.int8)
-        meanings.keep(
-            memory.store,
+        embeddings.keep(
+            runtime.store,
             [(b.id, b.content, row.tobytes()) for b, row in zip(filler, vectors, strict=True)],
         )
-        old = filler + add(memory, [row[0] for row in ROWS])
-        compared.mark(memory.store, [bullet.id for bullet in old])
-        add(memory, [row[1] for row in ROWS[:50]] + [row[2] for row in ROWS[-50:]])
+        old = filler + add(runtime, [row[0] for row in ROWS])
+        compared.mark(runtime.store, [bullet.id for bullet in old])
+        add(runtime, [row[1] for row in ROWS[:50]] + [row[2] for row in ROWS[-50:]])
 
 
 def compact():

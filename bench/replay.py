@@ -9,10 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from sleeptime.daemon import operations, settings
-from sleeptime.daemon.memory import Memory
+from sleeptime.daemon import api, settings, startup
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "rigs"))
 from product import claude_log
 
 
@@ -40,13 +39,13 @@ def main(fewest=500):
             log = Path(folder, "sessions.jsonl")
             log.write_text("".join(map(session, range(count))))
             began = cpu_seconds()
-            with Memory(settings.load()) as memory:
-                replayed = operations.perform(memory, "eval", {"paths": [str(log)]})
+            with startup.opened(settings.load()) as runtime:
+                replayed = api.perform(runtime, "eval", {"paths": [str(log)]})
             each = 1000 * (cpu_seconds() - began) / count
             lessons = replayed.bullets + sum(reason.lessons for reason in replayed.rejected)
             print(f"{count:,} sessions, {lessons:,} lessons: {each:.1f} ms of CPU a session")
 
 
 if __name__ == "__main__":
-    operations.operations()
+    api.operations()
     main(*map(int, sys.argv[1:]))

@@ -12,6 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
 
+from sleeptime.daemon.publish.publishing import publish
+from sleeptime.store import journal
+
 BIN = Path(sys.executable).parent
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
 
@@ -95,3 +98,10 @@ class Daemon(Family):
     def __exit__(self, *error):
         self.terminate()
         super().__exit__(*error)
+
+
+def apply(runtime, deltas, actor):
+    """Apply deltas as one change, and publish it."""
+    change = journal.apply(runtime.store, deltas, actor)
+    publish(runtime)
+    return change

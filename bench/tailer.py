@@ -10,8 +10,8 @@ from pathlib import Path
 
 import orjson
 
-from sleeptime.adapters.discover import logs
-from sleeptime.adapters.tailer import read, read_all
+from sleeptime.adapters.tailer.discover import logs
+from sleeptime.adapters.tailer.reader import read, read_all
 from sleeptime.playbook.redact import redact
 
 AWKWARD = ["password=", "token: '", 'key="', "://a:", "curl ", "mysql ", "eyJ", "sk-", "A", "\\"]

@@ -17,7 +17,7 @@ from .command import (
     scope,
     sleeptime,
 )
-from .wording import Data, plain, when
+from .output import Data, plain, when
 
 _label = click.argument("label")
 _global = click.option("--global", "everywhere", is_flag=True, help="For every project.")

@@ -12,17 +12,17 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..client import wire
+from ..client import route, wire
 from ..client.places import state
 from ..client.repository import folder_or_name, locate
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 
 
 class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (Refusal, wire.RefusedError, ConnectionResetError) as error:
+        except (UserError, wire.RefusedError, ConnectionResetError) as error:
             raise click.ClickException(str(error)) from error
         except RuntimeError as error:
             if str(error) == "Query interrupted":  # what DuckDB makes of Ctrl-C
@@ -89,7 +89,7 @@ def perform_as_agent(
 ) -> Any:
     """Like `perform`, but at SLEEPTIME_URL if that is set, and waiting only so many seconds."""
     if os.environ.get("SLEEPTIME_URL"):
-        return wire.ask(operation, arguments, patience or 120)
+        return route.ask(operation, arguments, patience or 120)
     return _perform(operation, arguments, patience)
 
 
@@ -107,7 +107,7 @@ def _perform(operation: str, arguments: dict[str, Any], patience: float | None) 
                 return _perform_here(operation, arguments, progress)
             except Timeout:  # a daemon is starting, or another command has the store
                 if patience and time.monotonic() > began + patience:
-                    raise Refusal("sleeptime is busy with another command. Try later.") from None
+                    raise UserError("sleeptime is busy with another command. Try later.") from None
                 if not told:
                     note("Waiting for another sleeptime process to finish with the database.")
                 told = True
@@ -118,23 +118,22 @@ def _perform_here(
 ) -> Any:
     import msgspec
 
-    from ..daemon import operations, settings
-    from ..daemon.learning import refining
-    from ..daemon.memory import Memory
+    from ..daemon import api, settings, startup
+    from ..daemon.compact import compaction
     from ..daemon.progress import listener
     from ..store.damage import trouble
 
     try:
         msgspec.json.encode(arguments)
     except UnicodeEncodeError as error:
-        raise Refusal(f"{error.object[:80]!a} is not UTF-8 text.") from error
+        raise UserError(f"{error.object[:80]!a} is not UTF-8 text.") from error
     listener.set(progress)
     try:
-        with Memory(settings.load(), wait=1) as memory, refining.afterwards(memory):
-            result = operations.perform(memory, operation, arguments)
+        with startup.opened(settings.load(), wait=1) as runtime, compaction.afterwards(runtime):
+            result = api.perform(runtime, operation, arguments)
     except Exception as error:
-        if refusal := trouble(Path(state("live.duckdb")), error):
-            raise refusal from error
+        if known := trouble(Path(state("live.duckdb")), error):
+            raise known from error
         raise
     return msgspec.json.decode(msgspec.json.encode(result))
 

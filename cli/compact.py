@@ -14,7 +14,7 @@ from .command import (
     sleeptime,
     yes_option,
 )
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 
 @sleeptime.command()

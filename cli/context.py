@@ -7,7 +7,7 @@ import click
 
 from .blocks import as_agent, call, text_argument
 from .command import json_option, note, perform_as_agent, report, sleeptime
-from .wording import Data, plain
+from .output import Data, plain
 
 
 @sleeptime.command()

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from .command import json_option, note, perform_as_agent, project_option, report, sleeptime
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 
 @sleeptime.command()

@@ -7,7 +7,7 @@ import click
 
 from .blocks import as_agent, call, show_version, tell, text_argument, version_option
 from .command import here_option, json_option, note, perform, report, sleeptime
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 _name = click.argument("name")
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))

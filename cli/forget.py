@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from . import wording
+from . import output
 from .command import (
     PATH,
     agreed,
@@ -16,7 +16,7 @@ from .command import (
     sleeptime,
     yes_option,
 )
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 
 @sleeptime.command()
@@ -76,7 +76,7 @@ def _removal(verb: str, receipt: Data) -> str:
         f"{count(removed['events'], 'event')}, "
         f"{count(removed['evidence'], 'sighting')} and {count(len(removed['bullets']), 'bullet')}."
     ]
-    items = [*map(wording.line, removed["bullets"]), *(f"session {s}" for s in removed["sessions"])]
+    items = [*map(output.line, removed["bullets"]), *(f"session {s}" for s in removed["sessions"])]
     items[:0] = map(plain, removed["context"])
     lines += [f"  {item}" for item in items[:30]]
     if len(items) > 30:
@@ -113,6 +113,4 @@ def _tombstone(each: Data) -> str:
         *each["bullets"],
         *[count(len(each["sessions"]), "session")] * bool(each["sessions"]),
     ]
-    return (
-        f"{each['id']}  {wording.when(each['at'])}  {each['kind']}  {', '.join(covered)}".rstrip()
-    )
+    return f"{each['id']}  {output.when(each['at'])}  {each['kind']}  {', '.join(covered)}".rstrip()

@@ -12,7 +12,8 @@ from .command import sleeptime
 def commands() -> click.Group:
     """The group, with every command in it."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        import_module(f"{__package__}.{module.name}")
+        if module.name != "hook":  # which is a program of its own
+            import_module(f".{module.name}{'.command' * module.ispkg}", __package__)
     return sleeptime
 
 

@@ -3,10 +3,10 @@
 from typing import Any
 
 from ..client import wire
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 from .command import agent_option, here_option, perform_as_agent, sleeptime
 
-PATIENCE = 20.0
+TIMEOUT_SECONDS = 20.0
 """Seconds. An agent is better off with an error than with a wait until a backfill ends."""
 
 
@@ -24,7 +24,7 @@ def mcp(project: str, agent: str) -> None:
     from mcp.server.stdio import stdio_server
 
     from ..client.repository import folder_or_name
-    from ..daemon.mcp_server import server
+    from ..daemon.web.mcp_server import server
 
     session = f"mcp-{uuid4()}"  # an agent starts one server for each of its sessions
 
@@ -33,9 +33,9 @@ def mcp(project: str, agent: str) -> None:
         call = {"tool": tool, "arguments": arguments, "project": where, "session": session}
         call["agent"] = agent
         try:
-            return await asyncio.to_thread(perform_as_agent, "use", call, PATIENCE)
+            return await asyncio.to_thread(perform_as_agent, "use", call, TIMEOUT_SECONDS)
         except (wire.RefusedError, ConnectionError, TimeoutError) as error:
-            raise Refusal(str(error)) from error
+            raise UserError(str(error)) from error
 
     async def serve() -> None:
         tools = server(use)

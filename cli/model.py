@@ -5,7 +5,7 @@ from collections import Counter
 import click
 
 from .command import agreed, note, perform
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 
 def offer_history(learned: Data, logs: Data, yes: bool) -> Data:

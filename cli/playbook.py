@@ -5,7 +5,7 @@ from textwrap import indent
 
 import click
 
-from . import wording
+from . import output
 from .command import (
     here_option,
     json_option,
@@ -16,7 +16,7 @@ from .command import (
     report,
     sleeptime,
 )
-from .wording import Data, count, plain
+from .output import Data, count, plain
 
 _STATUSES = ("active", "candidate", "held", "retired")
 
@@ -52,7 +52,7 @@ def list_(everything: bool, status: str, project: str, at: datetime | None, as_j
     bullets = perform("list", statuses=statuses, project=project, moment=at and at.timestamp())
     if not bullets:
         note("No bullets." if everything else f"No {status} bullets. `--all` shows every status.")
-    report(bullets, as_json, lambda _: bullets and click.echo(wording.playbook(bullets)))
+    report(bullets, as_json, lambda _: bullets and click.echo(output.playbook(bullets)))
 
 
 @sleeptime.command()
@@ -65,7 +65,7 @@ def show(id: str, as_json: bool) -> None:
 
 def _tell(bullet: Data) -> None:
     lines = [
-        wording.line(bullet),
+        output.line(bullet),
         "",
         plain(f"Project   {bullet['project'] or 'every project'}"),
         plain(f"Section   {bullet['section']}"),
@@ -79,7 +79,7 @@ def _tell(bullet: Data) -> None:
         events = ", ".join(map(str, row["events"]))
         lines += [
             "",
-            plain(f"Session {row['session']}, events {events}, {wording.when(row['at'])}"),
+            plain(f"Session {row['session']}, events {events}, {output.when(row['at'])}"),
         ]
         lines.append(indent(plain(row["quote"] or row["content"]), "    "))
     if len(bullet["evidence"]) > 5:

@@ -2,10 +2,10 @@
 
 import click
 
-from . import wording
+from . import output
 from .command import json_option, perform, report, sleeptime
 from .model import spending
-from .wording import Data, ago, count, plain
+from .output import Data, ago, count, plain
 
 
 @sleeptime.command()
@@ -21,7 +21,7 @@ def _tell(state: Data) -> None:
     )
     rows = {
         "Daemon": ["running" if state["daemon"] else "not running"],
-        "Sources": [wording.source(source) for source in state["sources"]] or ["none attached"],
+        "Sources": [output.source(source) for source in state["sources"]] or ["none attached"],
         "Read": [
             f"{count(state['sessions'], 'session')}{waiting}, "
             f"{count(state['tool_calls'], 'tool call')}, {state['failed_calls']:,} failed"

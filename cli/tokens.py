@@ -3,7 +3,7 @@
 import click
 
 from .command import json_option, note, perform, report, sleeptime
-from .wording import Data, when
+from .output import Data, when
 
 
 @sleeptime.group()

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from ..client import wire
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 from .command import note, perform, sleeptime
 
 
@@ -25,8 +25,8 @@ def ui(port: int, browser: bool) -> None:
     chosen = settings.load()
     try:
         dashboard = Dashboard(_perform, chosen, port, _offer)
-    except Refusal as refusal:
-        raise Refusal(f"Cannot listen on port {port}. Choose another with --port.") from refusal
+    except UserError as error:
+        raise UserError(f"Cannot listen on port {port}. Choose another with --port.") from error
     with closing(dashboard), suppress(KeyboardInterrupt):
         note("The dashboard is at this link, which works once. Ctrl-C stops it.")
         click.echo(dashboard.link)
@@ -47,4 +47,4 @@ def _perform(operation: str, arguments: dict[str, Any]) -> Any:
     try:
         return perform(operation, **arguments)
     except (wire.RefusedError, ConnectionResetError) as error:
-        raise Refusal(str(error)) from error
+        raise UserError(str(error)) from error

@@ -11,6 +11,7 @@ from hashlib import blake2b
 from pathlib import Path
 
 from . import spool
+from .backoff import backoff
 from .remote import Remote, UnacceptableError
 from .wire import RefusedError
 
@@ -67,7 +68,7 @@ class Outbox:
 
     def _serve(self) -> None:
         while True:
-            self._bell.wait(min(2**self._failures, 60) if self._failures else None)
+            self._bell.wait(backoff(self._failures, 2, 60) if self._failures else None)
             self._bell.clear()
             try:
                 self._send_all()

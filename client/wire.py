@@ -64,12 +64,3 @@ def call(
                 if progress:
                     progress(*reply["progress"])
     raise ConnectionResetError("The daemon stopped before it answered.")
-
-
-def ask(operation: str, arguments: dict[str, Any], timeout: float | None = None) -> Any:
-    """Like `call`, but to the daemon at SLEEPTIME_URL if that is set."""
-    if not os.environ.get("SLEEPTIME_URL"):
-        return call(operation, arguments, timeout)
-    from .remote import Remote
-
-    return Remote.named().call(operation, arguments, timeout)

@@ -7,7 +7,7 @@ from contextlib import suppress
 import structlog
 from structlog.typing import FilteringBoundLogger
 
-from .memory import explain
+from .errors import explain
 
 
 class _Stderr(structlog.PrintLogger):

@@ -7,18 +7,18 @@ from contextvars import ContextVar
 
 from ..client import repository
 
-afar = ContextVar("afar", default=False)
+remote_caller = ContextVar("afar", default=False)
 """Whether the folders in hand are another machine's. Those are names, and never looked up here."""
 
 
 @contextmanager
-def from_afar(remote: bool = True) -> Generator[None]:
+def for_remote_caller(remote: bool = True) -> Generator[None]:
     """Do some work for a caller on another machine."""
-    mark = afar.set(remote)
+    mark = remote_caller.set(remote)
     try:
         yield
     finally:
-        afar.reset(mark)
+        remote_caller.reset(mark)
 
 
 def places_of(folder: str, remote: str = "") -> list[str]:
@@ -26,7 +26,7 @@ def places_of(folder: str, remote: str = "") -> list[str]:
 
     Subfolders, worktrees and clones of one repository all have the same first place.
     """
-    top, url = (folder, "") if afar.get() else repository.locate(folder)
+    top, url = (folder, "") if remote_caller.get() else repository.locate(folder)
     return [place for place in dict.fromkeys([url or repository.address(remote), top]) if place]
 
 
@@ -37,7 +37,7 @@ def project_of(places: list[str], known: Mapping[str, str]) -> str:
 
 def resolve(project: str, known: Mapping[str, str]) -> str:
     """The project that a user means by an absolute folder or a plain name."""
-    is_place = os.path.isabs(project) or afar.get()
+    is_place = os.path.isabs(project) or remote_caller.get()
     return project_of(places_of(project), known) if is_place else project
 
 

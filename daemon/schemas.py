@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 import msgspec.inspect
 
-from .operations import Operation
+from .operation import Operation
 
 Schema = dict[str, Any]
 

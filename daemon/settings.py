@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ..client.places import config
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 
 Count = Annotated[int, Meta(ge=0)]
 Span = Annotated[float, Meta(ge=0, le=1e9)]
@@ -65,7 +65,7 @@ def load() -> Settings:
     except FileNotFoundError:
         written = {}
     except (OSError, ValueError, RecursionError) as error:
-        raise Refusal(f"Cannot read {path}: {error}.") from error
+        raise UserError(f"Cannot read {path}: {error}.") from error
     shapes = {field.name: field.type for field in msgspec.structs.fields(Settings)}
     given = {name: (value, f"`{name}` in {path}") for name, value in written.items()}
     for name in shapes:
@@ -79,9 +79,9 @@ def load() -> Settings:
     for name, (value, where) in given.items():
         if name not in shapes:
             hints = "".join(f" Did you mean `{n}`?" for n in get_close_matches(name, shapes, 1))
-            raise Refusal(f"{where} is not a setting.{hints}")
+            raise UserError(f"{where} is not a setting.{hints}")
         try:
             values[name] = msgspec.convert(value, shapes[name], strict=False)
         except msgspec.ValidationError as error:
-            raise Refusal(f"{where} is wrong: {error}.") from error
+            raise UserError(f"{where} is wrong: {error}.") from error
     return Settings(**values)

@@ -16,7 +16,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar, TypeVarTuple
 
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -31,16 +31,16 @@ unattended = ContextVar("unattended", default=False)
 """Nobody waits for this thread's work, so its workers give way to every other program."""
 
 
-class WorkerLost(Refusal):
+class WorkerLost(UserError):
     """A worker died or hung. Its work was not stored, and can be done again."""
 
 
 class _Worker(subprocess.Popen[bytes]):
-    def __init__(self, *, meek: bool) -> None:
-        self.meek = meek
+    def __init__(self, *, low_priority: bool) -> None:
+        self.low_priority = low_priority
         # -P keeps the current folder, which may be anyone's repository, off the import path.
         command = [sys.executable, "-P", "-m", __name__]
-        if meek:
+        if low_priority:
             command = [*(["ionice", "-tc3"] if shutil.which("ionice") else []), *command, "idle"]
         watched, held = os.pipe()
         self._lifeline = open(held, "wb")  # noqa: SIM115
@@ -158,13 +158,17 @@ class Workers:
         with self._lock:
             if self.closed:
                 raise WorkerLost("sleeptime is stopping.")
-            meek = unattended.get() and not self._waiters  # a process cannot take priority back
-            for worker in [each for each in reversed(self._idle) if each.meek == meek]:
+            low_priority = (
+                unattended.get() and not self._waiters
+            )  # a process cannot take priority back
+            for worker in [
+                each for each in reversed(self._idle) if each.low_priority == low_priority
+            ]:
                 self._idle.pop(worker).cancel()
                 if worker.poll() is None:
                     return worker
                 self._end(worker)
-            self._all.add(worker := _Worker(meek=meek))
+            self._all.add(worker := _Worker(low_priority=low_priority))
             return worker
 
     def _retire(self, worker: _Worker) -> None:
@@ -221,15 +225,15 @@ def _serve() -> None:
         answer: tuple[bool, Any]
         try:
             answer = (True, function(*arguments))
-        except Refusal as refusal:
-            answer = (False, refusal)
+        except UserError as error:
+            answer = (False, error)
         except Exception as error:
             import traceback
 
             # Another library's error may not survive pickling, and its message may quote a log.
             where = traceback.extract_tb(error.__traceback__)[-1]
             what = f"{type(error).__name__} at {where.filename}:{where.lineno}"
-            answer = (False, Refusal(f"A worker failed with {what}. Please report this."))
+            answer = (False, UserError(f"A worker failed with {what}. Please report this."))
         pickle.dump(answer, answers, pickle.HIGHEST_PROTOCOL)
         answers.flush()
         del function, arguments, answer

@@ -7,7 +7,7 @@ from hashlib import blake2b
 from msgspec import Struct
 
 from .bullet import Author
-from .refusal import Refusal
+from .errors import UserError
 
 MAX_SIZE = 100_000
 RECENT = "recent_work"
@@ -60,14 +60,14 @@ class Block(Struct, frozen=True):
     def check(self) -> None:
         """Refuse a block that breaks its own limits."""
         if len(self.label) > 100 or not _LABEL.fullmatch(self.label):
-            raise Refusal(
+            raise UserError(
                 f"{self.label[:100]!r} will not do as a name. Use up to 100 letters, digits and "
                 "`_ - . /`, and start each part with a letter or a digit."
             )
         if not 0 < self.limit <= MAX_SIZE or len(self.description) > 1000:
-            raise Refusal(f"A limit is 1 to {MAX_SIZE:,} characters, a description up to 1,000.")
+            raise UserError(f"A limit is 1 to {MAX_SIZE:,} characters, a description up to 1,000.")
         if (excess := len(self.value) - self.limit) > 0:
-            raise Refusal(
+            raise UserError(
                 f"{self.label} holds at most {self.limit:,} characters, and this would be "
                 f"{excess:,} too many. Nothing was changed. Write less, or first shorten or "
                 "remove what is out of date."
@@ -76,7 +76,7 @@ class Block(Struct, frozen=True):
     def appended(self, text: str) -> str:
         """The value with one more line."""
         if not text.strip():
-            raise Refusal("There is no text to append.")
+            raise UserError("There is no text to append.")
         return "\n".join(filter(None, (self.value.rstrip("\n"), text.strip("\r\n"))))
 
     def replaced(self, old: str, new: str) -> str:
@@ -84,7 +84,7 @@ class Block(Struct, frozen=True):
         if (count := self.value.count(old)) == 1:
             return self.value.replace(old, new)
         advice = "Quote more of it" if count else "Read it again, and quote it exactly"
-        raise Refusal(f"That text stands {count:,} times in {self.label}, not once. {advice}.")
+        raise UserError(f"That text stands {count:,} times in {self.label}, not once. {advice}.")
 
 
 class Artifact(Block, frozen=True):

@@ -5,7 +5,7 @@ from enum import StrEnum
 
 from msgspec import Struct
 
-from .refusal import Refusal
+from .errors import UserError
 
 ID = re.compile(r"\bst-\d{5,}\b")
 """A bullet's id. It has no angle brackets, which some agents escape."""
@@ -73,6 +73,8 @@ class Bullet(Struct, frozen=True, gc=False):
     imported_harmful: int = 0
     created: float = 0.0
     updated: float = 0.0
+    folded: tuple[str, ...] = ()
+    """Other lessons that this one bullet also tells, and whose evidence stands behind it."""
 
     # The store counts the rest from evidence and votes, so no delta can set them.
     helpful: int = 0
@@ -95,9 +97,9 @@ class Bullet(Struct, frozen=True, gc=False):
     def check(self) -> None:
         """Refuse a bullet that no agent could use."""
         if not self.content.strip() or not self.section.strip():
-            raise Refusal("A bullet needs some text and a section.")
+            raise UserError("A bullet needs some text and a section.")
         if len(self.content) > MAX_CONTENT:
-            raise Refusal(
+            raise UserError(
                 f"A bullet holds at most {MAX_CONTENT:,} characters, and this one has "
                 f"{len(self.content):,}. Split it into several."
             )

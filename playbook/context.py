@@ -9,7 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from .block import RECENT, Block
-from .refusal import Refusal
+from .errors import UserError
 from .render import MEMORY_END, MEMORY_HEADER, harmless, tokens
 
 WINDOW_LINES, WINDOW_CHARACTERS = 100, 8000
@@ -152,7 +152,9 @@ def compiled(
     """Fit the parts to a budget. `playbook` renders one within so many tokens."""
     room = Room(budget)
     if system and not room.take(system):
-        raise Refusal(f"The system prompt alone takes {_cost(system):,} tokens. Raise the budget.")
+        raise UserError(
+            f"The system prompt alone takes {_cost(system):,} tokens. Raise the budget."
+        )
     schemas = json.dumps(tools, ensure_ascii=False, separators=(",", ":")) if tools else ""
     # Tools are of no use without room for what they work on.
     schemas = room.take(schemas) if _cost(schemas) <= room.tokens * 2 // 3 else ""

@@ -49,6 +49,8 @@ class Evidence(Struct, frozen=True):
     """Lineage: the bullets that its text was written from."""
     at: float = 0.0
     """When the cited events happened."""
+    outside: bool = False
+    """It repeats text from outside the project, such as a web page. See docs/trust.md."""
 
 
 class Verdict(StrEnum):

@@ -8,8 +8,8 @@ from msgspec import Struct
 
 from .block import MAX_SIZE, Block
 from .bullet import Author
+from .errors import UserError
 from .redact import redact
-from .refusal import Refusal
 
 _SIGN = re.compile(r'"(?:block_ids|core_memory)\\?"\s*:\s*\[')
 
@@ -47,7 +47,7 @@ def read(text: str, project: str | None) -> list[Block] | None:
         if isinstance(file, str):  # some exports are JSON inside a JSON string
             file = msgspec.json.decode(file, type=_File, strict=False)
     except (msgspec.MsgspecError, RecursionError) as error:
-        raise Refusal(f"It looks like a Letta agent file, but is damaged: {error}.") from error
+        raise UserError(f"It looks like a Letta agent file, but is damaged: {error}.") from error
     if not (file.agents or file.core_memory):
         return None
     blocks: list[Block] = []

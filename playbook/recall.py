@@ -14,7 +14,7 @@ from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
 from .signature import signatures
 
 if TYPE_CHECKING:  # They import numpy, which only a search needs.
-    from .meaning import Lexicon
+    from .embeddings import Lexicon
     from .search import Part, Search
 
 NONE: Set[str] = frozenset()
@@ -43,7 +43,7 @@ class _Layer:
     @cached_property
     def ranked(self) -> list[Bullet]:
         active = (bullet for bullet in self.bullets if bullet.status is Status.ACTIVE)
-        return sorted(active, key=_standing, reverse=True)
+        return sorted(active, key=_rank, reverse=True)
 
     def searchable(self) -> "Part":
         from .search import Part
@@ -90,7 +90,7 @@ class Index:
     def essentials(self, budget: int, skip: Set[str] = NONE, *, cap: bool = False) -> list[Bullet]:
         """What to know before any task."""
         layers = (self._current(self._base.ranked), self._recent.ranked)
-        return self._pack(heapq.merge(*layers, key=_standing, reverse=True), budget, skip, cap)
+        return self._pack(heapq.merge(*layers, key=_rank, reverse=True), budget, skip, cap)
 
     def relevant(
         self, query: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
@@ -126,7 +126,7 @@ class Index:
                     self._rivals[other].add(bullet.id)
         # No query has a say in a conflict, so every answer takes the same side.
         self._overruled: set[str] = set()
-        for bullet in sorted(self._named(self._rivals.keys()), key=_standing, reverse=True):
+        for bullet in sorted(self._named(self._rivals.keys()), key=_rank, reverse=True):
             if bullet.id not in self._overruled:
                 self._overruled |= self._rivals[bullet.id]
 
@@ -161,7 +161,7 @@ class Index:
             for error in (signatures(output) if base or recent else ())
             for bullet in (*self._current(base.get(error, ())), *recent.get(error, ()))
         }
-        return sorted(found.values(), key=_standing, reverse=True)
+        return sorted(found.values(), key=_rank, reverse=True)
 
     def _pack(
         self, ranked: Iterable[Bullet], budget: int, skip: Set[str], cap: bool
@@ -196,7 +196,7 @@ def _merit(bullet: Bullet) -> float:
     return log1p(bullet.support + bullet.helpful) - log1p(2 * bullet.harmful)
 
 
-def _standing(bullet: Bullet) -> tuple[bool, bool, bool, bool, float, bool, int, str]:
+def _rank(bullet: Bullet) -> tuple[bool, bool, bool, bool, float, bool, int, str]:
     """A bullet's claim on an agent's attention, whatever the task. The newer wins a tie."""
     return (
         bullet.status is Status.ACTIVE,

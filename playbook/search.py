@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .bullet import Bullet, Status
-from .meaning import Lexicon, Vectors
+from .embeddings import Lexicon, Vectors
 from .postings import Postings
 from .words import SMALL_TALK, VAGUE, terms, words
 

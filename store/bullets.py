@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..playbook.bullet import Bullet, Status
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 from .database import Store
 
 
@@ -89,7 +89,7 @@ def find(store: Store, id: str) -> Bullet:
     """The bullet that a person means by an id, which may be an alias."""
     bullet = by_id(store, [spelled(id)]).get(spelled(id))
     if bullet is None:
-        raise Refusal(f"There is no bullet {id}. `sleeptime list --all` shows them all.")
+        raise UserError(f"There is no bullet {id}. `sleeptime list --all` shows them all.")
     return find(store, bullet.merged_into) if bullet.merged_into else bullet
 
 

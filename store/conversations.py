@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from ..playbook.trace import Kind
 from .database import Store
-from .sessions import Stored
+from .sessions import StoredSession
 
 
 class Said(Struct, frozen=True):
@@ -51,10 +51,10 @@ def search(
     return [Said(session, seq, at, Kind(kind), text) for session, seq, at, kind, text in rows]
 
 
-def owners(store: Store, project: str) -> list[Stored]:
+def owners(store: Store, project: str) -> list[StoredSession]:
     """The sessions in which a project's owner took part, latest first."""
     query = "FROM sessions WHERE project = ? AND owner AND events > 0 ORDER BY ended DESC, id"
-    return store.load(Stored, query, project)
+    return store.load(StoredSession, query, project)
 
 
 def noted(store: Store) -> dict[str, int]:

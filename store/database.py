@@ -10,10 +10,10 @@ from typing import Any, Literal, TypeVar
 import duckdb
 import msgspec
 
-from ..playbook.refusal import Damaged, Refusal
+from ..playbook.errors import Damaged, UserError
 from ..playbook.tombstone import Ban
 from .damage import backup_name, damaged, trouble
-from .turn import Turn
+from .lock import OwnedLock
 
 T = TypeVar("T")
 
@@ -39,7 +39,7 @@ def literal(path: Path) -> str:
     return "'" + str(path).replace("'", "''") + "'"
 
 
-class Overtaken(Refusal):
+class StaleWrite(UserError):
     """What some work had read is out of date. It stored nothing from it, and can start again."""
 
     def __init__(self) -> None:
@@ -51,7 +51,7 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.lock = Turn()
+        self.lock = OwnedLock()
         self.changed: set[str | None] = set()
         """The projects whose playbook has changed since it was last published."""
         self.ban: Ban | None = None
@@ -78,7 +78,7 @@ class Store:
             version = 0 if fresh else self.note("schema", int, 0)
         except duckdb.Error as error:
             if "lock on file" in str(error):
-                raise Refusal(
+                raise UserError(
                     f"Another program has {self.path} open. Close it, and have it read "
                     "playbook.duckdb instead."
                 ) from error
@@ -86,7 +86,7 @@ class Store:
         scripts = migrations()
         if version > len(scripts):
             self.close()
-            raise Refusal(f"{self.path} was written by a newer sleeptime. Upgrade to open it.")
+            raise UserError(f"{self.path} was written by a newer sleeptime. Upgrade to open it.")
         if version < len(scripts):
             if version and self.path.parent.name != "backups":
                 self.copy(self.backup_path("before-migration"))
@@ -131,7 +131,7 @@ class Store:
 
     @contextmanager
     def working(self) -> Generator[None]:
-        """Mark work that reads now and writes later. After `overtake`, it can write no more."""
+        """Mark work that reads now and writes later. `invalidate_work` stops its writes."""
         outer = getattr(self._work, "epoch", None)
         self._work.epoch = self._epoch if outer is None else outer
         try:
@@ -139,13 +139,13 @@ class Store:
         finally:
             self._work.epoch = outer
 
-    def overtake(self) -> None:
+    def invalidate_work(self) -> None:
         """Void the work in flight, which may hold text that has just been forgotten."""
         self._epoch += 1
 
     def _check_epoch(self) -> None:
         if getattr(self._work, "epoch", None) not in (None, self._epoch):
-            raise Overtaken
+            raise StaleWrite
 
     def await_searches(self) -> None:
         """Wait for the searches under way, which block a checkpoint and keep the file open."""
@@ -216,7 +216,7 @@ class Store:
         try:
             return cursor.execute(sql, values).fetchall()
         except duckdb.InterruptException as error:
-            raise Refusal("That search took too long. Try a simpler one.") from error
+            raise UserError("That search took too long. Try a simpler one.") from error
         finally:
             alarm.cancel()
             alarm.join()

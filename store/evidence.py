@@ -6,7 +6,7 @@ from msgspec.structs import astuple, replace
 
 from ..playbook.evidence import Evidence, Reflection, Vote
 from ..playbook.tombstone import FORGOTTEN
-from . import erasure, trends
+from . import forget, trends
 from .database import Store
 
 
@@ -68,7 +68,7 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
             f"SELECT bullet, session, verdict, author FROM votes {of_these}", sessions
         ):
             cast.pop(old, None)
-        banned = erasure.ban(store)
+        banned = forget.ban(store)
         texts = [_text(row) for row in rows.values()] if banned.has_text else []
         barred = banned.found_in(texts)
         rows = {

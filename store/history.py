@@ -52,7 +52,7 @@ def changes(
     ]
 
 
-def last_standing(store: Store) -> int:
+def last_undoable(store: Store) -> int:
     """The latest change that is neither an undo nor undone, or 0."""
     undone: set[int] = set()
     for number, undoes in store.rows("SELECT DISTINCT change, undoes FROM journal ORDER BY 1 DESC"):

@@ -10,8 +10,8 @@ from msgspec.structs import astuple, replace
 from ..playbook.block import Artifact, Block
 from ..playbook.bullet import Bullet, Status
 from ..playbook.delta import Delta, Item
-from ..playbook.refusal import Refusal
-from . import erasure
+from ..playbook.errors import UserError
+from . import forget
 from .database import Store
 
 TABLES: dict[type[Item], tuple[str, str]] = {
@@ -24,7 +24,7 @@ TABLES: dict[type[Item], tuple[str, str]] = {
 _COUNTERS = ("helpful", "harmful", "support")
 
 
-class Outdated(Refusal):
+class Outdated(UserError):
     """An item changed after a delta was made from it."""
 
     def __init__(self, id: str) -> None:
@@ -68,7 +68,7 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
 
 def _permitted(store: Store, deltas: Sequence[Delta], actor: str) -> list[Delta]:
     """The deltas that bring back nothing forgotten. A person is told, and a job passed over."""
-    banned = erasure.ban(store)
+    banned = forget.ban(store)
     texts = [delta.after.text if delta.after else "" for delta in deltas] if banned.has_text else []
     barred = banned.found_in(texts) | {
         place
@@ -76,7 +76,7 @@ def _permitted(store: Store, deltas: Sequence[Delta], actor: str) -> list[Delta]
         if isinstance(delta.after, Bullet) and banned.covers(delta.after)
     }
     if barred and actor == "user":
-        raise Refusal("That has been forgotten. To allow it again, see `sleeptime tombstones`.")
+        raise UserError("That has been forgotten. To allow it again, see `sleeptime tombstones`.")
     return [delta for place, delta in enumerate(deltas) if place not in barred]
 
 
@@ -130,7 +130,7 @@ def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> 
         for label in store.column(
             f"SELECT label FROM {table} GROUP BY project, label HAVING count(*) > 1"
         ):
-            raise Refusal(f"There is another {label} by now. Delete that one first.")
+            raise UserError(f"There is another {label} by now. Delete that one first.")
 
 
 def _encode(item: Item | None) -> str | None:

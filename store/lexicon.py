@@ -8,7 +8,7 @@ from weakref import finalize
 import numpy as np
 from numpy.typing import NDArray
 
-from ..playbook.meaning import ENTRY, Lexicon
+from ..playbook.embeddings import ENTRY, Lexicon
 
 
 def save(table: NDArray[Any], path: Path) -> None:

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import duckdb
 
+from ..playbook.errors import UserError
 from ..playbook.evidence import Evidence
-from ..playbook.refusal import Refusal
 from ..playbook.trace import Event
 from .database import Store
-from .sessions import Stored
+from .sessions import StoredSession
 
 _BORROWED = {
     "sources": "true",
@@ -33,13 +33,13 @@ def opened(live: Store) -> Generator[Store]:
         try:
             yield store
         except duckdb.OutOfMemoryException as error:
-            raise Refusal("These logs do not fit in memory. Name fewer of them.") from error
+            raise UserError("These logs do not fit in memory. Name fewer of them.") from error
 
 
-def timeline(store: Store) -> list[Stored]:
+def timeline(store: Store) -> list[StoredSession]:
     """The sessions by their start. Those with no times of their own come as they were written."""
     return store.load(
-        Stored,
+        StoredSession,
         """SELECT sessions.* FROM sessions JOIN (
             SELECT session AS id, min(rowid) AS written FROM events GROUP BY session
         ) USING (id) ORDER BY started, path, written""",

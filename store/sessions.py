@@ -22,7 +22,7 @@ _KINDS = {kind.value: kind for kind in Kind}
 _ENDINGS = {ending.value: ending for ending in Ending}
 
 
-class Stored(Session, frozen=True):
+class StoredSession(Session, frozen=True):
     """A session, with what the store keeps track of."""
 
     place: str = ""
@@ -72,13 +72,13 @@ def identity(text: str) -> int:
     return int.from_bytes(digest, signed=True)
 
 
-def sessions(store: Store, ids: Iterable[str]) -> dict[str, Stored]:
+def sessions(store: Store, ids: Iterable[str]) -> dict[str, StoredSession]:
     """Those sessions that are known."""
-    found = store.load(Stored, "FROM sessions WHERE id IN (FROM unnest(?))", list(ids))
+    found = store.load(StoredSession, "FROM sessions WHERE id IN (FROM unnest(?))", list(ids))
     return {session.id: session for session in found}
 
 
-def put_sessions(store: Store, changed: Iterable[Stored]) -> None:
+def put_sessions(store: Store, changed: Iterable[StoredSession]) -> None:
     """Add or replace sessions."""
     store.append("sessions", map(astuple, changed), "upsert")
 
@@ -95,7 +95,7 @@ def add_events(store: Store, events: Sequence[tuple[int, int, int, Event]], now:
     store.append("events", [(*_COLUMNS(event), seq, now) for _, _, seq, event in events])
 
 
-def unread(store: Store, session: Stored) -> Stored:
+def unread(store: Store, session: StoredSession) -> StoredSession:
     """Drop a session's events, as if they had never been read."""
     store.rows("DELETE FROM events WHERE session = ?", session.id)
     store.rows("DELETE FROM seen WHERE owner = ?", identity(session.id))
@@ -134,9 +134,9 @@ def traces(store: Store, wanted: Sequence[tuple[Session, int]]) -> list[Trace]:
     ]
 
 
-def unreflected(store: Store) -> list[Stored]:
+def unreflected(store: Store) -> list[StoredSession]:
     """The sessions with events that the built-in Reflector has not seen, oldest first."""
-    return store.load(Stored, "FROM sessions WHERE reflected < events ORDER BY started, id")
+    return store.load(StoredSession, "FROM sessions WHERE reflected < events ORDER BY started, id")
 
 
 def mark_reflected(store: Store, marks: dict[str, int]) -> None:
@@ -149,10 +149,10 @@ def mark_reflected(store: Store, marks: dict[str, int]) -> None:
     )
 
 
-def whole(store: Store, source: str) -> list[Stored]:
+def whole(store: Store, source: str) -> list[StoredSession]:
     """The sessions read from a source that still have all their events."""
     return store.load(
-        Stored,
+        StoredSession,
         """FROM sessions WHERE starts_with(path || '/', ? || '/')
             AND id IN (SELECT session FROM events WHERE seq = 1)""",
         source,

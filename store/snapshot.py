@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import duckdb
 
 from ..playbook.bullet import Bullet
-from ..playbook.refusal import Refusal
+from ..playbook.errors import UserError
 from .bullets import counted
 from .database import CONFIG, Store, literal, load
-from .meanings import PUBLISHED
+from .embeddings import PUBLISHED
 from .sessions import PLACES
 
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
@@ -25,7 +25,7 @@ _MARKED = """(
 _CHOSEN = f"FROM {_MARKED} WHERE ($2::UBIGINT[] IS NULL OR mark IN (FROM unnest($2::UBIGINT[])))"
 
 
-class Unreadable(Refusal):
+class Unreadable(UserError):
     """The snapshot is missing or damaged. Nothing is lost: it can be published again."""
 
 

@@ -1,38 +1,24 @@
 """Imports run one way, and the heavy libraries stay out of the resident process."""
 
-import ast
+import shutil
 import subprocess
 import sys
 import tomllib
 from pathlib import Path
 
-import pytest
-
 ROOT = Path(__file__).parents[1]
-MAY_IMPORT = {
-    "client": set(),
-    "playbook": set(),
-    "adapters": {"playbook"},
-    "jobs": {"playbook"},
-    "store": {"playbook"},
-    "daemon": {"adapters", "jobs", "store", "playbook", "client"},
-    "cli": {"daemon", "adapters", "jobs", "store", "playbook", "client"},
-}
+FOLDERS = ("adapters", "cli", "client", "daemon", "jobs", "playbook", "store")
 
 
-def folders_imported_by(path):
-    package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom):
-            assert node.level or not node.module.startswith("sleeptime"), f"{path} is not relative"
-            if node.level > len(package):
-                yield (node.module or node.names[0].name).split(".")[0]
-
-
-@pytest.mark.parametrize("folder", MAY_IMPORT)
-def test_imports_run_one_way(folder):
-    used = {name for path in (ROOT / folder).rglob("*.py") for name in folders_imported_by(path)}
-    assert used <= MAY_IMPORT[folder] | {folder}
+def test_imports_run_one_way_with_no_circle_at_any_depth(tmp_path):
+    # import-linter needs one real package, so it reads a copy. The contracts are in pyproject.toml.
+    for folder in FOLDERS:
+        shutil.copytree(ROOT / folder, tmp_path / "sleeptime" / folder)
+    (tmp_path / "sleeptime" / "__init__.py").touch()
+    lint = "from importlinter.cli import lint_imports_command as lint; lint()"
+    command = [sys.executable, "-c", lint, ROOT / "pyproject.toml", "--no-cache"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "2 kept, 0 broken" in done.stdout, done.stdout + done.stderr
 
 
 def loaded_by(code):
@@ -47,13 +33,15 @@ def test_the_daemon_loads_no_model_library():
 
 
 def test_the_hook_loads_only_the_client_and_the_standard_library():
-    for name in loaded_by("import sleeptime.cli.hook"):
-        ours = name == "sleeptime" or name.startswith(("sleeptime.cli", "sleeptime.client"))
+    loaded = loaded_by("import sleeptime.cli.hook.answer")
+    assert "sleeptime.client.wire" in loaded
+    for name in loaded - {"sleeptime", "sleeptime.cli"}:
+        ours = name.startswith(("sleeptime.cli.hook", "sleeptime.client"))
         assert ours or name.split(".")[0] in sys.stdlib_module_names, name
 
 
 def test_a_wheel_gets_every_package():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    for folder in MAY_IMPORT:
+    for folder in FOLDERS:
         for path in (ROOT / folder).rglob("*.py"):
             assert ".".join(["sleeptime", *path.relative_to(ROOT).parts[:-1]]) in listed

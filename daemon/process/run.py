@@ -1,4 +1,4 @@
-"""The daemon's life: it takes its locks, serves, heeds signals and stops."""
+"""The daemon's life: it takes its locks, serves, handles signals and stops."""
 
 import os
 import select
@@ -7,32 +7,32 @@ import socket
 import sys
 import threading
 from collections.abc import Sequence
+from contextlib import closing
 
 from filelock import FileLock, Timeout
 
-from ...playbook.refusal import Refusal
-from .. import settings
+from ...playbook.errors import UserError
+from .. import heap, settings, startup
+from ..api import operations
+from ..ingest import following
 from ..log import log
-from ..logs import following
-from ..memory import Memory, private_folder
-from ..operations import operations
-from . import heap
-from .duties import Daemon
-from .pulse import Pulse, notify
+from ..runtime import Runtime, private_folder
+from .daemon import Daemon
 from .socket_server import SocketServer
+from .watchdog import Watchdog, notify
 
-PATIENCE = 3
+TIMEOUT_SECONDS = 3
 """Seconds for which stopping waits for the transaction in progress."""
 
 
 def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = None) -> None:
     """Be the daemon until SIGTERM or SIGINT."""
     chosen, folder = settings.load(), private_folder()
-    alone = FileLock(folder / "daemon.lock")
+    only_daemon = FileLock(folder / "daemon.lock")
     try:
-        alone.acquire(blocking=False)
+        only_daemon.acquire(blocking=False)
     except Timeout as error:
-        raise Refusal(
+        raise UserError(
             f"A sleeptime daemon is already running on {folder}. Stop it first, or give this one "
             "its own folder with SLEEPTIME_HOME."
         ) from error
@@ -43,50 +43,52 @@ def run(paths: Sequence[str] = (), project: str = "", trusted: bool | None = Non
     signal.signal(signal.SIGHUP, lambda _number, _frame: None)
     heap.tighten()
     sys.setswitchinterval(0.0005)  # a hook's call must not wait long for a job to yield
-    with _opened(chosen) as memory:
+    with closing(_opened(chosen)) as runtime:
+        startup.recover(runtime)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda _number, _frame: None)
-        memory.also_follow = [each.path for each in following.name(memory, paths, project, trusted)]
+        named = following.name(runtime, paths, project, trusted)
+        following.temporary(runtime).update(each.path for each in named)
         operations()
-        daemon = Daemon(memory)
+        daemon = Daemon(runtime)
         daemon.configure(chosen)
-        memory.excuse("reload")
-        with SocketServer(memory) as server:
+        runtime.clear_error("reload")
+        with SocketServer(runtime) as server:
             threading.Thread(target=server.serve_forever, args=(None,), daemon=True).start()
             daemon.schedule.start()
             notify("READY=1")
             log.info("ready", state=str(folder), pid=os.getpid())
-            _attend(daemon, signals)
+            _supervise(daemon, signals)
             notify("STOPPING=1")
             daemon.stop()
         # Being cut short loses nothing, so long work is not waited for.
-        if memory.store.lock.acquire(PATIENCE):
-            memory.store.close()
+        if runtime.store.lock.acquire(TIMEOUT_SECONDS):
+            runtime.store.close()
         log.info("stopped")
         os._exit(0)  # Python's own exit would abort if a job's thread were still inside DuckDB
 
 
-def _opened(chosen: settings.Settings) -> Memory:
+def _opened(chosen: settings.Settings) -> Runtime:
     """Wait for the store. Nothing is under way yet, so a signal can end the process at once."""
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, lambda _number, _frame: os._exit(0))
     try:
-        return Memory(chosen, resident=True, wait=1)
+        return Runtime(chosen, resident=True, wait=1)
     except Timeout:
         log.info("waiting for another sleeptime process to finish with the database")
-        return Memory(chosen, resident=True)
+        return Runtime(chosen, resident=True)
 
 
-def _attend(daemon: Daemon, signals: socket.socket) -> None:
-    """Feed systemd's watchdog and mind the clock, until told to stop. This never takes a lock."""
-    pulse = Pulse(daemon.memory.store.lock)
+def _supervise(daemon: Daemon, signals: socket.socket) -> None:
+    """Feed systemd's watchdog and watch the clock, until told to stop. This never takes a lock."""
+    watchdog = Watchdog(daemon.runtime.store.lock)
     while True:
-        if select.select([signals], [], [], pulse.interval)[0]:
+        if select.select([signals], [], [], watchdog.interval)[0]:
             if signals.recv(1)[0] != signal.SIGHUP:
                 return
             daemon.schedule.wake("reload")
-        daemon.mind_clock()
-        if daemon.rest.due():
-            daemon.schedule.wake("rest")
-        if daemon.schedule.alive() and pulse.moving():
+        daemon.check_clock()
+        if daemon.idle_trim.due():
+            daemon.schedule.wake("trim")
+        if daemon.schedule.alive() and watchdog.moving():
             notify("WATCHDOG=1")

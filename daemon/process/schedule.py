@@ -1,136 +1,112 @@
-"""When jobs run: on interval and cron schedules, and when something wakes them."""
+"""Runs the jobs of loop.py: when something wakes them, on their schedules, and to retry."""
 
-import math
-import re
 import threading
 import time
-from collections.abc import Callable, Mapping
-from datetime import UTC, datetime, timedelta
+from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from apscheduler.executors.debug import DebugExecutor
 from apscheduler.schedulers.background import BackgroundScheduler
-from apscheduler.triggers.base import BaseTrigger
-from apscheduler.triggers.cron import CronTrigger
-from apscheduler.triggers.interval import IntervalTrigger
 
-from ...playbook.refusal import Refusal
-from ...store.database import Overtaken
+from ...client.backoff import backoff
+from ...store.database import StaleWrite
+from ..cron import trigger
+from ..errors import explain
 from ..log import failure
-from ..memory import explain
+from ..loop import Job
+from ..runtime import Runtime
+from ..wakeups import Wakeup
 from ..workers import unattended
-
-_INTERVAL = re.compile(r"(\d+(?:\.\d+)?) ?([smhd])")
-_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_DAYS = ("sun", "mon", "tue", "wed", "thu", "fri", "sat")
-
-
-def trigger(setting: str, text: str) -> BaseTrigger:
-    """The trigger for an interval such as `15m`, or for a crontab line in local time."""
-    try:
-        if (match := _INTERVAL.fullmatch(text.strip())) and float(match[1]):
-            return IntervalTrigger(seconds=float(match[1]) * _SECONDS[match[2]])  # pyright: ignore
-        *rest, weekdays = text.split()
-        return CronTrigger.from_crontab(" ".join([*rest, _by_name(weekdays)]))  # pyright: ignore
-    except (ValueError, OverflowError) as error:
-        raise Refusal(
-            f'`{setting}` is {text!r}, which is neither an interval such as "15m" nor a '
-            'crontab line such as "0 3 * * *".'
-        ) from error
-
-
-def due_after(when: BaseTrigger, last: float) -> float:
-    """When a job that last ran at some time was next due."""
-    moment = datetime.fromtimestamp(last, UTC)
-    clock: Any = when
-    due = clock.get_next_fire_time(moment, moment + timedelta(seconds=1))
-    return due.timestamp() if due else math.inf
-
-
-def _by_name(weekdays: str) -> str:
-    """APScheduler counts days from Monday, and crontabs from Sunday."""
-
-    def names(match: re.Match[str]) -> str:
-        first, last = (0, 6) if match[1] == "*" else (int(match[1]), int(match[2] or match[1]))
-        if last > 7:
-            raise ValueError(last)
-        return ",".join(_DAYS[day % 7] for day in range(first, last + 1, int(match[3] or 1)))
-
-    return re.sub(r"(\d+|\*)(?:-(\d+))?(?:/(\d+))?", names, weekdays)
 
 
 class Schedule:
     """Gives each job a thread. A job that is woken while it runs goes again afterwards."""
 
-    def __init__(self, jobs: Mapping[str, Callable[[], object]], failing: dict[str, str]) -> None:
-        """`failing` is kept up to date with why each job's last run failed."""
-        self._failing = failing
-        self._bells = {name: threading.Event() for name in jobs}
+    def __init__(self, runtime: Runtime, jobs: Sequence[Job]) -> None:
+        self._runtime, self._jobs = runtime, jobs
+        self._woken = {job.name: threading.Event() for job in jobs}
         self._threads = [
-            threading.Thread(target=self._serve, args=(name, job), name=name, daemon=True)
-            for name, job in jobs.items()
+            threading.Thread(target=self._serve, args=[job], name=job.name, daemon=True)
+            for job in jobs
         ]
         self._stopped = False
         self._offset = time.time() - time.monotonic()
-        # Triggers only ring bells, so they need no threads of their own. With the default
+        # Timers only wake our threads, so they need none of their own. With the default
         # grace time, one that came due while the machine slept would be dropped.
-        self._clock: Any = BackgroundScheduler(
+        self._timers: Any = BackgroundScheduler(
             executors={"default": DebugExecutor()},
             job_defaults={"misfire_grace_time": None, "coalesce": True},
         )
+        runtime.subscribers.append(self._announced)
 
     def start(self) -> None:
         """Begin to run jobs."""
-        self._clock.start()
+        self._timers.start()
         for thread in self._threads:
             thread.start()
 
     def stop(self) -> None:
         """Start no more jobs."""
         self._stopped = True
-        self._clock.shutdown(wait=False)
+        self._timers.shutdown(wait=False)
 
     def alive(self) -> bool:
         """Whether jobs can still be run."""
-        return bool(self._clock.running) and all(thread.is_alive() for thread in self._threads)
+        return bool(self._timers.running) and all(thread.is_alive() for thread in self._threads)
 
-    def jumped(self) -> bool:
+    def clock_jumped(self) -> bool:
         """Whether the clock was set, or the machine slept, since the last call."""
         old, self._offset = self._offset, time.time() - time.monotonic()
         return abs(self._offset - old) > 5
 
-    def wake(self, job: str) -> None:
+    def wake(self, name: str) -> None:
         """Run a job as soon as it is free."""
-        self._bells[job].set()
+        self._woken[name].set()
 
-    def repeat(self, job: str, when: BaseTrigger) -> None:
-        """Run a job on a schedule, in place of the one that it had."""
-        self._clock.add_job(self.wake, when, [job], id=job, replace_existing=True)
+    def _announced(self, wakeup: Wakeup) -> None:
+        settings = self._runtime.settings
+        for job in self._jobs:
+            if wakeup is Wakeup.STARTED and job.every:
+                when = trigger(job.every, getattr(settings, job.every))
+                self._timers.add_job(
+                    self.wake, when, [job.name], id=job.name, replace_existing=True
+                )
+            if wakeup in job.on and job.debounce:
+                self._wake_at(job, time.time() + job.debounce(settings), "next")
+            elif wakeup in job.on:
+                self.wake(job.name)
 
-    def once(self, job: str, at: float, why: str = "once") -> None:
-        """Run a job at a time, in place of the time that was set before for the same reason."""
-        moment = datetime.fromtimestamp(at, UTC)
-        self._clock.add_job(
-            self.wake, "date", [job], id=f"{job} {why}", replace_existing=True, run_date=moment
+    def _wake_at(self, job: Job, at: float, timer: str) -> None:
+        """Set one of a job's timers, in place of the time that it had."""
+        moment, id = datetime.fromtimestamp(at, UTC), f"{job.name} {timer}"
+        self._timers.add_job(
+            self.wake, "date", [job.name], id=id, replace_existing=True, run_date=moment
         )
 
-    def _serve(self, name: str, job: Callable[[], object]) -> None:
-        bell, failures = self._bells[name], 0
+    def _serve(self, job: Job) -> None:
+        woken, failures = self._woken[job.name], 0
         unattended.set(True)
-        while bell.wait():
+        while woken.wait():
             time.sleep(0.05)  # a burst of wake-ups is one run
-            bell.clear()
+            woken.clear()
             if self._stopped:
                 return
             try:
-                job()
+                if isinstance(again := job.run(self._runtime), float):
+                    self._wake_at(job, again, "next")
                 failures = 0
-                self._failing.pop(name, None)
-            except Overtaken:
-                bell.set()
+                self._runtime.failing.pop(job.name, None)
+            except StaleWrite:
+                woken.set()
             except Exception as error:
-                if not self._stopped:
-                    failure("job failed", error, job=name)
-                    self._failing[name] = explain(error)
-                    self.once(name, time.time() + min(5 << failures, 3600), "retry")
-                    failures += 1
+                if self._stopped:
+                    return
+                failure("job failed", error, job=job.name)
+                self._runtime.failing[job.name] = explain(error)
+                failures += 1
+                if job.costly:
+                    time.sleep(backoff(failures, 30, 3600))
+                    woken.set()
+                else:
+                    self._wake_at(job, time.time() + backoff(failures, 5, 3600), "retry")

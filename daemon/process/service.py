@@ -10,9 +10,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from ...client.places import config
-from ...playbook.refusal import Refusal
+from ...playbook.errors import UserError
 from .. import settings
-from ..memory import private_folder
+from ..runtime import private_folder
 from ..workers import Workers
 
 _CARRIED = re.compile(
@@ -30,7 +30,7 @@ def install(system: bool, managed: Sequence[str]) -> list[str]:
     `managed` names the files outside the state folder that the daemon keeps current.
     """
     if (other := _unit(not system)) in installed():
-        raise Refusal(
+        raise UserError(
             f"{other} is installed already, and one state folder has one daemon. First run "
             f"`sleeptime service uninstall{'' if system else ' --system'}`."
         )
@@ -63,19 +63,19 @@ def install(system: bool, managed: Sequence[str]) -> list[str]:
     try:
         for verb in (["daemon-reload"], ["enable", unit], ["restart", unit]):
             _systemctl(system, *verb)
-    except Refusal as error:
+    except UserError as error:
         advice = (
             f"`journalctl {'' if system else '--user '}-u {unit}` may say why. Without systemd, "
             "start `sleeptime run` some other way."
         )
-        raise Refusal("\n".join([*steps, str(error), advice])) from error
+        raise UserError("\n".join([*steps, str(error), advice])) from error
     steps.append(f"Started {unit}.")
     if not system:
         linger = ("loginctl", "enable-linger", getpass.getuser())
         try:
             _run(False, *linger)
             steps.append("Lingering is on, so it keeps running when you log out.")
-        except Refusal:
+        except UserError:
             steps.append(f"It stops when you log out, unless you run `sudo {' '.join(linger)}`.")
     return steps
 
@@ -119,7 +119,7 @@ def _shipped(name: str) -> str:
 def _quoted(path: object) -> str:
     """A path as one word of a unit file."""
     if "\n" in str(path):  # the rest of it would be a line of the unit
-        raise Refusal(f"A unit cannot name {str(path)!r}, which holds a line break. Rename it.")
+        raise UserError(f"A unit cannot name {str(path)!r}, which holds a line break. Rename it.")
     return '"' + re.sub(r'(["\\])', r"\\\1", str(path)).replace("%", "%%") + '"'
 
 
@@ -128,7 +128,7 @@ def _model_keys(chosen: settings.Settings) -> list[str]:
     roles = {chosen.model, chosen.reflector_model, chosen.curator_model, chosen.generator_model}
     if not (models := sorted(roles - {""})):
         return []
-    from ...jobs.llm.keys import key_names
+    from ...jobs.model.keys import key_names
 
     workers = Workers(1)
     try:
@@ -161,6 +161,6 @@ def _run(as_root: bool, *arguments: object, text: str = "") -> None:
     try:
         subprocess.run(command, input=text, text=True, capture_output=True, check=True)
     except FileNotFoundError as error:
-        raise Refusal(f"`{command[0]}` is not installed.") from error
+        raise UserError(f"`{command[0]}` is not installed.") from error
     except subprocess.CalledProcessError as error:
-        raise Refusal(f"`{' '.join(command)}` failed: {error.stderr.strip()}") from error
+        raise UserError(f"`{' '.join(command)}` failed: {error.stderr.strip()}") from error

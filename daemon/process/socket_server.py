@@ -9,11 +9,12 @@ from typing import Any
 import msgspec
 
 from ...client.wire import at_socket
-from ...playbook.refusal import Refusal
+from ...playbook.errors import UserError
 from .. import progress
+from ..api import perform
+from ..errors import explain
 from ..log import failure
-from ..memory import Memory, explain
-from ..operations import perform
+from ..runtime import Runtime
 
 LIMIT = 256 << 20
 
@@ -31,14 +32,14 @@ class SocketServer(socketserver.ThreadingUnixStreamServer):
     daemon_threads = True
     request_queue_size = socket.SOMAXCONN
 
-    def __init__(self, memory: Memory) -> None:
-        self.memory = memory
-        self.path = memory.folder / "daemon.sock"
+    def __init__(self, runtime: Runtime) -> None:
+        self.runtime = runtime
+        self.path = runtime.folder / "daemon.sock"
         super().__init__(str(self.path), _Call)
 
     def server_bind(self) -> None:
         self.path.unlink(missing_ok=True)
-        at_socket(str(self.memory.folder), self.socket.bind)
+        at_socket(str(self.runtime.folder), self.socket.bind)
 
     def server_close(self) -> None:
         self.path.unlink(missing_ok=True)
@@ -53,11 +54,11 @@ class _Call(socketserver.StreamRequestHandler):
         progress.listener.set(self._progress)
         try:
             request = msgspec.json.decode(self.rfile.readline(LIMIT), type=Request)
-            self._send(result=perform(self.server.memory, request.operation, request.arguments))
+            self._send(result=perform(self.server.runtime, request.operation, request.arguments))
         except msgspec.DecodeError as error:
             self._send(refusal=f"The request cannot be read: {error}.")
         except Exception as error:
-            if not isinstance(error, Refusal):
+            if not isinstance(error, UserError):
                 failure("operation failed", error)
             self._send(refusal=explain(error))
 

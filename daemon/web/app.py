@@ -17,19 +17,20 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import BaseRoute, Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ...playbook.refusal import Refusal
-from .. import mcp_server, schemas
+from ...playbook.errors import UserError
+from .. import schemas
+from ..api import operations
+from ..errors import explain
+from ..fleet.tokens import Grant
 from ..log import failure
-from ..memory import explain
-from ..operations import Access, operations
+from ..operation import Access
 from ..settings import Settings
-from . import otlp
+from . import mcp_server, otlp
 from .gate import Gate, Identify, covers, json_object, require
 from .metrics import Metrics
-from .tokens import Grant
 
 Perform = Callable[[str, dict[str, Any]], Any]
-"""Performs an operation, or raises `Refusal`. It is called in a thread, and may block."""
+"""Performs an operation, or raises `UserError`. It is called in a thread, and may block."""
 
 THREADS: dict[Access, int] = {"read": 16, "write": 4, "admin": 4}
 """Each kind has its own, so that a recall never queues behind a flood of traces."""
@@ -92,8 +93,8 @@ class _Api:
             request.state.grant = self._gate.admit(request, access)
             try:
                 return await endpoint(request, *given)
-            except Refusal as refusal:
-                raise HTTPException(400, str(refusal)) from refusal
+            except UserError as error:
+                raise HTTPException(400, str(error)) from error
             except HTTPException:
                 raise
             except Exception as error:  # 503 has an exporter keep its batch and send it again
@@ -138,7 +139,7 @@ class _Api:
         try:
             return await self._permitted(request.state.grant, "use", call)
         except HTTPException as error:
-            raise Refusal(error.detail) from error
+            raise UserError(error.detail) from error
 
     def _may(self, context: mcp_server.Context, tool: str) -> bool:
         request: Any = context.request

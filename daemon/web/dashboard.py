@@ -13,11 +13,11 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ..fleet.tokens import Grant
 from ..settings import Settings
 from .app import Perform, app
 from .gate import Gate
 from .listener import Listener
-from .tokens import Grant
 
 HEADERS = {
     # With Trusted Types and no policy, the browser refuses to parse any string as HTML.

@@ -13,12 +13,12 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from ...adapters.decode import values
-from ..operations import Access
-from .tokens import Grant
+from ..fleet.tokens import Grant
+from ..operation import Access
 
 Identify = Callable[[str], Grant | None]
 
-PATIENCE = 60
+TIMEOUT_SECONDS = 60
 """Seconds for a body to arrive."""
 
 
@@ -71,7 +71,7 @@ class Gate:
         self._limit(int(request.headers.get("content-length", 0)))
         data = bytearray()
         try:
-            async with asyncio.timeout(PATIENCE):
+            async with asyncio.timeout(TIMEOUT_SECONDS):
                 async for chunk in request.stream():
                     data += chunk
                     self._limit(len(data))

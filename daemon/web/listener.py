@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import uvicorn
 from starlette.types import ASGIApp
 
-from ...playbook.refusal import Refusal
+from ...playbook.errors import UserError
 
 
 class Listener:
@@ -33,7 +33,7 @@ class Listener:
         try:
             config.load()
         except (OSError, AssertionError) as error:
-            raise Refusal(
+            raise UserError(
                 f"Cannot use `tls_certificate` ({certificate}) and `tls_key` ({key}): {error}. "
                 "They must be PEM files, and the key must have no password."
             ) from error
@@ -59,9 +59,11 @@ def _bind(address: str) -> socket.socket:
         family = socket.AF_INET6 if ":" in parts.hostname else socket.AF_INET
         bound = socket.create_server((parts.hostname, parts.port), family=family, backlog=2048)
     except ValueError as error:
-        raise Refusal(f'`listen` is {address!r}. Write it as "0.0.0.0:4318".') from error
+        raise UserError(f'`listen` is {address!r}. Write it as "0.0.0.0:4318".') from error
     except OSError as error:
-        raise Refusal(f"Cannot listen on {address}: {error.strerror}. Change `listen`.") from error
+        raise UserError(
+            f"Cannot listen on {address}: {error.strerror}. Change `listen`."
+        ) from error
     # Else each answer on a kept connection waits 40 ms between its head and its body.
     bound.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return bound

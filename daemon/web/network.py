@@ -6,12 +6,12 @@ from ipaddress import ip_address
 from os.path import expanduser
 from typing import TYPE_CHECKING, Any
 
-from ...playbook.refusal import Refusal
-from .. import operations, projects
+from ...playbook.errors import UserError
+from .. import api, projects
+from ..fleet.tokens import Tokens
 from ..log import log
-from ..memory import Memory
+from ..runtime import Runtime
 from ..settings import Settings
-from .tokens import Tokens
 
 if TYPE_CHECKING:
     from .listener import Listener
@@ -20,20 +20,20 @@ _LOCAL = re.compile(r"(.*_)?(paths?|source|cluster|course)")
 """The names of the arguments that would have the daemon open a file or a connection."""
 
 
-def perform_for_remote(memory: Memory, name: str, arguments: dict[str, Any]) -> Any:
+def perform_for_remote(runtime: Runtime, name: str, arguments: dict[str, Any]) -> Any:
     """Perform an operation for another machine, whose paths mean nothing on this one."""
     for argument, value in arguments.items():
         if value and _LOCAL.fullmatch(argument):
-            raise Refusal(f"`{argument}` can be given only on the daemon's own machine.")
-    with projects.from_afar():
-        return operations.perform(memory, name, arguments)
+            raise UserError(f"`{argument}` can be given only on the daemon's own machine.")
+    with projects.for_remote_caller():
+        return api.perform(runtime, name, arguments)
 
 
 class Network:
     """Keeps the listener in step with the settings."""
 
-    def __init__(self, memory: Memory) -> None:
-        self._memory = memory
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
         self._listener: Listener | None = None
 
     def configure(self, new: Settings) -> None:
@@ -42,9 +42,9 @@ class Network:
         self.close()
         try:
             self._listen(new)
-        except Refusal:
+        except UserError:
             if was_listening:
-                self._listen(self._memory.settings)
+                self._listen(self._runtime.settings)
             raise
 
     def close(self) -> None:
@@ -59,10 +59,10 @@ class Network:
         from .app import app
         from .listener import Listener
 
-        tokens = Tokens(self._memory.folder)
+        tokens = Tokens(self._runtime.folder)
         if not tokens.grants():
             log.warning("no host can call until `sleeptime token create NAME` makes a token")
-        served = app(partial(perform_for_remote, self._memory), tokens.identify, settings)
+        served = app(partial(perform_for_remote, self._runtime), tokens.identify, settings)
         certificate, key = expanduser(settings.tls_certificate), expanduser(settings.tls_key)
         self._listener = Listener(served, settings.listen, certificate, key)
         log.info("listening", url=self._listener.url)

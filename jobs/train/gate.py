@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from ...playbook.bullet import Bullet
 from ...playbook.task import Task
-from ..llm.grounding import terms
+from ..model.grounding import terms
 
 PROBE = 20
 """Each lesson is tried by itself on this many validation tasks, those most like it."""

@@ -11,8 +11,8 @@ from ...playbook.bullet import ID, Bullet
 from ...playbook.render import render
 from ...playbook.task import Task
 from ...playbook.trace import Ending, Event, Kind, Session
-from ..llm.completion import Prompt
-from ..llm.reply import parse
+from ..model.completion import Prompt
+from ..model.reply import parse
 
 TRAINING = "sleeptime train"
 """The parent of every attempt. So they are one origin, and only the gate can make their lessons

@@ -1,0 +1,1 @@
+"""One adapter for each log format, and the parts that formats share."""

@@ -1,0 +1,141 @@
+"""Gemini CLI's chats: one document, or lines that add, patch and rewind messages."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from ...playbook.trace import Ending, Event, Kind, Session
+from ..adapter import Adapter, Log, Record
+from ..entry import Entry, cut
+from ..fields import (
+    digest,
+    encoded,
+    first,
+    listed,
+    mapping,
+    mappings,
+    moment,
+    place,
+    string,
+    text_of,
+)
+
+ENDINGS = {"success": Ending.OK, "error": Ending.FAILED, "cancelled": Ending.CANCELLED}
+"""Under any other status the call is still running."""
+NOT_TYPED = (
+    "<session_context>",
+    "<scratchpad>",
+    "<state_snapshot>",
+    "This is the Gemini CLI.",
+    "I ran the following shell command",
+    "System: ",
+    "Please continue.",
+)
+WORKSPACE = re.compile(r"Workspace Directories:\**\n *- (.+)|working in the directory: (.+)")
+TRAILER = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)")
+DECLINED = re.compile(r"user (denied|did not allow)|denied by (the )?user", re.I)
+REWOUND = "The user rewound the conversation, withdrawing the latest turns."
+
+
+def sniff(record: Record) -> bool:
+    """The header, which is also the top of a whole document."""
+    return "sessionId" in record and "projectHash" in record
+
+
+def parse(record: Record, log: Log) -> Iterator[Session | Event]:
+    """The events of a document or a line. A message that is written again gets the same keys."""
+    if sniff(record):
+        yield _header(record, log)
+    if not (session := log.state.get("session")):
+        return
+    if "$rewindTo" in record:
+        yield Event(session, digest(session, record), Kind.INJECTED, REWOUND)
+    messages = mappings((mapping(record.get("$set")) or record).get("messages")) or [record]
+    for message in messages:
+        name = string(message.get("id")) or digest(message.get("timestamp"), message.get("content"))
+        entry = Entry(session, digest(session, name), moment(message.get("timestamp")))
+        if message.get("type") == "user":
+            yield from _prompt(message, entry, typed=not log.state["subagent"])
+        elif message.get("type") in ("gemini", "model"):
+            entry.say(Kind.AGENT, text_of(message.get("content")))
+        yield from entry.events
+        for number, call in enumerate(mappings(message.get("toolCalls"))):
+            yield from _step(call, Entry(session, f"{entry.key}/{number}", entry.at))
+
+
+def _header(record: Record, log: Log) -> Session:
+    session = log.state["session"] = string(record["sessionId"]) or digest(record.get("startTime"))
+    subagent = log.state["subagent"] = record.get("kind") == "subagent"
+    chats = next((each for each in log.path.parents[:2] if each.name == "chats"), None)
+    folder = ""
+    if chats:
+        with suppress(OSError):
+            folder = (chats.parent / ".project_root").read_text("utf-8", "replace").strip()
+    parent = log.path.parent.name if subagent and chats and log.path.parent != chats else ""
+    return Session(session, "gemini", folder, parent=parent, owner=not subagent)
+
+
+def _prompt(message: Record, entry: Entry, *, typed: bool) -> Iterator[Session]:
+    content = message.get("content")
+    text = entry.told("\n".join(text_of(part) for part in listed(content) or [content]))
+    if text.lstrip().startswith(NOT_TYPED):
+        if found := WORKSPACE.search(text):
+            yield Session(entry.session, "gemini", (found[1] or found[2]).strip())
+        return
+    # What was typed, before files and custom commands were expanded into it.
+    text = text_of(message.get("displayContent")) or text
+    text = cut(text, "hook_context", "system_note")
+    text = text.partition("--- Content from referenced files ---")[0]
+    entry.say(Kind.USER if typed else Kind.INJECTED, text)
+
+
+def _step(call: Record, entry: Entry) -> list[Event]:
+    if (ending := ENDINGS.get(string(call.get("status")))) is None:
+        return []
+    name, tool = string(call.get("id")), string(call.get("name"))
+    if len(name) >= 20:  # a snapshot of the history may give the call's message a new id
+        entry.key = digest(entry.session, name, call.get("args"))
+    entry.at = moment(call.get("timestamp")) or entry.at
+    entry.call(name, tool, call.get("args"))
+
+    parts = mappings(call.get("result"))
+    response = mapping(mapping(parts[0].get("functionResponse")).get("response")) if parts else {}
+    text = encoded(first(response, "error", "output") or response or None)
+    text = text or text_of(call.get("result")) or string(call.get("resultDisplay"))
+    text, code = cut(entry.told(text), "hook_context"), None
+    if entry.events[0].shell:
+        text, code = _shell_output(text)
+    if ending is Ending.OK and text.startswith("Command was cancelled by user"):
+        ending = Ending.CANCELLED
+    elif ending is not Ending.OK and DECLINED.search(text[:200]):
+        ending = Ending.DECLINED
+    elif ending is Ending.OK and (
+        response.get("error") or text.startswith("Command was automatically cancelled")
+    ):
+        ending = Ending.FAILED
+    entry.result(name, text, ending, code)
+    return entry.events
+
+
+def _shell_output(text: str) -> tuple[str, int | None]:
+    """A command's output and exit code. Its status is "success" whatever the code."""
+    text = text.strip().removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
+    lines, code = text.strip().split("\n"), None
+    while lines and (found := TRAILER.fullmatch(lines[-1])):
+        if found[1] == "Exit Code" and re.fullmatch(r"-?\d{1,9}", found[2]):
+            code = int(found[2])
+        lines.pop()
+    text = "\n".join(lines)
+    if text.startswith("Command: "):
+        text = text.partition("\nOutput: ")[2] or text
+    text = text.removeprefix("Output: ")
+    return "" if text == "(empty)" else text, code
+
+
+def places() -> list[Path]:
+    """Where Gemini CLI keeps its chats."""
+    return [place("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"]
+
+
+adapter = Adapter("gemini", sniff, parse, places)

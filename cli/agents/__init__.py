@@ -1,1 +1,0 @@
-"""Coding agents: answering their hooks, editing their settings, and checking both."""

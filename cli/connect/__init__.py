@@ -1,0 +1,1 @@
+"""`connect` and `disconnect`: editing the coding agents' settings."""

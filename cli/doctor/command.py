@@ -1,0 +1,86 @@
+"""`doctor`."""
+
+import os
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from ...client.wire import RefusedError
+from ...playbook.errors import UserError
+from ..command import json_option, perform, report, sleeptime
+from ..output import Data, plain
+
+if TYPE_CHECKING:
+    from .finding import Finding
+
+_COLOURS = {"ok": "green", "warning": "yellow", "broken": "red"}
+
+
+@sleeptime.command()
+@json_option
+def doctor(as_json: bool) -> None:
+    """Check every link from logs to agent, and name the fix for each broken one.
+
+    The exit code is 1 if any is broken.
+    """
+    checks = [finding._asdict() for finding in _findings()]
+    whole = all(check["state"] != "broken" for check in checks)
+    report({"ok": whole, "checks": checks}, as_json, _tell)
+    if not whole:
+        raise SystemExit(1)
+
+
+def _findings() -> Iterator["Finding"]:
+    from ...client.places import config
+    from ...daemon import settings
+    from ...daemon.process.schedule import trigger
+    from . import delivery, learning
+    from .finding import Finding
+
+    if url := os.environ.get("SLEEPTIME_URL"):  # that daemon's machine does the learning
+        yield delivery.remote(url)
+        yield from delivery.agents(None, served_otherwise=False)
+        return
+    chosen = None
+    try:
+        loaded = settings.load()
+        for name in loaded.__struct_fields__:
+            if name.endswith("_schedule"):
+                trigger(name, getattr(loaded, name))
+        chosen = loaded
+        path = config("config.toml")
+        yield Finding("settings", "ok", path if os.path.exists(path) else "No file: the defaults.")
+    except UserError as error:
+        yield Finding("settings", "broken", str(error), "Correct or remove it.")
+    running, reachable = learning.daemon()
+    yield running
+    status: Data | None = None
+    kept: list[Data] = []
+    latest: Data = {}
+    # Without a daemon the store opens here, which takes sound settings.
+    if reachable and (chosen or running.state != "broken"):
+        try:
+            kept, latest = perform("managed_files"), perform("last_deliveries")
+            status = perform("status")
+        except (UserError, RefusedError, OSError) as error:
+            fix = "`sleeptime restore` goes back to a backup, if the file itself is at fault."
+            yield Finding("database", "broken", str(error), fix)
+    if status:
+        for check in (learning.sources, learning.formats, learning.jobs, learning.model):
+            yield from check(status)
+        yield learning.playbook(status)
+    if chosen:
+        yield from learning.embeddings(chosen)
+    yield from delivery.agents(status, served_otherwise=bool(kept or latest))
+    yield from delivery.files(kept)
+    if status:
+        yield delivery.deliveries(latest)
+
+
+def _tell(result: Data) -> None:
+    for check in result["checks"]:
+        state = click.style(f"{check['state']:<8}", fg=_COLOURS[check["state"]])
+        click.echo(f"{state} {check['link']:<11} {plain(check['detail'])}")
+        if check["fix"]:
+            click.echo(f"{'':<20} Fix: {plain(check['fix'])}")

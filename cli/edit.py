@@ -1,0 +1,107 @@
+"""`add`, `edit`, `pin`, `approve`, `retire`, `history` and `undo`."""
+
+import sys
+
+import click
+
+from . import output
+from .command import (
+    here_option,
+    json_option,
+    note,
+    perform,
+    project_option,
+    report,
+    scope,
+    sleeptime,
+)
+from .output import Data
+
+_id = click.argument("id")
+_global = click.option("--global", "everywhere", is_flag=True, help="For every project.")
+
+
+def _tell(bullet: Data) -> None:
+    click.echo(output.line(bullet))
+
+
+@sleeptime.command()
+@click.argument("text")
+@here_option
+@_global
+@click.option("--section", default="instructions", show_default=True)
+@click.option("--pin", "pinned", is_flag=True, help="Pin it too.")
+@json_option
+def add(
+    text: str, project: str, everywhere: bool, section: str, pinned: bool, as_json: bool
+) -> None:
+    """Write a bullet of your own."""
+    project = scope(project, everywhere)
+    bullet = perform("add", text=text, project=project, section=section, pinned=pinned)
+    report(bullet, as_json, _tell)
+    if bullet["project"]:
+        note(output.plain(f"It is in project {bullet['project']}."))
+
+
+@sleeptime.command()
+@_id
+@click.argument("text", required=False)
+@project_option("Move it to this project: a folder or a name.")
+@_global
+@click.option("--section", default="", help="Move it to this section.")
+@json_option
+def edit(
+    id: str, text: str | None, project: str, everywhere: bool, section: str, as_json: bool
+) -> None:
+    """Reword or move a bullet. Given only its ID, open it in your editor."""
+    if text is None and not (project or everywhere or section):
+        if not sys.stdin.isatty():
+            raise click.UsageError("There is no terminal for an editor. Give the new TEXT.")
+        text = click.edit(str(perform("show", id=id)["content"]))
+    where = scope(project, everywhere) if project or everywhere else None
+    report(perform("edit", id=id, text=text, section=section, project=where), as_json, _tell)
+
+
+@sleeptime.command()
+@_id
+@click.option("--off", is_flag=True, help="Unpin it.")
+@json_option
+def pin(id: str, off: bool, as_json: bool) -> None:
+    """Put a bullet first, and keep jobs from changing it."""
+    report(perform("pin", id=id, pinned=not off), as_json, _tell)
+
+
+@sleeptime.command()
+@_id
+@json_option
+def approve(id: str, as_json: bool) -> None:
+    """Make a candidate, held or retired bullet active."""
+    report(perform("approve", id=id), as_json, _tell)
+
+
+@sleeptime.command()
+@_id
+@json_option
+def retire(id: str, as_json: bool) -> None:
+    """Stop giving a bullet to agents."""
+    report(perform("retire", id=id), as_json, _tell)
+
+
+@sleeptime.command()
+@click.argument("id", default="")
+@click.option("--limit", "-n", type=click.IntRange(1), default=20, show_default=True)
+@json_option
+def history(id: str, limit: int, as_json: bool) -> None:
+    """Show the latest changes to the playbook, or to one item."""
+    changes = perform("history", id=id, limit=limit, most=None if as_json else output.DELTAS)
+    if not changes:
+        note("No changes.")
+    report(changes, as_json, lambda _: [click.echo(output.change(each)) for each in changes])
+
+
+@sleeptime.command()
+@click.argument("change", type=int, required=False)
+@json_option
+def undo(change: int | None, as_json: bool) -> None:
+    """Reverse the latest change, or one by its number in `history`."""
+    report(perform("undo", change=change), as_json, lambda done: click.echo(output.change(done)))

@@ -1,0 +1,15 @@
+"""`embed`."""
+
+import click
+
+from .command import json_option, note, perform, report, sleeptime
+from .output import count
+
+
+@sleeptime.command()
+@json_option
+def embed(as_json: bool) -> None:
+    """Get bullets ready for recall by meaning. The daemon does this by itself."""
+    note("The first time, this downloads a 90 MB model and takes a minute or two.")
+    done = perform("embed")
+    report({"embedded": done}, as_json, lambda _: click.echo(f"Embedded {count(done, 'bullet')}."))

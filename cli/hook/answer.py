@@ -1,0 +1,80 @@
+"""One hook event, answered. An agent waits for this, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import json
+import os
+import select
+
+from ...client import route, wire
+from ...client.places import state
+from .delivered import Told
+from .events import moment_of, starts_afresh
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+TIMEOUT_SECONDS = 0.3
+"""Seconds to wait for the daemon before turning to the snapshot."""
+REMOTE_PATIENCE = 1.5
+MAX_EVENT = 32 << 20
+MAX_TEXT = 40_000
+
+
+def answer() -> None:
+    """Read an event, and print the context to add, if there is any."""
+    event = _read()
+    told = Told(event.get("session_id"), event.get("agent_id"))
+    if starts_afresh(event):
+        told.clear()
+    moment, text = moment_of(event)
+    if not moment:
+        return
+    if len(text) > MAX_TEXT:
+        text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
+    known = told.read()
+    advice = _advice(
+        moment=moment,
+        text=text.encode(errors="replace").decode(),
+        project=os.path.abspath(event.get("cwd") or "."),
+        told=known,
+        agent=os.environ.get("SLEEPTIME_AGENT", ""),
+    )
+    if advice["text"]:
+        output = {"hookEventName": event["hook_event_name"], "additionalContext": advice["text"]}
+        os.write(1, json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
+        told.add([id for id in advice["ids"] if id not in known])
+
+
+def _read() -> dict[str, Any]:
+    """The event on stdin, which an agent may leave open after writing."""
+    data = bytearray()
+    while len(data) < MAX_EVENT and select.select([0], [], [], 1)[0]:
+        if not (chunk := os.read(0, 1 << 20)):
+            break
+        data += chunk
+        if chunk.rstrip().endswith(b"}") and not select.select([0], [], [], 0.02)[0]:
+            try:
+                return _decode(data)
+            except ValueError:
+                continue
+    return _decode(data)
+
+
+def _decode(data: bytearray) -> dict[str, Any]:
+    return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+
+
+def _advice(**question: Any) -> dict[str, Any]:
+    if os.environ.get("SLEEPTIME_URL"):  # this machine's snapshot is not that daemon's playbook
+        return route.ask("hook", question, timeout=REMOTE_PATIENCE)
+    try:
+        return wire.call("hook", question, timeout=TIMEOUT_SECONDS)
+    except (OSError, ValueError, wire.RefusedError):
+        if not os.path.exists(state("playbook.duckdb")):
+            raise
+    from ...daemon.recall.hook import from_snapshot
+
+    advice = from_snapshot(**question)
+    return {"text": advice.text, "ids": advice.ids}

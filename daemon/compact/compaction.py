@@ -1,0 +1,205 @@
+"""Runs refining on the store: compares what changed, then applies the plan as one change."""
+
+from collections.abc import Generator, Iterable
+from contextlib import contextmanager, suppress
+
+from msgspec import Struct
+
+from ...jobs.compact.plan import LIVE, Plan
+from ...jobs.curate.curator import curate
+from ...playbook.bullet import Bullet, Status
+from ...playbook.delta import Delta
+from ...playbook.errors import UserError
+from ...playbook.render import line, tokens
+from ...store import bullets, compared, evidence, journal, sessions, track_records
+from ...store.database import Store
+from ..publish import managed_files
+from ..publish.publishing import publish
+from ..runtime import Runtime
+from .compare import compare
+
+ACTOR = "refine"
+
+
+class Step(Struct, frozen=True):
+    """One line of a plan."""
+
+    action: str
+    id: str
+    content: str
+    reason: str
+    others: dict[str, str]
+    """The texts of the bullet that it merges into, or of those that it conflicts with."""
+
+
+class Refined(Struct, frozen=True):
+    """What refining did to a project, or would do."""
+
+    project: str | None
+    bullets_before: int
+    bullets_after: int
+    tokens_before: int
+    tokens_after: int
+    steps: list[Step]
+    conflicts: int
+    """Bullets that are left contradicting another."""
+    stopped: str
+    """Why nothing was applied."""
+    waiting: str
+    """What could not be compared, and why."""
+
+
+def refine(
+    runtime: Runtime,
+    projects: Iterable[str | None] | None = None,
+    *,
+    asked: bool = False,
+    dry_run: bool = False,
+    force: bool = False,
+) -> list[Refined]:
+    """Refine some projects, or all. Unless `asked`, what the user undid is not done again."""
+    if projects is None:
+        projects = [project for project, _, _ in track_records.fingerprints(runtime.store)]
+    if dry_run:
+        with runtime.store.working():
+            return [_refine(runtime, project, set(), dry_run, force) for project in projects]
+    done: list[Refined] = []
+    with suppress(_Unfinished), runtime.job(ACTOR):
+        spared = set[str]() if asked else track_records.restored(runtime.store, ACTOR)
+        done += [_refine(runtime, project, spared, dry_run, force) for project in projects]
+        if problems := [text for each in done for text in (each.stopped, each.waiting) if text]:
+            raise _Unfinished(" ".join(problems))
+    return done
+
+
+class _Unfinished(UserError):
+    """For `status` to show. Running again at once would not help."""
+
+
+def when_due(runtime: Runtime) -> None:
+    """Refine each project that is past its budget, or any if so set, once after it changes."""
+    settings, store = runtime.settings, runtime.store
+    if settings.refine == "manual":
+        return
+    budget = settings.refine_tokens if settings.refine == "lazy" else -1
+    seen = store.note("refined", set[int], set())
+    due = [
+        project
+        for project, fingerprint, size in track_records.fingerprints(store)
+        if fingerprint not in seen
+        and size > budget  # a token takes at least a byte, and bytes are cheaper to count
+        and _tokens(bullets.of_project(store, project, [Status.ACTIVE])) > budget
+    ]
+    if due:
+        refine(runtime, due)
+
+
+@contextmanager
+def afterwards(runtime: Runtime) -> Generator[None]:
+    """With `refine = "always"`, refine after a command's deltas, as the daemon would have."""
+    before = runtime.settings.refine == "always" and track_records.fingerprints(runtime.store)
+    yield
+    if runtime.settings.refine == "always" and track_records.fingerprints(runtime.store) != before:
+        when_due(runtime)
+
+
+def nightly(runtime: Runtime) -> None:
+    """Refine every project."""
+    if runtime.settings.refine != "manual":
+        refine(runtime)
+
+
+def _refine(
+    runtime: Runtime, project: str | None, spared: set[str], dry_run: bool, force: bool
+) -> Refined:
+    store = runtime.store
+    first = _draft(store, project, spared)
+    found = compare(runtime, first)
+    # The models took a while. Plan on the bullets as they are now, so that the user's edits and
+    # `forget` win, and use only what was found about texts that still stand.
+    with store.transaction():
+        plan = _draft(store, project, spared)
+        texts = {id: (bullet.project, bullet.content) for id, bullet in first.before.items()}
+        same = {id for id, b in plan.before.items() if texts.get(id) == (b.project, b.content)}
+        findings = [f for f in found.findings if f.first in same and f.second in same]
+        plan.merge(findings)
+        _recurate(store, plan)
+        plan.retire(track_records.activity(store, project), _stale_sessions(runtime, project))
+        plan.settle(findings, found.reworded)
+        deltas, stop = plan.deltas(), plan.drastic() and not force
+        if not (dry_run or stop):
+            journal.apply(store, deltas, ACTOR)
+            compared.mark(store, [id for id in found.new if id in same])
+        if not dry_run and same == plan.before.keys():
+            _mark_refined(store, project)
+    publish(runtime)
+    return _summary(plan, deltas, stop, found.waiting)
+
+
+def _draft(store: Store, project: str | None, spared: set[str]) -> Plan:
+    """A project's bullets with their copies merged, and the others that its agents get."""
+    with store.lock:
+        if project is None:
+            others = [bullet for bullet in bullets.bullets(store, LIVE) if bullet.project]
+        else:
+            others = bullets.of_project(store, None, LIVE)
+        own = bullets.of_project(store, project)
+        plan = Plan(project, own + others, track_records.records(store, project), spared)
+    plan.merge_copies()
+    return plan
+
+
+def _stale_sessions(runtime: Runtime, project: str | None) -> int:
+    """Zero, for never, when agents read a playbook from a file: their logs do not show that."""
+    filed = {runtime.project(each) for each in managed_files.files(runtime.store).values()}
+    return 0 if filed and project in (None, *filed) else runtime.settings.stale_sessions
+
+
+def _recurate(store: Store, plan: Plan) -> None:
+    """Merged candidates may now have two sessions behind them, and share their triggers."""
+    if family := plan.families():
+        rows = evidence.evidence(store, {bullet.lesson for bullet in family})
+        known = sessions.sessions(store, {row.session for row in rows})
+        plan.take(curate((), family, rows, known))
+
+
+def _mark_refined(store: Store, project: str | None) -> None:
+    """Keep a playbook that cannot shrink from being refined over and over."""
+    seen = store.note("refined", set[int], set())
+    now = [
+        mark
+        for name, mark, _ in track_records.fingerprints(store)
+        if name == project or mark in seen
+    ]
+    store.set_note("refined", now)
+
+
+def _tokens(active: list[Bullet]) -> int:
+    return sum(tokens(line(bullet)) for bullet in active)
+
+
+def _summary(plan: Plan, deltas: list[Delta], stop: bool, waiting: str) -> Refined:
+    live = plan.live()
+    own = [bullet for bullet in plan.before.values() if bullet.project == plan.project]
+    before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, live))
+    steps: list[Step] = []
+    for delta in deltas:
+        bullet = plan.bullets[delta.item.id]
+        ids = [bullet.merged_into] if delta.action == "merge" else bullet.conflicts
+        others = {id: plan.bullets[id].content for id in ids if id in plan.bullets}
+        steps.append(Step(delta.action, bullet.id, bullet.content, delta.reason, others))
+    stopped = (
+        f"Refining would drop {len(before) - len(after):,} of a playbook's {len(before):,} "
+        "bullets, so it stopped. See `sleeptime compact --dry-run`, and go ahead with `--yes`."
+    )
+    return Refined(
+        plan.project,
+        len(before),
+        len(after),
+        _tokens(before),
+        _tokens(after),
+        steps,
+        sum(bool(bullet.conflicts) for bullet in live),
+        stopped if stop else "",
+        waiting,
+    )

@@ -1,0 +1,1 @@
+"""Kernel context: memory blocks, attached files and artifacts."""

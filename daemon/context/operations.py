@@ -1,0 +1,49 @@
+"""The compiled kernel context."""
+
+from ...playbook.context import Context, Window, compiled
+from ...playbook.render import render
+from ...store import attachments
+from ...store.sessions import identity
+from ..operation import operation
+from ..publish.index_cache import indexes
+from ..runtime import Runtime
+from ..settings import Count
+from ..tools.operations import tools as schemas
+from .blocks import caller, seen_by
+
+
+@operation("read")
+def context(
+    runtime: Runtime,
+    project: str,
+    agent: str = "",
+    budget: Count | None = None,
+    system: str = "",
+    tools: bool = True,
+) -> Context:
+    """An agent's system prompt, tools, metadata, blocks, files and playbook, within a budget."""
+    who, store, settings = caller(runtime, project, agent), runtime.store, runtime.settings
+    with store.lock:
+        files = attachments.files(store, who.project)
+        opened = attachments.windows(store, who.project, agent)
+        windows = [
+            Window(file, line, attachments.lines(store, who.project, file.name, line))
+            for file in files
+            if (line := opened.get(identity(file.name)))
+        ]
+    closed = [file for file in files if identity(file.name) not in opened]
+    blocks, index = seen_by(runtime, who), indexes(runtime).index(who.project)
+    metadata = (
+        f"Project: {who.project}. {f'You are the agent {agent}. ' * bool(agent)}"
+        f"Blocks: {len(blocks)}. Files: {len(files)}, of which {settings.open_files} can be open."
+    )
+    return compiled(
+        settings.context_tokens if budget is None else budget,
+        system,
+        schemas(runtime) if tools else [],
+        metadata,
+        blocks,
+        windows,
+        closed,
+        lambda room: render(index.essentials(min(room, settings.start_tokens))),
+    )

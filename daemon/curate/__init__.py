@@ -1,0 +1,1 @@
+"""Runs the Curator on the lessons whose evidence has changed."""

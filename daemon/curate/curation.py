@@ -1,0 +1,62 @@
+"""Runs the Curator on the store."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from ...jobs.curate import curator
+from ...playbook.delta import Delta
+from ...playbook.errors import UserError
+from ...store import bullets, evidence, journal, sessions
+from ...store.database import Store
+from ..errors import explain
+from ..isolate import isolate_failures
+from ..publish.publishing import publish
+from ..runtime import Runtime
+
+
+def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
+    """Derive the bullets of these lessons, and of all that wait, and publish the result."""
+    store = runtime.store
+    deltas: list[Delta] = []
+
+    def derive(some: Sequence[str]) -> None:
+        with store.transaction():
+            evidence.mark_curated(store, some)
+            done = rederive(store, set(some))
+        deltas.extend(done)
+
+    with suppress(_Stuck), runtime.job("curate"):
+        due = sorted({*lessons, *evidence.uncurated(store)})
+        failed = isolate_failures(runtime, due, derive) if due else []
+        publish(runtime)
+        if failed:
+            raise _Stuck(
+                f"The Curator failed on {len(failed)} of {len(due)} lessons, which stay in the "
+                f"queue. {explain(failed[0][1])}"
+            )
+    return deltas
+
+
+class _Stuck(UserError):
+    """For `status` to show. It is no reason to fail whoever brought other evidence."""
+
+
+def rederive(store: Store, lessons: set[str]) -> list[Delta]:
+    """Bring some lessons' bullets into line with their evidence. Call it in a transaction."""
+    if not lessons:
+        return []
+    family = bullets.families(store, lessons)
+    rows = evidence.evidence(store, lessons | {bullet.lesson for bullet in family})
+    known = sessions.sessions(store, {row.session for row in rows})
+    done = journal.apply(store, curator.curate(lessons, family, rows, known), "curator").deltas
+
+    claims = {row.supersedes: row.lesson for row in rows if row.supersedes and not row.held}
+    if not claims:
+        return list(done)
+    heirs = {bullet.lesson: bullet for bullet in bullets.families(store, claims.values())}
+    retiring = [
+        delta
+        for old in bullets.by_id(store, claims).values()
+        if (heir := heirs.get(claims[old.id])) and (delta := curator.supersede(old, heir))
+    ]
+    return [*done, *journal.apply(store, retiring, "curator").deltas]

@@ -1,0 +1,1 @@
+"""The queries behind the dashboard's pages. web/ serves the pages."""

@@ -1,1 +1,0 @@
-"""From the published playbook to an agent."""

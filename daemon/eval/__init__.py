@@ -1,0 +1,1 @@
+"""`eval`: replays logs to show what the hook would have done."""

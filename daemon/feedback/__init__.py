@@ -1,0 +1,1 @@
+"""What agents and test harnesses report: votes, proposals and outcomes."""

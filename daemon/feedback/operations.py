@@ -1,0 +1,115 @@
+"""What agents may say about the playbook. None of it is the user's word."""
+
+import time
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from ...playbook.bullet import Author, Status
+from ...playbook.errors import UserError
+from ...playbook.evidence import Evidence, Reflection, Verdict, Vote, lesson_key
+from ...playbook.hold import hold_reason
+from ...playbook.redact import redact
+from ...playbook.signature import signatures
+from ...store import bullets, evidence, sessions
+from ...store.sessions import StoredSession, identity
+from .. import projects
+from ..curate import curation
+from ..ingest import spool
+from ..operation import operation
+from ..privacy import admitted
+from ..publish.publishing import publish
+from ..runtime import Runtime
+
+SessionId = Annotated[str, Meta(max_length=500)]
+
+
+class Counted(Struct, frozen=True):
+    """A bullet's counters after a vote."""
+
+    id: str
+    helpful: int
+    harmful: int
+
+
+class Proposed(Struct, frozen=True):
+    """What became of a proposal."""
+
+    id: str
+    status: Status
+    reason: str
+
+
+@operation("write", tool="repeatable")
+def feedback(
+    runtime: Runtime,
+    id: Annotated[str, Meta(description="The lesson's id, such as st-00012.")],
+    verdict: Literal["helpful", "harmful"],
+    why: Annotated[str, Meta(max_length=1000, description="What happened, in a sentence.")] = "",
+    project: str = "",
+    session: SessionId = "",
+) -> Counted:
+    """Report that a lesson you followed helped, or proved wrong. A session counts once."""
+    store, voter = runtime.store, _voter(runtime, session)
+    with store.transaction():
+        bullet = bullets.find(store, id)
+        if project and bullet.project not in (None, admitted(runtime, project)):
+            raise UserError(f"{bullet.id} is not a lesson of this project.")
+        if bullet.status not in (Status.ACTIVE, Status.CANDIDATE):
+            raise UserError(f"{bullet.id} is not given to agents, so it takes no votes.")
+        vote = Vote(bullet.id, voter, Verdict(verdict), Author.AGENT, redact(why), at=time.time())
+        evidence.add_reflection(store, Reflection(votes=(vote,)))
+        bullet = bullets.find(store, bullet.id)
+    publish(runtime)
+    return Counted(bullet.id, bullet.helpful, bullet.harmful)
+
+
+@operation("write", tool="repeatable")
+def propose(
+    runtime: Runtime,
+    text: Annotated[str, Meta(max_length=1000, description="The advice, with its specifics.")],
+    error: Annotated[str, Meta(max_length=4000, description="The error it answers, as is.")] = "",
+    section: Literal["commands", "pitfalls", "strategies"] = "strategies",
+    project: str = "",
+    session: SessionId = "",
+) -> Proposed:
+    """Suggest a lesson that would have saved you time here. It is a candidate until confirmed."""
+    content, error, store = redact(text.strip()), redact(error), runtime.store
+    if not content or not project:
+        raise UserError("A proposal needs a `text` and a `project`.")
+    name = admitted(runtime, project)
+    # Anyone can make up session ids. So all of a project's proposals are one witness, which
+    # can never confirm itself. The session that was named is kept for `forget` alone.
+    witness = StoredSession(
+        f"proposals-{lesson_key(name)}", project=name, origin=str(identity(name))
+    )
+    row = Evidence(
+        lesson_key(name, "agent", content),
+        witness.id,
+        events=(),
+        author=Author.AGENT,
+        kind="suggested",
+        section=section,
+        content=content,
+        quote=error,
+        triggers=signatures(error),
+        held=hold_reason(content),
+        sources=(redact(session),) if session else (),
+        at=time.time(),
+    )
+    with store.transaction():
+        if not bullets.saying(store, name, content):
+            sessions.put_sessions(store, [witness])
+            evidence.add_reflection(store, Reflection((row,)))
+    curation.curate(runtime)
+    if bullet := bullets.saying(store, name, content):
+        return Proposed(bullet.id, bullet.status, bullet.reason)
+    raise UserError("The user has ruled this lesson out, so it was not kept.")
+
+
+def _voter(runtime: Runtime, session: str) -> str:
+    """Whose vote it is. Those with no session, or a remote one that has no log, share one a day."""
+    if session and projects.remote_caller.get():
+        spool.drain(runtime)
+        session = session if sessions.sessions(runtime.store, [session]) else ""
+    return redact(session) or time.strftime("agents-%Y-%m-%d", time.gmtime())

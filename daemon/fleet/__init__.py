@@ -1,0 +1,1 @@
+"""Tokens and metrics, for one daemon that serves many hosts."""

@@ -1,0 +1,147 @@
+"""Stores what the tailer has read, exactly once: positions commit together with their events."""
+
+import time
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+from msgspec.structs import asdict, replace
+
+from ...playbook.reading import Reading
+from ...playbook.tombstone import FORGOTTEN
+from ...playbook.trace import Ending, Event, Kind, Session
+from ...store import evidence, forget, sessions, sources
+from ...store.sessions import StoredSession, identity
+from ...store.sources import File, Source
+from .. import projects
+from ..privacy import excluded
+from ..runtime import Runtime
+from .session_ids import kept_apart
+
+
+class Intake:
+    """One transaction's worth of readings."""
+
+    def __init__(self, runtime: Runtime) -> None:
+        self._runtime = runtime
+        self._now = time.time()
+        self._places_of = cache(projects.places_of)
+        self._sessions: dict[str, StoredSession] = {}
+        self._seen: dict[int, int] = {}
+        self._fresh: list[tuple[int, int, int, Event]] = []
+
+    def store(self, batch: Sequence[tuple[File, Source, Reading]]) -> int:
+        """Store readings, each with its file as it was before, and count the new events."""
+        store = self._runtime.store
+        batch = list(kept_apart(self._runtime, batch))
+        named = [session for *_, reading in batch for session in reading.sessions]
+        keys = [[identity(event.key) for event in reading.events] for *_, reading in batch]
+        with store.transaction():
+            before = sessions.sessions(store, {id for s in named for id in (s.id, s.parent)})
+            self._sessions = dict(before)
+            self._seen = sessions.seen(store, [key for each in keys for key in each])
+            files = [self._take(*each, hashed) for each, hashed in zip(batch, keys, strict=True)]
+            changed = [each for each in self._sessions.values() if each != before.get(each.id)]
+            sessions.put_sessions(store, changed)
+            sessions.add_events(store, self._fresh, self._now)
+            sources.put_files(store, {file.path: file for file in files}.values())
+            judged = [s.id for s in changed if s.id in before and s.outcome != before[s.id].outcome]
+            if judged:
+                evidence.reconsider(store, evidence.lessons_of(store, judged))
+        return len(self._fresh)
+
+    def _take(self, file: File, source: Source, reading: Reading, keys: list[int]) -> File:
+        events: dict[str, list[tuple[int, Event]]] = {each.id: [] for each in reading.sessions}
+        ban = forget.ban(self._runtime.store)
+        barred = ban.found_in([event.text for event in reading.events] if ban.has_text else [])
+        for place, (key, event) in enumerate(zip(keys, reading.events, strict=True)):
+            kept = replace(event, text=FORGOTTEN) if place in barred else event
+            events[event.session].append((key, kept))
+        withheld = set(file.withheld)
+        for news in reading.sessions:
+            session = self._updated(news, source, file.path)
+            holding = ban.found_in([session.names, session.truth])
+            if 0 in holding or (session.id in withheld and session.id not in self._sessions):
+                withheld.add(session.id)
+            elif excluded(self._runtime, session):
+                # Just enough is kept to know the session's later lines for what they are.
+                withheld.add(session.id)
+                old = self._sessions.get(session.id)
+                if old and old.events and not excluded(self._runtime, old):
+                    session = sessions.unread(self._runtime.store, session)  # its folder came late
+                self._sessions[session.id] = replace(session, truth="", task="")
+            else:
+                session = self._extended(session, events[session.id])
+                forgotten = 1 in holding or (events[session.id] and not session.events)
+                self._sessions[session.id] = replace(session, truth="") if forgotten else session
+        return replace(
+            file, **asdict(reading.position), source=source.path, withheld=tuple(sorted(withheld))
+        )
+
+    def _updated(self, news: Session, source: Source, path: str) -> StoredSession:
+        old = self._sessions.get(news.id) or StoredSession(news.id, path=path)
+        told = {name: value for name, value in asdict(news).items() if value or name == "outcome"}
+        if news.outcome is None or old.judged:
+            del told["outcome"]
+        if old.folder:
+            told.pop("folder", None)  # an agent that changes folder is still in its project
+        named = told.pop("project", "")
+        session = replace(old, **told | {"owner": old.owner or news.owner or source.trusted})
+        parent = self._sessions.get(session.parent)
+        if not old.events or not (old.place or old.reflected or not news.folder):
+            places = self._places_of(session.folder, session.remote)
+            if project := source.project or named:
+                project = self._runtime.project(project)
+            elif places:
+                project = projects.project_of(places, self._runtime.places)
+            elif old.project or parent:
+                project = parent.project if parent else old.project
+            else:
+                home = Path(source.path)
+                project = self._runtime.project(str(home.parent if path == source.path else home))
+            session = replace(session, project=project, place=places[0] if places else "")
+        if parent and not old.events and self._privacy(parent) > self._privacy(session):
+            # A subagent or a fork knows what its session knew, in whatever folder it starts.
+            filing = ("folder", "remote", "project", "place")
+            session = replace(session, **{name: getattr(parent, name) for name in filing})
+        if not old.events or session.task != old.task:
+            root = f"task {session.task}" if session.task else session.parent or session.id
+            session = replace(session, origin=parent.origin if parent else str(identity(root)))
+        return requeued(old, session)
+
+    def _privacy(self, session: StoredSession) -> tuple[bool, bool]:
+        """Whether a session is excluded, and whether it is local-only."""
+        where = session.project, session.folder, session.place
+        local = projects.listed(self._runtime.settings.local_only, *where)
+        return excluded(self._runtime, session), local
+
+    def _extended(self, session: StoredSession, events: list[tuple[int, Event]]) -> StoredSession:
+        origin, seq = int(session.origin), session.events
+        fresh: list[Event] = []
+        for key, event in events:
+            if key not in self._seen:
+                self._seen[key] = origin
+                seq += 1
+                self._fresh.append((key, origin, seq, event))
+                fresh.append(event)
+            elif not seq and self._seen[key]:
+                origin = self._seen[key]  # it opens with another session's history: a fork
+        session = replace(session, origin=str(origin))
+        if not fresh:
+            return session
+        # A log from a clock that runs ahead must still go idle.
+        times = [min(event.at or self._now, self._now) for event in fresh]
+        return replace(
+            session,
+            started=session.started or min(times),
+            ended=max(session.ended, *times),
+            events=seq,
+            calls=session.calls + sum(event.kind is Kind.CALL for event in fresh),
+            failures=session.failures + sum(event.ending is Ending.FAILED for event in fresh),
+        )
+
+
+def requeued(old: StoredSession, new: StoredSession) -> StoredSession:
+    """A model that saw a run before it failed, or without the reason, must see it again."""
+    again = new.failed and (not old.failed or new.truth != old.truth)
+    return replace(new, consulted=0) if again else new

@@ -1,1 +1,0 @@
-"""Blocks and attached files."""

@@ -1,0 +1,1 @@
+"""`learn`: one pass of the loop, on request."""

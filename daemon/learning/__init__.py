@@ -1,1 +1,0 @@
-"""Runs the jobs that need no language model on the store."""

@@ -1,1 +1,0 @@
-"""Runs the jobs that call a language model, within consent and budget."""

@@ -1,1 +1,0 @@
-"""From log files and recorded runs to stored events."""

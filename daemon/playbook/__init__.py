@@ -1,0 +1,1 @@
+"""Reading and editing bullets, with `history` and `undo`."""

@@ -1,0 +1,136 @@
+"""The user's own deltas, and the journal."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from ...playbook.bullet import Author, Bullet, Section, Status
+from ...playbook.delta import Delta
+from ...playbook.errors import UserError
+from ...playbook.evidence import lesson_key
+from ...playbook.redact import redact
+from ...store import bullets, journal
+from ...store import history as past
+from ...store.journal import Change, Outdated
+from ..operation import operation
+from ..privacy import admitted
+from ..publish.publishing import publish
+from ..runtime import Runtime
+from ..settings import Count
+
+
+@operation("admin")
+def add(
+    runtime: Runtime,
+    text: str,
+    project: str = "",
+    section: str = Section.INSTRUCTIONS,
+    pinned: bool = False,
+) -> Bullet:
+    """Write a bullet. With no project it is global."""
+    name, content = admitted(runtime, project) if project else None, redact(text.strip())
+    lesson = lesson_key(name, "user", content)
+    with runtime.store.transaction():
+        old = bullets.saying(runtime.store, name, content)
+        new = replace(
+            old or Bullet("", name, redact(section), content, Status.ACTIVE, Author.USER, lesson),
+            status=Status.ACTIVE,
+            author=Author.USER,
+            reason="You wrote it.",
+            pinned=pinned or bool(old and old.pinned),
+            merged_into="",
+        )
+        if new != old:
+            (delta,) = journal.apply(runtime.store, [Delta("add", old, new)], "user").deltas
+            new = replace(new, id=delta.item.id)
+    publish(runtime)
+    return bullets.find(runtime.store, new.id)
+
+
+@operation("admin")
+def edit(
+    runtime: Runtime,
+    id: str,
+    text: str | None = None,
+    section: str = "",
+    project: str | None = None,
+) -> Bullet:
+    """Reword a bullet, or move it. The empty project makes it global. It is yours from then on."""
+    changes: dict[str, Any] = {"section": redact(section)} if section else {}
+    if text is not None:
+        changes |= {"content": redact(text.strip()), "commands": ()}
+    if project is not None:
+        changes["project"] = admitted(runtime, project) if project else None
+    if not changes:
+        raise UserError("Nothing to change. Give a new text, a section or a project.")
+    return _change(runtime, id, "edit", author=Author.USER, **changes)
+
+
+@operation("admin")
+def pin(runtime: Runtime, id: str, pinned: bool = True) -> Bullet:
+    """Have agents get a bullet first, and keep jobs from rewording or retiring it."""
+    if pinned and bullets.find(runtime.store, id).status is not Status.ACTIVE:
+        raise UserError(f"{id} is not active. Read it, then `sleeptime approve {id}` first.")
+    return _change(runtime, id, "pin" if pinned else "unpin", pinned=pinned)
+
+
+@operation("admin")
+def approve(runtime: Runtime, id: str) -> Bullet:
+    """Make a candidate, a held or a retired bullet active, as it is worded now."""
+    return _change(
+        runtime, id, "approve", status=Status.ACTIVE, settled=True, reason="You approved it."
+    )
+
+
+@operation("admin")
+def retire(runtime: Runtime, id: str) -> Bullet:
+    """Stop giving a bullet to agents, whatever new evidence comes."""
+    reason = "You retired it."
+    return _change(
+        runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, reason=reason
+    )
+
+
+@operation("admin")
+def history(
+    runtime: Runtime, id: str = "", limit: Count = 20, most: Count | None = None
+) -> list[Change]:
+    """The latest changes to the playbook or to one item, newest first, with `most` deltas each."""
+    items = [bullets.spelled(id)] if id else None
+    return past.changes(runtime.store, items=items, limit=limit, most=most)
+
+
+@operation("admin")
+def undo(runtime: Runtime, change: int | None = None) -> Change:
+    """Reverse a change: by default, the latest that has not been undone."""
+    store = runtime.store
+    with store.transaction():
+        number = past.last_undoable(store) if change is None else change
+        found = past.changes(store, number=number)
+        if not found:
+            raise UserError(
+                f"There is no change {change}." if change else "There is nothing to undo."
+            )
+        if found[0].actor == "forget":
+            raise UserError(f"Change {number} is part of a forget, which cannot be undone.")
+        try:
+            done = journal.apply(store, past.reversal(found[0]), "user", undoes=number)
+            # A lesson that was merged into a bullet would go with it, unseen.
+            if aliases := bullets.aliases(store, [d.item.id for d in done.deltas if not d.after]):
+                raise Outdated(aliases[0])
+        except Outdated as error:
+            raise UserError(
+                f"Change {number} cannot be undone, because {error.id} has changed since. "
+                f"`sleeptime history {error.id}` shows the changes to undo first."
+            ) from error
+    publish(runtime)
+    return done
+
+
+def _change(runtime: Runtime, id: str, action: str, **fields: Any) -> Bullet:
+    with runtime.store.transaction():
+        old = bullets.find(runtime.store, id)
+        if (new := replace(old, **fields)) != old:
+            journal.apply(runtime.store, [Delta(action, old, new)], "user")
+    publish(runtime)
+    return bullets.find(runtime.store, old.id)

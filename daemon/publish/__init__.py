@@ -1,0 +1,1 @@
+"""Makes changes visible to readers: the snapshot, the recall indexes and managed files."""

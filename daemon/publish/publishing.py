@@ -1,0 +1,25 @@
+"""The last step of every change to the playbook."""
+
+from ...store import blocks, sessions, snapshot
+from ..runtime import Runtime
+from ..wakeups import Wakeup
+from . import managed_files
+from .index_cache import indexes
+
+
+def publish(runtime: Runtime) -> None:
+    """Let readers see what has changed, if anything has."""
+    store = runtime.store
+    with runtime.lock("publish"), runtime.recording_errors("publish"):
+        blocks.publish(store, runtime.folder)
+        runtime.clear_error("publish")
+        with store.lock:
+            if runtime.snapshot.exists() and not store.note("unpublished", bool, False):
+                return
+            snapshot.publish(store, runtime.snapshot)
+            store.set_note("unpublished", False)
+            runtime.places = sessions.places(store)
+            changed, store.changed = store.changed, set()
+        indexes(runtime).refresh(changed)
+    managed_files.rewrite(runtime)
+    runtime.announce(Wakeup.PUBLISHED)

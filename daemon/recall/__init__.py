@@ -1,0 +1,1 @@
+"""Which bullets an agent gets, through `recall` or the hook."""

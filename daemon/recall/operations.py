@@ -1,0 +1,104 @@
+"""`recall`, the hook's call, managed files and `embed`."""
+
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...playbook.bullet import Bullet
+from ...playbook.errors import UserError
+from ...playbook.render import render
+from ...store import deliveries
+from .. import projects
+from ..operation import operation
+from ..publish import managed_files
+from ..publish.index_cache import indexes
+from ..publish.managed_files import Managed
+from ..runtime import Runtime
+from ..settings import Count
+from . import embed
+from .hook import Advice, Moment, advise
+
+
+@operation("read")
+def hook(
+    runtime: Runtime,
+    moment: Moment,
+    project: str,
+    text: str = "",
+    told: tuple[str, ...] = (),
+    agent: str = "",
+) -> Advice:
+    """The context to add at a session's start, for a prompt, or for a failed call's output.
+
+    `told` names the bullets that the agent has already.
+    """
+    return advise(
+        moment,
+        text,
+        project,
+        told,
+        agent,
+        folder=runtime.folder,
+        places=runtime.places,
+        cache=indexes(runtime),
+        chosen=runtime.settings,
+    )
+
+
+@operation("admin")
+def section(runtime: Runtime, project: str = "") -> str:
+    """What a project's managed file holds between its marks."""
+    return managed_files.section(runtime, project)
+
+
+@operation("admin")
+def manage(runtime: Runtime, path: str, project: str | None = None) -> None:
+    """Keep the section in a file current or, with no project, stop."""
+    managed_files.keep(runtime.store, path, project)
+
+
+@operation("admin")
+def managed_files_(runtime: Runtime) -> list[Managed]:
+    """Bring the managed files up to date, and say how that went."""
+    return managed_files.rewrite(runtime)
+
+
+@operation("admin")
+def last_deliveries(runtime: Runtime) -> dict[str, float]:
+    """When each agent's logs last showed a bullet reaching it."""
+    return deliveries.latest(runtime.store)
+
+
+@operation("admin")
+def embed_(runtime: Runtime) -> int:
+    """Get every active bullet ready for recall by meaning. Returns how many were waiting."""
+    if not runtime.settings.meaning:
+        raise UserError("Recall by meaning is off. Set `meaning = true` in the settings first.")
+    return embed.prepare(runtime)
+
+
+class Recalled(Struct, frozen=True):
+    """What an agent gets."""
+
+    project: str | None
+    bullets: list[Bullet]
+    text: str
+
+
+@operation("read", tool="reads")
+def recall(
+    runtime: Runtime,
+    query: Annotated[str, Meta(description="The task, or the text of an error.")] = "",
+    project: str = "",
+    budget: Annotated[Count, Meta(description="The most tokens to return.")] | None = None,
+) -> Recalled:
+    """The lessons that bear on a task or an error. With no query, a project's essentials."""
+    name = runtime.project(project) if project else None
+    index, settings = indexes(runtime).index(name), runtime.settings
+    if projects.listed(settings.exclude, name or "", project):
+        found = []
+    elif query.strip():
+        found = index.relevant(query, settings.prompt_tokens if budget is None else budget)
+    else:
+        found = index.essentials(settings.start_tokens if budget is None else budget)
+    return Recalled(name, found, render(found))

@@ -1,0 +1,1 @@
+"""Runs the Reflectors on the sessions that wait for them."""

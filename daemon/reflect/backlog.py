@@ -1,0 +1,188 @@
+"""What waits for the model: what may be sent, in which prompts, and what must stay."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec import Struct
+
+from ...client.backoff import backoff
+from ...jobs.curate import model_curator
+from ...jobs.curate.model_curator import CuratorBatch, Proposal
+from ...jobs.model.completion import Fault, Reply
+from ...jobs.reflect.model import batch
+from ...jobs.reflect.model.batch import Batch
+from ...jobs.reflect.model.digest import Pick, digest
+from ...playbook.bullet import Bullet
+from ...playbook.evidence import PROPOSED, Evidence
+from ...playbook.trace import Trace
+from ...store import bullets, model_queue, sessions, spend
+from ...store.model_queue import ModelConsent, RetryState
+from ...store.sessions import StoredSession
+from .. import model, projects
+from ..runtime import Runtime
+
+STRIKES = 4
+"""After this many failures that may be its own fault, a session or a proposal is set aside."""
+
+_OWN_FAULT = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
+_BYTES_A_TOKEN = 4
+_LOADED = 32
+
+
+class Waiting(Struct):
+    """The sessions with events that no model has seen."""
+
+    ready: list[StoredSession] = []
+    history: list[StoredSession] = []
+    """From before the model was named. They need a yes."""
+    private: list[StoredSession] = []
+    set_aside: list[StoredSession] = []
+
+
+def named_at(runtime: Runtime) -> float:
+    """When the present model was named. Until that is on record, every session is history."""
+    naming = model_queue.model_consent(runtime.store)
+    return naming.at if naming.model == _identity(runtime) else math.inf
+
+
+def record_model_choice(runtime: Runtime) -> None:
+    """Note the moment at which the settings name another model, or none."""
+    with runtime.store.transaction():
+        if named_at(runtime) == math.inf:
+            model_queue.rename(runtime.store, ModelConsent(_identity(runtime), time.time()))
+            spend.set_pauses(runtime.store, {})
+
+
+def agreed(session: StoredSession, since: float) -> bool:
+    """Whether the user has let a session go to the model that was named at a moment."""
+    return since < math.inf and (session.started >= since or session.consented)
+
+
+def _identity(runtime: Runtime) -> int:
+    names = [model.name(runtime.settings, role) for role in ("reflector", "curator")]
+    return sessions.identity(" ".join([*names, runtime.settings.api_base])) if any(names) else 0
+
+
+def private(runtime: Runtime) -> set[str]:
+    """The projects that no model may see. One listed folder is enough, as they share bullets."""
+    entries = (*runtime.settings.exclude, *runtime.settings.local_only)
+    known = model_queue.whereabouts(runtime.store) if entries else []
+    return {project for project, *where in known if projects.listed(entries, *where)}
+
+
+def waiting(runtime: Runtime) -> Waiting:
+    """Sort the sessions by what they wait for."""
+    found, secret, since = Waiting(), private(runtime), named_at(runtime)
+    proposers = {row.session for row in model_queue.rows_of_kind(runtime.store, PROPOSED)}
+    # What waits for the Curator quotes its sessions, so another model needs a yes for those too.
+    quoted = sessions.sessions(runtime.store, proposers).values()
+    unseen = model_queue.unsent_sessions(runtime.store)
+    unseen += [s for s in quoted if s.consulted >= s.events and not agreed(s, since)]
+    retries = model_queue.retries(runtime.store, (session.id for session in unseen))
+    for session in unseen:
+        if session.project in secret:
+            found.private.append(session)
+        elif not agreed(session, since):
+            found.history.append(session)
+        elif retries.get(session.id, RetryState()).strikes >= STRIKES:
+            found.set_aside.append(session)
+        else:
+            found.ready.append(session)
+    return found
+
+
+def batches(
+    runtime: Runtime,
+    chosen: Sequence[StoredSession],
+    now: float,
+    nothing_to_learn: list[StoredSession],
+) -> Iterator[Batch]:
+    """The Reflector's work. Sessions that go to `nothing_to_learn` cost no call."""
+    by_id = {session.id: session for session in chosen}
+    for project, strikes, ids in _queues(runtime, [(s.project, s.id) for s in chosen], now):
+        known: dict[str, Bullet] = {}
+        digests = _digests(runtime, project, [by_id[id] for id in ids], known, nothing_to_learn)
+        yield from batch.batches(digests, known, *_room(runtime, batch.MOST_SESSIONS, strikes))
+
+
+def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
+    """The Curator's work."""
+    rows, secret = model_queue.rows_of_kind(runtime.store, PROPOSED), private(runtime)
+    known = sessions.sessions(runtime.store, {row.session for row in rows})
+    lessons: defaultdict[tuple[str, str], list[Evidence]] = defaultdict(list)
+    for row in rows:
+        if row.session in known and known[row.session].project not in secret:
+            lessons[known[row.session].project, row.lesson].append(row)
+    since = named_at(runtime)
+    due = [key for key, own in lessons.items() if all(agreed(known[r.session], since) for r in own)]
+    for project, strikes, ids in _queues(runtime, due, now):
+        playbook = [
+            b for scope in (project, None) for b in bullets.of_project(runtime.store, scope)
+        ]
+        found: list[Proposal] = model_curator.proposals(
+            (row for id in ids for row in lessons[project, id]), playbook
+        )
+        yield from model_curator.curator_batches(
+            project, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
+        )
+
+
+def retry_later(runtime: Runtime, ids: Iterable[str], reply: Reply, *, others_worked: bool) -> None:
+    """Send the contents of a failed call to the back of the queue."""
+    if reply.fault in (Fault.UNSENT, Fault.QUOTA, Fault.UNREACHABLE):
+        return
+    ids = list(ids)
+    old, blamed = (
+        model_queue.retries(runtime.store, ids),
+        others_worked or reply.fault in _OWN_FAULT,
+    )
+    new: dict[str, RetryState | None] = {}
+    for id in ids:
+        strikes = old.get(id, RetryState()).strikes + blamed
+        until = time.time() + backoff(strikes, 1800, model.LONGEST_PAUSE) if blamed else 0.0
+        new[id] = RetryState(strikes, until, reply.problem)
+    model_queue.put_retries(runtime.store, new)
+
+
+def _queues(
+    runtime: Runtime, items: Iterable[tuple[str, str]], now: float
+) -> Iterator[tuple[str, int, list[str]]]:
+    """Group ids by project and strikes. What has never failed goes first, and keeps to itself."""
+    items = list(items)
+    retries = model_queue.retries(runtime.store, (id for _, id in items))
+    queues: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
+    for project, id in items:
+        retry = retries.get(id, RetryState(strikes=-1))
+        if retry.strikes < STRIKES and not model.holds(retry.until, now):
+            queues[retry.strikes, project].append(id)
+    for (strikes, project), ids in sorted(queues.items()):
+        yield project, max(strikes, 0), ids
+
+
+def _room(runtime: Runtime, most: int, strikes: int) -> tuple[int, int]:
+    """A prompt's most bytes and items. Each strike shrinks it, until the poison is alone."""
+    settings = runtime.settings
+    size = min(settings.batch_tokens * _BYTES_A_TOKEN, settings.daily_tokens // 3)
+    return max(size >> strikes, 1000), max(most // 4**strikes, 1)
+
+
+def _digests(
+    runtime: Runtime,
+    project: str,
+    chosen: Sequence[StoredSession],
+    known: dict[str, Bullet],
+    nothing_to_learn: list[StoredSession],
+) -> Iterator[tuple[Trace, list[Pick]]]:
+    """Load sessions a few at a time, and add the bullets that they were given to `known`."""
+    for start in range(0, len(chosen), _LOADED):
+        some = chosen[start : start + _LOADED]
+        traces = sessions.traces(runtime.store, [(session, session.consulted) for session in some])
+        given = bullets.by_id(runtime.store, {id for t in traces for id in batch.delivered(t)})
+        known |= {id: bullet for id, bullet in given.items() if bullet.project in (project, None)}
+        for session, trace in zip(some, traces, strict=True):
+            if picks := digest(trace):
+                yield trace, picks
+            else:
+                nothing_to_learn.append(session)

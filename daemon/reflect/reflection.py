@@ -1,0 +1,99 @@
+"""Runs the built-in Reflector on the sessions that wait for it."""
+
+import time
+from collections.abc import Iterator, Sequence
+
+from ...jobs.reflect.traces import mentioned, reflect_on
+from ...playbook.bullet import Bullet
+from ...playbook.delta import Delta
+from ...playbook.errors import UserError
+from ...playbook.evidence import Reflection
+from ...playbook.trace import Trace
+from ...store import bullets, evidence, sessions
+from ...store.database import StaleWrite
+from ...store.sessions import StoredSession
+from ..curate import curation
+from ..isolate import isolate_failures
+from ..progress import report
+from ..runtime import Runtime
+from ..wakeups import Wakeup
+from ..workers import batches
+
+BATCH = 10_000
+"""Events in one trip to a worker. Fewer than this in all are not worth starting one."""
+
+
+def idle_at(runtime: Runtime, session: StoredSession) -> float:
+    """When a session goes idle, unless more happens in it."""
+    if session.ended > time.time() + 60:  # the clock has been set back, perhaps by years
+        return 0.0
+    return session.ended + runtime.settings.idle_seconds
+
+
+def next_idle(runtime: Runtime) -> float | None:
+    """Announce that sessions are idle, if any are, and return when the next one will be."""
+    now = time.time()
+    times = [idle_at(runtime, session) for session in sessions.unreflected(runtime.store)]
+    if min(times, default=now) <= now:  # with no new events, an outcome may still have arrived
+        runtime.announce(Wakeup.SESSION_IDLE)
+    return min((moment for moment in times if moment > now), default=None)
+
+
+def reflect_and_curate(runtime: Runtime, *, idle_only: bool = True) -> list[Delta]:
+    """Turn the events that wait into published bullets."""
+    try:
+        reflect(runtime, idle_only=idle_only)
+    finally:
+        try:
+            deltas = curation.curate(runtime)
+        finally:
+            runtime.announce(Wakeup.REFLECTED)
+    return deltas
+
+
+def reflect(runtime: Runtime, *, idle_only: bool) -> None:
+    """Store the evidence and votes that new events give, from where each session left off."""
+    store = runtime.store
+    with runtime.job("reflect"):
+        waiting = sessions.unreflected(store)
+        due = [each for each in waiting if not idle_only or idle_at(runtime, each) <= time.time()]
+        small = sum(each.events - each.reflected for each in due) <= BATCH
+        left = {each.id: each for each in due}
+
+        def keep(found: Reflection, marks: dict[str, int]) -> None:
+            with store.transaction():
+                now = sessions.sessions(store, marks)
+                if any(_filing(now[id]) != _filing(left[id]) for id in now):
+                    raise StaleWrite
+                evidence.add_reflection(store, found)
+                sessions.mark_reflected(store, marks)
+            for id in marks:
+                del left[id]
+            report("Reflecting", len(due) - len(left), len(due))
+
+        def attempt(some: Sequence[StoredSession]) -> None:
+            trips = _trips(runtime, [each for each in some if each.id in left])
+            for found, marks in runtime.workers.map(reflect_on, trips, small=small):
+                keep(found, marks)
+
+        isolate_failures(runtime, due, attempt)
+        if left:
+            raise UserError(
+                f"The built-in Reflector failed on {len(left)} of {len(due)} sessions, such as "
+                f"{min(left)}. They stay in the queue. Please report this."
+            )
+
+
+def _filing(session: StoredSession) -> tuple[object, ...]:
+    """What changes when the user has a session learned afresh, under another project."""
+    return session.project, session.owner, session.reflected
+
+
+def _trips(
+    runtime: Runtime, due: Sequence[StoredSession]
+) -> Iterator[tuple[list[Trace], dict[str, Bullet]]]:
+    # In the order in which they were stored, or each batch would unpack all of the table's text.
+    stored = sorted(due, key=lambda session: session.path)
+    for batch in batches(stored, lambda session: session.events - session.reflected, BATCH):
+        traces = sessions.traces(runtime.store, [(each, each.reflected) for each in batch])
+        yield traces, bullets.by_id(runtime.store, mentioned(traces))

@@ -1,0 +1,1 @@
+"""`train`: learns from a task set."""

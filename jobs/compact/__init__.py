@@ -1,0 +1,1 @@
+"""`compact`: merge duplicates, find contradictions, and retire what is harmful or stale."""

@@ -1,0 +1,132 @@
+"""Whether two bullets say the same or the opposite. This runs in the worker.
+
+Cosine only proposes a pair, since it puts opposites closer than paraphrases. The wording must
+allow a verdict, and an entailment model must then confirm it.
+"""
+
+import re
+from collections.abc import Sequence
+
+from ..embeddings import embed, load
+from .neighbours import NEAR
+from .opposites import EXCEPTIONS, NEGATIONS, Clash, clash, turns_round
+from .plan import Relation
+from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
+
+MODEL = "cross-encoder/nli-deberta-v3-xsmall"
+SURE = {"entailment": 0.9, "contradiction": 0.7}
+SYNONYM = 0.6
+SHORT = 30
+"""In more words than this, the model no longer notices one changed fact."""
+LONGEST = 150
+"""Past this many words the models would read only a text's start."""
+
+_LIMITS = EXCEPTIONS | vocabulary("but only if when however otherwise")
+_LIGHT = NEGATIONS | vocabulary(
+    """use run put set get take give keep go turn call let look belong can may able possible
+    if when whenever once while because since before after afterwards first until without instead
+    rather than over through up out under above below all any every each just followed against
+    where what"""
+)
+
+
+Pair = tuple[str, str]
+Claim = tuple[Pair, Relation]
+
+
+def judge(pairs: Sequence[Pair]) -> list[Relation]:
+    """Say how the texts of each pair stand to each other."""
+    claims = [(pair, claim) for pair in pairs for claim in _claims(*pair)]
+    far = _far([pair for pair, claim in claims if claim is not Relation.OPPOSITE])
+    claims = [(p, claim) for p, claim in claims if claim is Relation.OPPOSITE or p not in far]
+    changed = _changing_a_fact([pair for pair, claim in claims if claim is Relation.SAME])
+    claims = [(p, claim) for p, claim in claims if claim is not Relation.SAME or p not in changed]
+    claims = _confirmed(claims, step=1, exempt=Relation.EXTENDED)
+    found = dict(_confirmed(claims, step=-1, exempt=Relation.EXTENDS))
+    return [found.get(pair, Relation.DISTINCT) for pair in pairs]
+
+
+def _claims(first: str, second: str) -> list[Relation]:
+    """The relations that the wording allows."""
+    if max(len(words(first)), len(words(second))) > LONGEST:
+        return []
+    if _extends(first, second):
+        return [Relation.EXTENDS]
+    if _extends(second, first):
+        return [Relation.EXTENDED]
+    alike = same_literals(first, second) and not turns_round(first, second)
+    claims = [Relation.SAME] if alike and not trade_places(first, second) else []
+    return [*claims, Relation.OPPOSITE] if clash(first, second) else claims
+
+
+def _far(pairs: list[Pair]) -> set[Pair]:
+    """The pairs that are near enough to conflict, but not to merge."""
+    texts = list({text for pair in pairs for text in pair})
+    vectors = dict(zip(texts, embed(texts), strict=True))
+    return {(a, b) for a, b in pairs if vectors[a] @ vectors[b] < NEAR}
+
+
+def _extends(longer: str, shorter: str) -> bool:
+    """Whether a text repeats another, then adds to it without narrowing it."""
+    whole, start = words(longer), words(shorter)
+    return (
+        0 < len(start) < len(whole)
+        and all(a.stem == b.stem for a, b in zip(whole, start, strict=False))
+        and whole[len(start) - 1].pause
+        and not any(word.stem in _LIMITS for word in whole[len(start) :])
+    )
+
+
+def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
+    """The pairs in which a word gave way to one that is no synonym, as "round" to "truncate"."""
+    short = {pair: max(len(words(text)) for text in pair) <= SHORT for pair in pairs}
+    odd = {
+        pair: [unmatched(a, b, _LIGHT if short[pair] else ()) for a, b in (pair, pair[::-1])]
+        for pair in pairs
+    }
+    every = list({word for ours, theirs in odd.values() for word in ours + theirs})
+    vectors = dict(zip(every, embed(every), strict=True))
+
+    def explained(some: list[str], others: list[str]) -> bool:
+        return all(
+            any(synonyms(a, b) or vectors[a] @ vectors[b] >= SYNONYM for b in others) for a in some
+        )
+
+    # In a short text, the entailment model can be trusted with a word that is only added.
+    return {
+        pair
+        for pair, (ours, theirs) in odd.items()
+        if not (any if short[pair] else all)([explained(ours, theirs), explained(theirs, ours)])
+    }
+
+
+def _prose(text: str, claim: Relation) -> str:
+    """A text without what the model would take for a difference. All advice means "always"."""
+    if claim is Relation.OPPOSITE:
+        return text
+    text = re.sub(r"\A[Aa]lways ", "", text).replace("`", "")
+    return text[:1].upper() + text[1:]
+
+
+def _is_code(pair: Pair, claim: Relation) -> bool:
+    return claim is Relation.OPPOSITE and clash(*pair) is Clash.CODE
+
+
+def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
+    """The claims that the model is sure of, reading each pair forwards or backwards."""
+    asked = [(p, claim) for p, claim in claims if not (claim is exempt or _is_code(p, claim))]
+    if not asked:
+        return claims
+    model = load(MODEL, "CrossEncoder")
+    scores = model.predict(
+        [[_prose(text, claim) for text in pair[::step]] for pair, claim in asked],
+        apply_softmax=True,
+        show_progress_bar=False,
+    )
+    labels: dict[str, int] = model.config.label2id
+    return [each for each in claims if each not in asked] + [
+        (pair, claim)
+        for (pair, claim), odds in zip(asked, scores, strict=True)
+        for label in ["contradiction" if claim is Relation.OPPOSITE else "entailment"]
+        if odds[labels[label]] >= SURE[label]
+    ]

@@ -1,0 +1,1 @@
+"""What keeps memory blocks current."""

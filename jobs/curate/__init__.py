@@ -1,0 +1,1 @@
+"""The Curator: evidence in, deltas to bullets out."""

@@ -1,0 +1,258 @@
+"""The Curator: it sees proposals and their nearest bullets, and its deltas become evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...playbook.bullet import Bullet, Status
+from ...playbook.evidence import Evidence, lesson_key
+from ...playbook.recall import Index
+from ...playbook.trace import Session
+from ..model.completion import Prompt
+from ..model.grounding import LONGEST, invented, share, terms, vague
+from ..model.reply import instructions, parse
+from ..reflect.model.digest import excerpt
+from ..reflect.model.orders import risk
+from .status import earned_status
+
+NEIGHBOURS = 3
+MOST_PROPOSALS = 60
+FAITHFUL = 0.7
+"""The share of a rewording's terms that must come from the texts that it rewords."""
+
+
+class Proposal(Struct, frozen=True):
+    """A lesson that waits, with its sightings and the bullets nearest to it."""
+
+    rows: tuple[Evidence, ...]
+    near: tuple[Bullet, ...]
+
+    @property
+    def lesson(self) -> str:
+        """The key that its rows wait under."""
+        return self.rows[0].lesson
+
+    @property
+    def text(self) -> str:
+        """The Reflector's wording."""
+        return self.rows[0].content
+
+
+class Delta(Struct, frozen=True):
+    """A decision as the model wrote it."""
+
+    op: str
+    proposals: tuple[str, ...]
+    bullet: str = ""
+    text: str = ""
+
+
+class Answer(Struct, frozen=True):
+    """The Curator's reply."""
+
+    deltas: tuple[Delta, ...]
+
+
+class CuratorBatch(Struct, frozen=True):
+    """The proposals of one prompt. They belong to one project."""
+
+    project: str
+    proposals: tuple[Proposal, ...]
+
+    def numbered(self) -> tuple[dict[str, Proposal], dict[str, Bullet]]:
+        """The proposals and the bullets, by their ids in the prompt."""
+        near = dict.fromkeys(bullet for proposal in self.proposals for bullet in proposal.near)
+        return (
+            {f"P{n}": proposal for n, proposal in enumerate(self.proposals, 1)},
+            {f"K{n}": bullet for n, bullet in enumerate(near, 1)},
+        )
+
+    def prompt(self) -> Prompt:
+        """The request."""
+        proposals, bullets = self.numbered()
+        lines = ["## Bullets"]
+        lines += [f"{id}: {excerpt(bullet.content, LONGEST)}" for id, bullet in bullets.items()]
+        lines += ["", "## Proposals"]
+        for id, proposal in proposals.items():
+            sample = excerpt(min(row.quote for row in proposal.rows), 200)
+            lines += [f"{id}: {proposal.text}", f"  Evidence: {sample}"]
+        return Prompt(instructions("curate/curator"), "\n".join(lines))
+
+
+def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Proposal]:
+    """Gather waiting rows into proposals, with like ones side by side so that they share a prompt.
+
+    Retired bullets are neighbours too, or a lesson would come back in other words.
+    """
+    lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
+        lessons[row.lesson].append(row)
+    shown = {b.id: b for b in playbook if b.status is not Status.HELD and not b.merged_into}
+    by_text = sorted(shown.values(), key=lambda bullet: bullet.content)
+    index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
+    left = [(terms(group[0].content), group) for group in lessons.values()]
+    found: list[Proposal] = []
+    last: set[str] = set()
+    while left:
+        likeness = [len(about & last) / len(about | last) for about, _ in left]
+        last, group = left.pop(likeness.index(max(likeness)))
+        near = index.similar(group[0].content, NEIGHBOURS)
+        found.append(Proposal(tuple(group), tuple(shown[bullet.id] for bullet in near)))
+    return found
+
+
+def curator_batches(
+    project: str, waiting: Iterable[Proposal], size: int, most: int
+) -> Iterator[CuratorBatch]:
+    """Pack proposals, in order, into prompts of about `size` bytes."""
+    taken: tuple[Proposal, ...] = ()
+    for proposal in waiting:
+        longer = CuratorBatch(project, (*taken, proposal)).prompt().user.encode()
+        if taken and (len(taken) == most or len(longer) > size):
+            yield CuratorBatch(project, taken)
+            taken = ()
+        taken += (proposal,)
+    if taken:
+        yield CuratorBatch(project, taken)
+
+
+def readable(text: str) -> bool:
+    """Whether a reply has the form that was asked for."""
+    answer = parse(text, Answer)
+    return bool(answer and answer.deltas)
+
+
+def decide(
+    batch: CuratorBatch, reply: str, sessions: Mapping[str, Session], reworded: set[str]
+) -> dict[str, list[Evidence]]:
+    """For each proposal that a reply settles, the rows that take its place.
+
+    `reworded` collects the bullets updated so far: a second update would undo the first.
+    """
+    proposals, bullets = batch.numbered()
+    decided: dict[str, list[Evidence]] = {}
+    for delta in (parse(reply, Answer) or Answer(())).deltas:
+        if delta.op not in ("add", "confirm", "update", "supersede", "drop"):
+            continue
+        group = [proposals.pop(id) for id in delta.proposals if id in proposals]
+        if delta.op == "drop":
+            decided |= {proposal.lesson: [] for proposal in group}
+            continue
+        bullet = None if delta.op == "add" else bullets.get(delta.bullet)
+        subject = bullet.content if bullet else group[0].text if group else ""
+        # A careless match would lend a bullet a second session that never showed it.
+        alike = [proposal for proposal in group if _alike(proposal, subject)]
+        for proposal in group:
+            if proposal not in alike:
+                decided[proposal.lesson] = _added(batch, proposal, proposal.rows[0])
+        if not alike:
+            continue
+        model = _wording(batch, alike, delta, bullet)
+        for proposal in alike:
+            if bullet is None or delta.op == "supersede":
+                old = bullet.id if bullet and bullet.project == batch.project else ""
+                decided[proposal.lesson] = _added(batch, proposal, model, old)
+            elif (
+                delta.op == "update"
+                and bullet.id not in reworded
+                and _may_update(batch, bullet, model, alike, sessions)
+            ):
+                decided[proposal.lesson] = _joined(proposal, bullet, model)
+            else:
+                decided[proposal.lesson] = _joined(proposal, bullet, None)
+        if bullet and delta.op == "update":
+            reworded.add(bullet.id)
+    return decided
+
+
+def _alike(proposal: Proposal, text: str) -> bool:
+    ours = terms("\n".join([proposal.text, *(row.quote for row in proposal.rows)]))
+    return (
+        len(ours & terms(text)) > 1
+        and max(share(text, ours), share(proposal.text, terms(text))) >= 0.25
+    )
+
+
+def _wording(
+    batch: CuratorBatch, group: Sequence[Proposal], delta: Delta, bullet: Bullet | None
+) -> Evidence:
+    """A row with a group's text and its lineage: the Curator's if faithful, else the first's."""
+    first, text = group[0].rows[0], " ".join(delta.text.split())
+    source = "\n".join([bullet.content if bullet else "", *(proposal.text for proposal in group)])
+    if (
+        vague(text)
+        or share(text, terms(source)) < FAITHFUL
+        or invented(text, source)
+        or risk(text, [source])
+    ):
+        return replace(first, sources=(*first.sources, first.session))
+    rows = [row for proposal in batch.proposals for row in proposal.rows]
+    borrowed = terms(text) - terms(source)
+    near = [b for b in batch.numbered()[1].values() if b == bullet or borrowed & terms(b.content)]
+    return replace(
+        first,
+        content=text,
+        sources=tuple({id for row in rows for id in (row.session, *row.sources)}),
+        parents=tuple({b.id for b in near} | {id for p in group for id in p.rows[0].parents}),
+    )
+
+
+def _may_update(
+    batch: CuratorBatch,
+    bullet: Bullet,
+    model: Evidence,
+    group: Sequence[Proposal],
+    sessions: Mapping[str, Session],
+) -> bool:
+    """New words for an active bullet need what a new bullet needs, and must lose no specifics."""
+    rows = [row for proposal in group for row in proposal.rows]
+    earned = bullet.status is Status.CANDIDATE or earned_status(rows, sessions)[0] is Status.ACTIVE
+    keeps = not invented(bullet.content, model.content)
+    free = bullet.project == batch.project and not bullet.protected and not bullet.settled
+    return earned and keeps and free and bullet.id in model.parents
+
+
+def _worded(row: Evidence, model: Evidence) -> Evidence:
+    return replace(
+        row,
+        section=model.section,
+        content=model.content,
+        facts=row.facts[:1],
+        # The owner stands behind what they said, not behind whatever was merged into it.
+        standing=row.standing and share(model.content, terms(row.content)) >= FAITHFUL,
+        sources=tuple(sorted({*model.sources, *row.sources} - {row.session})),
+        parents=tuple(sorted(model.parents)),
+    )
+
+
+def _added(
+    batch: CuratorBatch, proposal: Proposal, model: Evidence, old: str = ""
+) -> list[Evidence]:
+    lesson = lesson_key(batch.project, "model", model.content)
+    kind = "supersede" if old else "add"
+    return [
+        replace(_worded(row, model), lesson=lesson, kind=kind, supersedes=old)
+        for row in proposal.rows
+    ]
+
+
+def _joined(proposal: Proposal, bullet: Bullet, model: Evidence | None) -> list[Evidence]:
+    """Rows that update a bullet, or without a wording only confirm it."""
+    if not bullet.lesson:
+        return []
+    if model:
+        return [
+            replace(
+                _worded(row, model), lesson=bullet.lesson, kind="update", section=bullet.section
+            )
+            for row in proposal.rows
+        ]
+    return [
+        replace(_worded(row, replace(row, content=bullet.content)), lesson=bullet.lesson,
+                kind="confirm", section="", content="", parents=())
+        for row in proposal.rows
+        # An agent that follows our own advice is no evidence for it.
+        if row.triggers or row.standing or bullet.id not in dict(row.facts)["given"].split()
+    ]  # fmt: skip

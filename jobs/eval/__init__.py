@@ -1,0 +1,1 @@
+"""`eval`: the playbook as it would have been at each moment of the past."""

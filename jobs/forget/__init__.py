@@ -1,0 +1,1 @@
+"""`forget`: what is left of bullets and blocks once some of their sources are gone."""

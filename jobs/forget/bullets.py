@@ -1,0 +1,103 @@
+"""Unlearning: what is left of a playbook once some of its evidence and bullets are gone."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
+
+from msgspec.structs import replace
+
+from ...playbook.bullet import ID, Author, Bullet, Status
+from ...playbook.evidence import Evidence
+from ...playbook.trace import Session
+from ..curate.curator import lesson_bullet
+
+_WRITTEN = (Author.USER, Author.IMPORT)
+
+
+class Unlearning:
+    """Follows lineage from lost evidence to bullets, and on to what was written from those."""
+
+    def __init__(
+        self,
+        bullets: Sequence[Bullet],
+        evidence: Mapping[int, Evidence],
+        sessions: Mapping[str, Session],
+    ) -> None:
+        self._before = {bullet.id: bullet for bullet in bullets}
+        self._evidence = evidence
+        self._learned = {row.lesson for row in evidence.values() if row.content}
+        self._sessions = sessions
+        self.lost: set[int] = set()
+        """The evidence that goes."""
+        self.after: dict[str, Bullet | None] = {}
+        """Each bullet that is touched, as it must now be."""
+
+    def run(self, lost: Set[int], doomed: Set[str], tainted: Set[str]) -> None:
+        """`doomed` bullets go whatever supports them. `tainted` ones must lose their wording."""
+        self.lost = set(lost)
+        while True:
+            self._rederive(doomed, tainted)
+            changed = {*self.gone, *self.reworded}
+            more = {n for n, row in self._evidence.items() if not changed.isdisjoint(row.parents)}
+            if more <= self.lost:
+                break
+            self.lost |= more
+        self._unpick()
+
+    @property
+    def gone(self) -> list[str]:
+        """The bullets that go."""
+        return [id for id, bullet in self.after.items() if bullet is None]
+
+    @property
+    def reworded(self) -> list[str]:
+        """The bullets that other evidence still supports, in other words."""
+        return [id for id, b in self.after.items() if b and b.content != self._before[id].content]
+
+    def _rederive(self, doomed: Set[str], tainted: Set[str]) -> None:
+        hit = {self._evidence[number].lesson for number in self.lost}
+        self._left: defaultdict[str, list[Evidence]] = defaultdict(list)
+        for number, row in self._evidence.items():
+            if number not in self.lost:
+                self._left[row.lesson].append(row)
+        for id, old in self._before.items():
+            if id in doomed:
+                self.after[id] = None
+            elif id in tainted or old.lesson in hit:
+                self.after[id] = self._from_the_rest(old, id in tainted)
+
+    def _from_the_rest(self, old: Bullet, tainted: bool) -> Bullet | None:
+        new = lesson_bullet(self._left[old.lesson], self._sessions)
+        if old.author in _WRITTEN and not tainted:
+            # A person's edit of a learned bullet was written from it, and goes with it.
+            if new or old.lesson not in self._learned:
+                return replace(old, triggers=new.triggers if new else (), commands=())
+            return None
+        if new is None:
+            return None
+        fields = ["section", "content", "author", "triggers", "commands"]
+        approval_holds = old.status is Status.RETIRED or new.content == old.content
+        if (old.settled or old.pinned) and approval_holds:
+            return replace(old, **{name: getattr(new, name) for name in fields})
+        fields += ["status", "reason", "settled", "pinned"]
+        return replace(old, **{name: getattr(new, name) for name in fields})
+
+    def _unpick(self) -> None:
+        """Take back the merges, retirements and conflicts that rested on what has changed."""
+        changed = {*self.gone, *self.reworded}
+        for id, old in self._before.items():
+            if id in self.after and (root := self._now(old.merged_into)):
+                own = lesson_bullet(self._left[root.lesson], self._sessions)
+                self.after[root.id] = replace(root, triggers=own.triggers if own else ())
+            if (bullet := self._now(id)) is None:
+                continue
+            causes = {bullet.merged_into, *ID.findall(bullet.reason)}
+            parted = bullet.merged_into and id in changed
+            if bullet.status is Status.RETIRED and (parted or causes & changed):
+                status = Status.ACTIVE if bullet.author in _WRITTEN else Status.CANDIDATE
+                bullet = replace(bullet, status=status, settled=False, merged_into="", reason="")
+            conflicts = tuple(other for other in bullet.conflicts if other not in changed)
+            if (bullet := replace(bullet, conflicts=conflicts)) != old:
+                self.after[id] = bullet
+
+    def _now(self, id: str) -> Bullet | None:
+        return self.after[id] if id in self.after else self._before.get(id)

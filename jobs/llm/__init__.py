@@ -1,1 +1,0 @@
-"""The Reflector and Curator that use a language model."""

@@ -1,0 +1,1 @@
+"""The embeddings that recall by meaning needs."""

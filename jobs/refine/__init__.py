@@ -1,1 +1,0 @@
-"""Grow-and-refine: merge duplicates, find contradictions, retire."""

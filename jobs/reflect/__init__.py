@@ -1,0 +1,1 @@
+"""The Reflectors: sessions in, evidence out."""

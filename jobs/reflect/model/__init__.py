@@ -1,0 +1,1 @@
+"""The Reflector that asks a language model."""

@@ -1,0 +1,58 @@
+"""Runs the built-in Reflector and the voting rules over a batch of traces."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ...playbook.bullet import ID, Bullet
+from ...playbook.evidence import Evidence, Failed, Reflection, Vote
+from ...playbook.signature import signature
+from ...playbook.trace import Ending, Kind, Trace
+from .builtin.failure import diagnose
+from .builtin.reflect import reflect
+from .builtin.votes import votes
+
+
+def mentioned(traces: Iterable[Trace]) -> set[str]:
+    """The ids of the bullets that were delivered or cited."""
+    return {
+        id
+        for trace in traces
+        for event in trace.events
+        if event.kind in (Kind.DELIVERY, Kind.AGENT) and "st-" in event.text
+        for id in ID.findall(event.text)
+    }
+
+
+def failures(trace: Trace) -> list[Failed]:
+    """The calls after `trace.done` that failed."""
+    return [
+        Failed(trace.session.id, event.seq, signature(diagnose(event.text).line), event.at or 0.0)
+        for event in trace.events
+        if event.ending is Ending.FAILED and event.seq > trace.done
+    ]
+
+
+def reflect_on(
+    batch: tuple[Sequence[Trace], Mapping[str, Bullet]],
+) -> tuple[Reflection, dict[str, int]]:
+    """What some traces teach, and the last event seen of each one that could be reflected on."""
+    traces, bullets = batch
+    evidence: list[Evidence] = []
+    cast: list[Vote] = []
+    failed: list[Failed] = []
+    marks: dict[str, int] = {}
+    for trace in traces:
+        # A log copied from another installation may use our ids for other bullets.
+        ours = {
+            id: bullets[id]
+            for id in mentioned([trace]) & bullets.keys()
+            if bullets[id].project in (None, trace.session.project)
+        }
+        try:
+            found, judged = reflect(trace, ours), votes(trace, ours)
+            failed += failures(trace)
+        except Exception:  # one odd session must not hold up the rest; it stays in the queue
+            continue
+        evidence += found
+        cast += judged
+        marks[trace.session.id] = trace.events[-1].seq if trace.events else trace.done
+    return Reflection(tuple(evidence), tuple(cast), tuple(failed)), marks

@@ -1,0 +1,2 @@
+ALTER TABLE evidence ADD COLUMN outside BOOLEAN DEFAULT false;
+ALTER TABLE bullets ADD COLUMN folded VARCHAR[] DEFAULT [];

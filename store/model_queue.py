@@ -1,0 +1,97 @@
+"""What waits for the model, and what the user has agreed to send."""
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from ..playbook.evidence import Evidence
+from .database import Store
+from .sessions import StoredSession, identity
+
+
+class ModelConsent(Struct, frozen=True):
+    """Which model the user named, and when."""
+
+    model: int = 0
+    """A hash, since a server's address may hold a password."""
+    at: float = 0.0
+
+
+class RetryState(Struct, frozen=True):
+    """A session or a proposal was in a call that failed."""
+
+    strikes: int = 0
+    """The failures that may have been its fault."""
+    until: float = 0.0
+    problem: str = ""
+
+
+def model_consent(store: Store) -> ModelConsent:
+    """The model that was last named."""
+    return store.note("naming", ModelConsent, ModelConsent())
+
+
+def rename(store: Store, new: ModelConsent) -> None:
+    """Start afresh with another model: a yes to one provider is no yes to the next."""
+    with store.transaction():
+        store.rows("UPDATE sessions SET consented = false WHERE consented")
+        store.set_note("naming", new)
+        clear_retries(store)
+
+
+def consent(store: Store, sessions: Iterable[str]) -> None:
+    """Let sessions from before the model was named go to it."""
+    store.rows("UPDATE sessions SET consented = true WHERE id IN (FROM unnest(?))", list(sessions))
+
+
+def unsent_sessions(store: Store) -> list[StoredSession]:
+    """The sessions with events that no model has seen, with the trials of a task side by side."""
+    query = "FROM sessions WHERE consulted < events ORDER BY project, task, started, id"
+    return store.load(StoredSession, query)
+
+
+def whereabouts(store: Store) -> list[tuple[str, str, str, str]]:
+    """Each project, with the project, folder and place of its sessions and of their parents."""
+    return store.rows(
+        """SELECT project, project, folder, place FROM sessions
+        UNION SELECT child.project, above.project, above.folder, above.place
+        FROM sessions child JOIN sessions above ON child.parent = above.id"""
+    )
+
+
+def advance(store: Store, session: str, start: int, end: int) -> None:
+    """Move a session's mark, unless an earlier stretch of it still waits."""
+    query = "UPDATE sessions SET consulted = ? WHERE id = ? AND consulted = ?"
+    store.rows(query, end, session, start)
+
+
+def rows_of_kind(store: Store, kind: str) -> list[Evidence]:
+    """The model's evidence of one kind."""
+    return store.load(Evidence, "FROM evidence WHERE kind = ? AND author = 'model'", kind)
+
+
+def discard(store: Store, lessons: Iterable[str]) -> None:
+    """Delete the evidence of some lessons."""
+    store.rows("DELETE FROM evidence WHERE lesson IN (FROM unnest(?))", list(lessons))
+
+
+def retries(store: Store, ids: Iterable[str]) -> dict[str, RetryState]:
+    """The retries of those sessions or proposals that have had one."""
+    kept = _retries(store)
+    return {id: kept[identity(id)] for id in ids if identity(id) in kept} if kept else {}
+
+
+def put_retries(store: Store, changed: dict[str, RetryState | None]) -> None:
+    """Record retries. None clears one."""
+    with store.transaction():
+        merged = _retries(store) | {identity(id): new for id, new in changed.items()}
+        store.set_note("setbacks", {key: new for key, new in merged.items() if new})
+
+
+def clear_retries(store: Store) -> None:
+    """Give everything a fresh start."""
+    store.set_note("setbacks", {})
+
+
+def _retries(store: Store) -> dict[int, RetryState]:
+    return store.note("setbacks", dict[int, RetryState], {})

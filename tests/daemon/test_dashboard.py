@@ -1,0 +1,416 @@
+"""The dashboard, in a real browser."""
+
+import re
+import time
+from contextlib import closing
+
+import pytest
+from browser import CHROMIUM, chromium
+from msgspec.structs import replace
+from playwright.sync_api import expect
+from product import apply, claude_log, hook, mistake
+
+from sleeptime.daemon.web.dashboard import Dashboard
+from sleeptime.playbook.bullet import Author, Bullet, Status
+from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.errors import UserError
+from sleeptime.playbook.evidence import Evidence, Reflection, Verdict, Vote
+from sleeptime.store import compared, evidence, spend
+
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
+expect.set_options(timeout=30_000)
+
+PAGES = ("", "playbook", "bullet?id=1", "review", "context", "compact")
+SHOP = "/srv/shop"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as launched:
+        yield launched
+
+
+@pytest.fixture
+def dashboard(runtime, do):
+    def perform(name, arguments):
+        return do(name, **arguments)
+
+    with closing(Dashboard(perform, runtime.settings, 0, lambda link: None)) as serving:
+        yield serving
+
+
+@pytest.fixture
+def page(browser, dashboard):
+    """A tab, which must throw nothing, break no policy and ask no other server."""
+    faults, ours = [], dashboard.link.partition("#")[0]
+    with closing(browser.new_context()) as context:
+        tab = context.new_page()
+        tab.on("pageerror", faults.append)
+        tab.on("console", lambda said: "status of 40" in said.text or faults.append(said.text))
+        tab.on("request", lambda sent: sent.url.startswith(ours) or faults.append(sent.url))
+        yield tab
+    assert not faults
+
+
+@pytest.fixture
+def visit(page, dashboard):
+    def go(address=""):
+        if page.url == "about:blank":
+            page.goto(dashboard.link)
+            page.wait_for_selector("main:not([aria-busy])")
+        page.evaluate(
+            """(address) => new Promise((drawn) => {
+                const main = document.querySelector("main");
+                new MutationObserver(drawn).observe(main, { childList: true });
+                history.pushState(null, "", address);
+                dispatchEvent(new Event("hashchange"));
+            })""",
+            f"#/{address}",
+        )
+
+    return go
+
+
+@pytest.fixture
+def learn(do, tmp_path):
+    def read(**logs):
+        for name, log in logs.items():
+            (tmp_path / f"{name}.jsonl").write_text(log)
+        do("learn", paths=[str(tmp_path)])
+
+    return read
+
+
+@pytest.fixture
+def put(runtime):
+    def add(*texts, project=SHOP, status=Status.ACTIVE, section="pitfalls", **fields):
+        new = [Bullet("", project, section, text, status, Author.IMPORT) for text in texts]
+        numbers = runtime.store.take("test lessons", len(new))
+        new = [replace(b, lesson=f"l{n}", **fields) for b, n in zip(new, numbers, strict=True)]
+        apply(runtime, [Delta("add", None, bullet) for bullet in new], "import")
+
+    return add
+
+
+def part(page, name):
+    return page.get_by_role("region", name=name)
+
+
+def press(within, name):
+    within.get_by_role("button", name=name).click()
+
+
+def numbers(region):
+    region.get_by_text("Numbers, by").click()
+    return [row.split("\t")[1:] for row in region.locator("tbody tr").all_inner_texts()]
+
+
+def vote(runtime, id, **verdicts):
+    cast = [
+        Vote(id, session, Verdict(verdict), Author.BUILTIN, f"why {verdict}", at=time.time())
+        for session, some in verdicts.items()
+        for verdict in some.split()
+    ]
+    evidence.add_reflection(runtime.store, Reflection(votes=tuple(cast)))
+
+
+def test_an_empty_store_says_what_to_do_next(page, visit):
+    for address in ("", "playbook", "review", "context"):
+        visit(address)
+        expect(page.locator("main")).to_contain_text("sleeptime learn")
+    visit("compact")
+    press(page, "Compact now")
+    expect(part(page, "The plan")).to_contain_text("Nothing to compact")
+    visit("bullet?id=7")
+    expect(page.get_by_role("alert")).to_contain_text("There is no bullet 7.")
+
+
+def test_the_overview_shows_health_and_plots(page, visit, learn, runtime):
+    now = time.time()
+    learn(a=mistake("a", at=now - 3 * 86400), b=mistake("b", at=now - 86400))
+    for days, tokens in [(2, 120_000), (0, 4500)]:
+        spend.reserve(runtime.store, now - days * 86400, tokens, 300_000)
+    with pytest.raises(UserError), runtime.job("backup"):
+        raise UserError("The disk is full.")
+    visit()
+    health = part(page, "Health")
+    expect(health).to_contain_text("Daemon not running")
+    expect(health.get_by_role("row", name="reflect")).to_have_text(re.compile("just nowOK"))
+    expect(health.get_by_role("row", name="backup")).to_contain_text("The disk is full.never")
+    assert numbers(part(page, "Repeated failures")) == [["0", "1"], ["1", "0"]]
+    assert numbers(part(page, "Playbook size")) == [["1", "0"]]
+    spent = part(page, "Model spend")
+    assert numbers(spent) == [["120,000", "300,000"], ["4,500", "300,000"]]
+    budget, bar = (spent.locator(f"svg .{kind}").first.bounding_box() for kind in ("limit", "bar"))
+    assert bar["height"] / (bar["y"] + bar["height"] - budget["y"]) == pytest.approx(0.4, abs=0.01)
+
+
+def test_the_overview_lists_what_was_learned_since_the_last_visit(page, visit, learn, do, put):
+    put("Known before.")
+    learn(a=mistake("a"))
+    do("visit")
+    learn(b=mistake("b"))
+    do("add", text="Written by the user.")
+    for _ in range(2):
+        visit()
+        listed = part(page, "Learned since your last visit").get_by_role("listitem")
+        expect(listed).to_have_text([re.compile("python3")])
+    later = page.context.new_page()
+    later.goto(page.url)
+    expect(part(later, "Learned since")).to_contain_text("Nothing new.")
+
+
+def test_the_playbook_is_searched_filtered_and_paged(page, visit, put):
+    put(*(f"Rule number {n}." for n in range(30)))
+    put("Deploy with make.", project="other", section="commands")
+    put("Never deploy on Friday.", project=None, status=Status.CANDIDATE)
+    visit("playbook")
+    texts = page.locator(".text")
+    expect(texts).to_have_count(25)
+    page.get_by_role("link", name="Next").click()
+    expect(page.get_by_text("26 to 32 of 32")).to_be_visible()
+    page.get_by_label("Search").fill("DEPLOY")
+    expect(texts).to_have_text(["Never deploy on Friday.", "Deploy with make."])
+    for name, choice, found in [
+        ("Project", "other", "Deploy with make."),
+        ("Project", "Global only", "Never deploy on Friday."),
+        ("Section", "commands", "Deploy with make."),
+        ("Status", "Candidate", "Never deploy on Friday."),
+    ]:
+        page.get_by_label(name).select_option(label=choice)
+        expect(texts).to_have_text([found])
+        page.reload()
+        expect(texts).to_have_text([found])
+        page.get_by_label(name).select_option(label="All")
+        expect(texts).to_have_count(2)
+    page.get_by_label("Search").fill("nowhere")
+    expect(page.get_by_text("Nothing matches.")).to_be_visible()
+
+
+def test_a_bullet_shows_its_evidence_deliveries_and_history(page, visit, learn, runtime):
+    learn(a=mistake("a"))
+    learn(b=mistake("b"), c=claude_log("c", "From now on, always use Decimal for prices."))
+    vote(runtime, "st-00001", x="delivered helpful", y="delivered recurred", z="delivered")
+    visit("playbook?query=python3")
+    page.get_by_role("link", name="st-00001").click()
+    quote = part(page, "Evidence").get_by_role("listitem").first.locator("pre")
+    expect(quote).to_contain_text(["python manage.py", "command not found", "python3 manage.py"])
+    expect(part(page, "Deliveries")).to_contain_text("3 sessions: 1 helpful, 0 harmful, 1 recurred")
+    expect(part(page, "Deliveries")).to_contain_text("Why helpful")
+    expect(part(page, "History")).to_contain_text("Status: candidate → active.")
+    visit("bullet?id=2")
+    expect(part(page, "Evidence")).to_contain_text("From now on, always use Decimal for prices.")
+
+
+def test_a_bullet_is_edited_pinned_retired_and_brought_back(page, visit, put, do):
+    put("Use make.")
+    visit("bullet?id=1")
+    press(page, "Edit")
+    page.get_by_label("Text").fill("x" * 5000)
+    press(page, "Save")
+    expect(page.get_by_role("dialog").get_by_role("alert")).to_contain_text("at most 4,000")
+    page.get_by_label("Text").fill("Use `just`, not make.")
+    press(page, "Save")
+    expect(part(page, "History").locator("del")).to_have_text("Use make.")
+    press(page, "Pin")
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    assert (do("show", id="1").content, do("show", id="1").pinned) == (
+        "Use `just`, not make.",
+        True,
+    )
+    press(page, "Retire")
+    expect(page.get_by_text("No agent gets it.")).to_be_visible()
+    assert not do("recall", project=SHOP).bullets
+    press(page, "Undo")
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    assert do("recall", project=SHOP).bullets
+
+
+def test_forget_shows_its_preview_and_then_its_receipt(page, visit, learn, do):
+    learn(a=mistake("a"), b=mistake("b"))
+    visit("bullet?id=1")
+    press(page, "Forget…")
+    expect(page.get_by_role("dialog")).to_contain_text("This removes 1 bullet, 2 sightings")
+    expect(page.get_by_role("button", name="Cancel")).to_be_focused()
+    page.keyboard.press("Enter")
+    assert do("list")
+    press(page, "Forget…")
+    press(page, "Forget for good")
+    expect(part(page, "Out of reach")).to_contain_text("the agents' own logs")
+    expect(page.locator("body")).not_to_contain_text("python3")
+    assert not do("list")
+    press(page, "Back to the playbook")
+    expect(page.get_by_text("No bullets yet.")).to_be_visible()
+
+
+def test_review_settles_what_waits_for_a_person(page, visit, put, runtime, do):
+    put("Install the helper first.", status=Status.HELD, reason="It brings in an install.")
+    put("Seen once.", status=Status.CANDIDATE)
+    put("Use tabs.", conflicts=("st-00004",))
+    put("Never use tabs.", conflicts=("st-00003",))
+    put("Start the database first.")
+    vote(runtime, "st-00005", a="delivered recurred", b="delivered recurred", c="delivered")
+    visit("review")
+    expect(part(page, "Told, and still")).to_contain_text("came back in 2 of 3 sessions")
+    expect(part(page, "Held")).to_contain_text("It brings in an install.")
+    expect(part(page, "Conflicts").locator(".text")).to_have_text(["Use tabs.", "Never use tabs."])
+    for name, button, after in [
+        ("Held", "Retire st-00001", "Nothing is held."),
+        ("Candidates", "Approve st-00002", "No candidates."),
+        ("Conflicts", "Retire st-00003", "No contradictions"),
+    ]:
+        press(part(page, name), button)
+        expect(part(page, name)).to_contain_text(after)
+    assert [bullet.id for bullet in do("list")] == ["st-00002", "st-00004", "st-00005"]
+
+
+def test_a_wording_that_was_not_shown_is_not_approved(page, visit, put, runtime, do):
+    put("Install the helper first.", status=Status.HELD)
+    visit("review")
+    (old,) = do("list", statuses=["held"])
+    apply(
+        runtime, [Delta("update", old, replace(old, content="Install something else."))], "curator"
+    )
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("reworded")
+    assert not do("list")
+
+
+def test_the_context_page_shows_exactly_what_the_hook_gives(
+    page, visit, put, do, runtime, monkeypatch
+):
+    monkeypatch.setenv("SLEEPTIME_START_TOKENS", "70")
+    runtime.settings = replace(runtime.settings, start_tokens=70)
+    put("Use make.", pinned=True)
+    put("Before a release to staging, rotate the kiosk certificate with `certctl rotate`. " * 2)
+    put("Another project's rule.", project="other")
+    do("set_block", label="facts", value="Prices are in euros.", project=SHOP)
+    prompt = "Rotate the kiosk certificate before the release to staging"
+    visit("context")
+    page.get_by_label("Trial prompt").fill(prompt)
+    press(page, "Try it")
+    expect(page.locator("#part-prompt")).to_contain_text("certctl")
+    blocks, playbook, later = page.locator("pre").all_text_contents()
+    assert f"{blocks}\n{playbook}" == hook("SessionStart", cwd=SHOP, session_id="s")
+    assert later == hook("UserPromptSubmit", cwd=SHOP, session_id="s", prompt=prompt)
+    assert "kiosk" not in page.url
+
+    trial = do("trial", project=SHOP, prompt=prompt)
+    bar = page.locator(".tokens")
+    widths = [piece.bounding_box()["width"] for piece in bar.locator("div").all()]
+    shares = [bar.bounding_box()["width"] * each.tokens / trial.budget for each in trial.parts]
+    assert widths == pytest.approx(shares, abs=1)
+
+    page.get_by_label("Given through").select_option(label="Your own agent loop")
+    expect(page.locator("#part-system")).to_be_visible()
+    shown = page.locator("pre:not(#part-tools)").all_text_contents()
+    assert "\n".join(shown) == do("context", project=SHOP).text
+
+
+def test_blocks_are_added_and_edited_without_losing_an_agents_write(page, visit, put, do):
+    put("Use make.")
+    visit("context")
+    press(page, "Add a block")
+    page.get_by_label("Label").fill("facts")
+    page.get_by_label("Value").fill("Prices are in euros.")
+    press(page, "Save")
+    expect(page.locator("#part-blocks")).to_contain_text("Prices are in euros.")
+
+    press(page, "Edit facts")
+    expect(page.get_by_label("Value")).to_have_value("Prices are in euros.")
+    do("memory_append", label="facts", text="Tax is 20%.", project=SHOP)
+    page.get_by_label("Value").fill("Prices are in yen.")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("has changed in the meantime")
+    press(page, "Cancel")
+    press(page, "Edit facts")
+    expect(page.get_by_label("Value")).to_have_value("Prices are in euros.\nTax is 20%.")
+    page.get_by_label("Value").fill("Prices are in yen.")
+    press(page, "Save")
+    expect(page.locator("#part-blocks")).to_contain_text("Prices are in yen.")
+    assert [block.value for block in do("blocks", project=SHOP)] == ["Prices are in yen."]
+
+
+def test_compact_shows_its_plan_then_applies_and_undoes_it(page, visit, put, do, runtime):
+    put(*["Run the tests before committing."] * 2)
+    put(*(f"Bad advice {n}." for n in range(12)), imported_harmful=5)
+    compared.mark(runtime.store, [bullet.id for bullet in do("list")])  # so no model is loaded
+    visit("compact")
+    press(page, "Compact now")
+    plan = part(page, "The plan")
+    expect(plan).to_contain_text("From 14 active bullets")
+    press(plan, "Show more")
+    expect(plan.get_by_role("listitem")).to_contain_text(["into st-00001", *["harmful 5"] * 12])
+    expect(plan).to_contain_text("a large share")
+    assert len(do("list")) == 14
+    press(page, "Apply the plan")
+    expect(part(page, "Compactions")).to_contain_text("13 fewer active")
+    assert len(do("list")) == 1
+    visit()
+    expect(part(page, "Playbook size").locator("svg .mark")).to_have_count(1)
+    visit("compact")
+    press(page, "Undo")
+    expect(part(page, "Compactions")).to_contain_text("Undone")
+    assert len(do("list")) == 14
+
+
+def test_markup_stays_text_and_every_page_fits_a_phone(page, visit, put, do, runtime):
+    evil = "<img src=x onerror=alert(1)><script>alert(2)</script>`<b>x</b>`\u202e" + "w" * 90
+    fields = {"project": evil, "section": evil, "reason": evil}
+    for status in (Status.ACTIVE, Status.ACTIVE, Status.HELD):
+        put(evil, status=status, **fields)
+    row = Evidence("l1", evil, (1,), Author.MODEL, evil, quote=evil)
+    cast = Vote("st-00001", evil, Verdict.RECURRED, Author.MODEL, evil)
+    evidence.add_reflection(runtime.store, Reflection((row,), (cast,)))
+    do("set_block", label="facts", value=evil, description=evil, project=evil)
+    page.set_viewport_size({"width": 375, "height": 700})
+    for address in PAGES:
+        visit(address)
+        if address == "compact":
+            press(page, "Compact now")
+        shown = page.locator(".text, pre").first
+        expect(shown).to_contain_text("<img src=x onerror=alert(1)><script>")
+        expect(shown).to_contain_text("⟨U+202E⟩")
+        expect(page.locator("main :is(img, script, b)")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") == 375, address
+
+
+def test_the_keyboard_is_enough_and_every_control_has_a_name(page, visit, put, do):
+    put("First.", "Second.", status=Status.HELD)
+    for address in PAGES:
+        visit(address)
+        tree = page.locator("body").aria_snapshot()
+        assert not re.search(r"- (?:button|link|textbox|searchbox|combobox)(?! \")", tree), address
+    visit("review")
+    for _ in range(2):
+        page.keyboard.press("Tab")
+    expect(page.get_by_role("button", name="Approve st-00002")).to_be_focused()
+    expect(page.locator(":focus")).to_have_css("outline-style", "solid")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("status")).to_have_text("Approved st-00002.")
+    expect(page.get_by_role("heading", name="Held 1")).to_be_focused()
+    assert [bullet.content for bullet in do("list")] == ["Second."]
+
+
+def test_it_follows_the_light_or_dark_setting(page, visit):
+    visit()
+    for scheme, colour in {"light": "rgb(247, 247, 245)", "dark": "rgb(20, 22, 26)"}.items():
+        page.emulate_media(color_scheme=scheme)
+        expect(page.locator("body")).to_have_css("background-color", colour)
+
+
+def test_a_link_lets_in_one_browser_and_no_address_holds_the_token(page, visit, browser, dashboard):
+    link, asked = dashboard.link, []
+    page.on("request", lambda sent: asked.append(sent.url + sent.headers.get("referer", "")))
+    visit()
+    assert "ticket" not in page.url
+    assert page.evaluate("localStorage.token") not in "".join([link, *asked])
+    assert not page.context.cookies()
+    page.goto(link)
+    expect(part(page, "Health")).to_be_visible()
+    with closing(browser.new_context()) as other:
+        (stranger := other.new_page()).goto(link)
+        expect(stranger.get_by_role("alert")).to_contain_text("This browser is not let in.")
+        dashboard.close()
+        stranger.get_by_role("link", name="Review").click()
+        expect(stranger.get_by_role("alert")).to_contain_text("Start sleeptime ui again")

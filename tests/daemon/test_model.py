@@ -1,0 +1,313 @@
+"""The model's job from logs to bullets: the real litellm and worker, and a scripted server."""
+
+import re
+import threading
+import time
+
+import pytest
+from model_server import Failure, ModelServer, Reply
+from msgspec.structs import replace
+from product import ask, claude_log, data, eventually, hook, run
+
+from sleeptime.daemon import settings, startup
+from sleeptime.daemon.api import perform
+from sleeptime.daemon.reflect import with_model
+from sleeptime.daemon.workers import Workers
+from sleeptime.store import spend
+
+LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."
+
+
+def log(session, word="", **options):
+    return claude_log(
+        session,
+        f"Fix the report for ticket {session} {word}",
+        ("make report-test", "AssertionError: total of orders is empty", 1),
+        ("make seed", "table filled", 0),
+        **options,
+    )
+
+
+def capable(request):
+    if "You are the Curator" in request.system:
+        op = "confirm" if f"K1: {LESSON}" in request.user else "add"
+        ids = re.findall(r"^P\d+", request.user, re.MULTILINE)
+        return {"deltas": [{"op": op, "proposals": ids, "bullet": "K1"}]}
+    cites = re.findall(r"^(\w+) FAILED", request.user, re.MULTILINE)
+    return {"lessons": [{"text": LESSON, "cites": cites, "quote": "total of orders"}]}
+
+
+@pytest.fixture(scope="module")
+def workers():
+    """One worker for all these tests, since litellm takes seconds to load."""
+    shared = Workers(1)
+    yield shared
+    shared.close()
+
+
+class Product:
+    """Each call opens the store afresh, as a command does."""
+
+    def __init__(self, logs, workers):
+        self.logs, self.workers, self.settings = logs, workers, {}
+
+    def write(self, *sessions, **options):
+        for session in sessions:
+            (self.logs / f"{session}.jsonl").write_text(log(session, **options))
+
+    def within(self, function):
+        with startup.opened(replace(settings.load(), **self.settings)) as runtime:
+            own, runtime.workers = runtime.workers, self.workers
+            try:
+                return function(runtime)
+            finally:
+                runtime.workers = own
+
+    def do(self, name, **arguments):
+        return self.within(lambda runtime: perform(runtime, name, arguments))
+
+    def learn(self):
+        """`learn --yes`."""
+        if self.do("learn", paths=[str(self.logs)]).model.history_sessions:
+            self.do("send_history", sessions=self.do("preview").history)
+        return self.do("status").model
+
+    def tick(self):
+        """The daemon's own run."""
+        self.within(lambda runtime: with_model.reflect_with_model(runtime, asked=False))
+
+    def lessons(self):
+        found = self.within(lambda m: m.store.rows("SELECT content, status, author FROM bullets"))
+        return {content: status for content, status, author in found if author == "model"}
+
+
+@pytest.fixture
+def product(model, workers, tmp_path):
+    model.script = capable
+    return Product(tmp_path, workers)
+
+
+def test_a_lesson_is_a_candidate_until_a_second_session_confirms_it(product, model):
+    product.write("a")
+    product.learn()
+    assert product.lessons() == {LESSON: "candidate"}
+    product.write("b")
+    state = product.learn()
+    assert product.lessons() == {LESSON: "active"}
+    assert (state.today.calls, state.waiting_sessions, state.problems) == (4, 0, [])
+    product.learn()
+    assert len(model.requests) == 4
+
+
+def test_history_waits_for_a_yes_and_a_preview_is_exactly_what_is_then_sent(product, model):
+    product.write("a", "b")
+    preview = product.do("preview", paths=[str(product.logs)])
+    assert product.do("status").sessions == 0
+    state = product.do("learn", paths=[str(product.logs)]).model
+    assert (model.requests, state.history_sessions) == ([], 2)
+    assert "wait for your yes" in state.problems[0]
+    product.do("send_history", sessions=preview.history)
+    (shown,) = preview.requests
+    assert (shown.system, shown.user) == (model.requests[0].system, model.requests[0].user)
+    assert (preview.projects, preview.dollars) == ({"/srv/shop": 2}, None)
+
+
+def test_a_preview_gives_the_price_of_a_known_model(product):
+    product.write("a")
+    product.settings["model"] = "openai/gpt-4o"
+    assert 0 < product.do("preview", paths=[str(product.logs)]).dollars < 1
+
+
+def test_a_yes_to_one_model_is_no_yes_to_the_next(product, model):
+    model.script = lambda request: Failure(500)
+    product.write("a")
+    product.learn()
+    product.settings["model"] = "openai/another"
+    assert product.do("learn", paths=[str(product.logs)]).model.history_sessions == 1
+    assert len(model.requests) == 1
+
+
+def test_lessons_that_wait_for_the_curator_need_a_yes_to_the_next_model_too(product, model):
+    model.script = lambda r: Failure(500) if "You are the Curator" in r.system else capable(r)
+    product.write("a", "b")
+    product.learn()
+    model.script, model.requests = capable, []
+    product.settings["model"] = "openai/another"
+    state = product.do("learn", paths=[str(product.logs)]).model
+    assert (model.requests, state.history_sessions) == ([], 2)
+    assert product.do("preview").projects == {"/srv/shop": 2}
+    product.learn()
+    assert (len(model.requests), product.lessons()) == (1, {LESSON: "active"})
+
+
+def test_a_local_only_project_is_never_sent(product, model):
+    product.write("a", word="classified", cwd="/srv/vault")
+    product.write("b")
+    product.settings["local_only"] = ("/srv/vault",)
+    assert product.learn().local_only_sessions == 1
+    assert model.requests
+    assert not any("classified" in request.user for request in model.requests)
+
+
+def test_a_resumed_session_goes_on_from_its_mark(product, model):
+    steps = [(f"make step{n}", f"error: step{n} is broken", 1) for n in range(9)]
+    for count in (8, 9):
+        (product.logs / "a.jsonl").write_text(claude_log("a", "Build", *steps[:count]))
+        model.script = lambda request: {"lessons": []}
+        product.learn()
+    assert "step2 is broken" in model.requests[0].user
+    assert "step2" not in model.requests[1].user
+    assert "step8 is broken" in model.requests[1].user
+
+
+def test_a_faulted_lesson_gets_another_round_and_each_role_its_own_model(product, model):
+    def script(request):
+        first = "Reflector" in request.system and "Fault:" not in request.user
+        return (
+            {"lessons": [{"text": "Be careful.", "cites": ["A3"]}]} if first else capable(request)
+        )
+
+    model.script = script
+    product.settings["curator_model"] = "openai/judge"
+    product.write("a")
+    product.learn()
+    assert [r.body["model"] for r in model.requests] == ["scripted", "scripted", "judge"]
+    assert product.lessons() == {LESSON: "candidate"}
+
+
+@pytest.mark.parametrize(
+    ("reply", "why"),
+    [
+        (Failure(500, "the prompt said ticket a"), "failed with"),
+        (Failure(401), "API key"),
+        (Failure(404), "not known to its server"),
+        ("I like trains.", "form asked for"),
+        (Reply('{"lessons": [', finish="length"), "cut off"),
+        (Reply(None), "form asked for"),
+    ],
+)
+def test_a_failed_call_is_made_once_counted_explained_and_costs_no_data(product, model, reply, why):
+    model.script = lambda request: reply
+    product.write("a", "b")
+    state = product.learn()
+    product.tick()
+    assert (len(model.requests), state.today.failed_calls, state.waiting_sessions) == (1, 1, 2)
+    assert state.today.tokens > 0
+    assert why in state.problems[0]
+    assert "ticket" not in state.problems[0]
+    model.script = capable
+    assert product.learn().problems == []
+    assert product.lessons() == {LESSON: "active"}
+
+
+def test_a_server_that_is_gone_or_slow_is_named_as_such(product, model):
+    product.write("a")
+    with ModelServer() as gone:
+        product.settings["api_base"] = gone.url
+    state = product.learn()
+    assert ("could not be reached" in state.problems[0], state.today.tokens) == (True, 0)
+    release = threading.Event()
+    model.script = lambda request: str(release.wait(30))
+    product.settings = {"model_timeout": 0.3}
+    assert "no answer in 0.3 s" in product.learn().problems[0]
+    release.set()
+
+
+def test_a_quota_error_pauses_even_learn_until_the_user_insists(product, model):
+    model.script = lambda request: Failure(429)
+    product.write("a")
+    product.learn()
+    model.script = capable
+    assert "quota" in product.learn().problems[0]
+    assert len(model.requests) == 1
+    product.do("retry_model")
+    assert product.learn().waiting_sessions == 0
+
+
+def test_back_off_doubles_up_to_a_cap(product, model):
+    model.script = lambda request: Failure(503)
+    product.write("a")
+    waits = []
+    for _ in range(10):
+        product.learn()
+        (pause,) = product.within(lambda runtime: spend.pauses(runtime.store)).values()
+        waits.append(round((pause.until - time.time()) / 60))
+    assert waits == [1, 2, 4, 8, 16, 32, 64, 128, 240, 240]
+
+
+def test_what_the_reflector_was_paid_for_waits_for_a_curator_that_is_down(product, model):
+    model.script = lambda r: Failure(500) if "You are the Curator" in r.system else capable(r)
+    product.write("a", "b")
+    assert (product.learn().waiting_lessons, product.lessons()) == (1, {})
+    model.script = capable
+    product.learn()
+    assert product.lessons() == {LESSON: "active"}
+    assert sum("You are the Reflector" in request.system for request in model.requests) == 1
+
+
+def test_a_poisonous_session_is_isolated_and_then_set_aside(product, model):
+    model.script = lambda request: Failure(400) if "poison" in request.user else capable(request)
+    product.write("a", word="poison")
+    product.write("b", "c", "d", "e")
+    for _ in range(6):
+        state = product.learn()
+    assert (state.set_aside, state.waiting_sessions) == (1, 0)
+    assert sum("poison" in request.user for request in model.requests) == 4
+    assert "set aside" in state.problems[-1]
+    assert product.lessons() == {LESSON: "active"}
+
+
+def test_the_budget_holds_against_a_model_that_uses_all_it_may(product, model, monkeypatch):
+    used = []
+
+    def greedy(request):
+        used.append((len(request.system + request.user), request.body["max_tokens"]))
+        return Reply('{"lessons": []}', usage=used[-1])
+
+    model.script = greedy
+    product.settings["daily_tokens"] = 20_000
+    for number in range(6):
+        product.write(f"s{number}", cwd=f"/srv/project{number}")
+    product.learn()
+    state = product.learn()
+    assert 10_000 < sum(map(sum, used)) == state.today.tokens <= 20_000
+    assert "daily budget is used up" in state.problems[0]
+    tomorrow = time.time() + 86400
+    monkeypatch.setattr(time, "time", lambda: tomorrow)
+    assert product.learn().waiting_sessions < state.waiting_sessions
+
+
+def test_a_budget_too_small_for_one_call_says_so(product, model):
+    product.settings["daily_tokens"] = 100
+    product.write("a")
+    assert "Raise `daily_tokens`" in product.learn().problems[0]
+    assert not model.requests
+
+
+def test_learn_shows_and_asks_before_it_sends_history(model, tmp_path):
+    model.script = capable
+    for session in "ab":
+        (tmp_path / f"{session}.jsonl").write_text(log(session))
+    assert "FAILED: " in run("learn", tmp_path, "--dry-run").stdout
+    assert "/srv/shop: 2 sessions" in run("learn", tmp_path).stderr
+    assert not model.requests
+    assert data("learn", tmp_path, "--yes")["model"]["today"]["calls"] == 2
+    assert LESSON in hook("SessionStart", cwd="/srv/shop", session_id="new")
+
+
+def test_the_daemon_sends_new_sessions_by_itself_and_a_kill_keeps_the_reservation(
+    model, daemon, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("SLEEPTIME_IDLE_SECONDS", "0")
+    release = threading.Event()
+    model.script = lambda request: str(release.wait(60))
+    process = daemon(tmp_path)
+    (tmp_path / "a.jsonl").write_text(log("a", at=time.time()))
+    eventually(lambda: model.requests)
+    process.kill()
+    process.wait()
+    release.set()
+    assert data("status")["model"]["today"]["tokens"] > 4096
+    model.script = capable
+    daemon(tmp_path)
+    eventually(lambda: LESSON in str(ask("list", statuses=["candidate"])))

@@ -12,6 +12,7 @@ else:
     def __getattr__(name):
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from . import agent, wire
 
         return getattr(wire if name.endswith("Error") else agent, name)
 

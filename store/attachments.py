@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from ..playbook.context import WINDOW_LINES, File
 from .database import Store
@@ -45,14 +44,14 @@ class Document(Struct, frozen=True):
 
 def attachments(store: Store) -> list[Attachment]:
     """Every project's attachments."""
-    return store.load(Attachment, "FROM attachments ORDER BY ALL")
+    return store.load(Attachment, "FROM attachments ORDER BY project, path")
 
 
 def set_attachments(store: Store, every: Iterable[Attachment]) -> None:
     """Replace the list of attachments. What lies in none of them leaves the index."""
     with store.transaction():
         store.rows("DELETE FROM attachments")
-        store.append("attachments", map(astuple, every))
+        store.append("attachments", every)
         loose = """SELECT id FROM documents d ANTI JOIN attachments a
             ON d.project = a.project AND starts_with(d.path || '/', a.path || '/')"""
         drop(store, store.column(loose))
@@ -87,9 +86,9 @@ def put(store: Store, read: Sequence[tuple[Document, str]]) -> None:
     with store.transaction():
         vectors = dict(store.rows(query, ids))
         drop(store, ids)
-        store.append("documents", [astuple(document) for document, _ in read])
+        store.append("documents", [document for document, _ in read])
         rows = [(d.id, n, part, vectors.get(part)) for d, text in read for n, part in _split(text)]
-        store.append("passages", rows)
+        store.append("passages", rows, "document line text vector")
 
 
 def _split(text: str) -> Iterable[tuple[int, str]]:
@@ -180,4 +179,5 @@ def set_windows(store: Store, project: str, agent: str, opened: dict[int, int]) 
     holder = identity(f"{project}\n{agent}")
     with store.transaction():
         store.rows("DELETE FROM windows WHERE holder = ?", holder)
-        store.append("windows", [(holder, *each, n) for n, each in enumerate(opened.items())])
+        rows = [(holder, *each, rank) for rank, each in enumerate(opened.items())]
+        store.append("windows", rows, "holder file line rank")

@@ -10,7 +10,8 @@ import duckdb
 
 from ..playbook.errors import Damaged, UserError
 from .damage import list_backups, trouble
-from .database import CONFIG, Store, literal, migrations
+from .database import CONFIG, Store, literal
+from .versions import migrations
 
 KEPT = 3
 """Automatic backups of each kind."""

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TypeVar
 
 import msgspec
-from msgspec.structs import astuple
 
 from ..playbook.block import Artifact, Block
 from ..playbook.delta import Delta
@@ -122,7 +121,7 @@ def rewrite(store: Store, id: str, history: dict[int, Delta]) -> None:
         id,
     )
     if isinstance(last := history[max(history)].after if history else None, Block):
-        store.append(_TABLES[type(last)], [astuple(last)], "upsert")
+        store.append(_TABLES[type(last)], [last], upsert=True)
     else:
         for table in _TABLES.values():
             store.rows(f"DELETE FROM {table} WHERE id = ?", id)

@@ -18,7 +18,7 @@ def mark(store: Store, ids: list[str]) -> None:
     with store.transaction():
         store.rows(f"DELETE FROM compared WHERE bullet {these} OR bullet NOT IN {live}", ids)
         store.rows(
-            f"""INSERT INTO compared
+            f"""INSERT INTO compared (bullet, digest)
             SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}""",
             ids,
         )

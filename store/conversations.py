@@ -64,4 +64,4 @@ def noted(store: Store) -> dict[str, int]:
 
 def note(store: Store, marks: dict[str, int]) -> None:
     """Move some of those marks."""
-    store.append("noted", marks.items(), "upsert")
+    store.append("noted", marks.items(), "session seq", upsert=True)

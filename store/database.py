@@ -1,17 +1,19 @@
 """The live database: one connection, shared by threads, and its migrations."""
 
 import threading
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Generator, Iterable
 from contextlib import contextmanager, suppress
-from importlib.resources import files
+from itertools import chain
+from operator import attrgetter
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
 
 from ..playbook.errors import Damaged, UserError
 from ..playbook.tombstone import Ban
+from . import versions
 from .damage import backup_name, damaged, trouble
 from .lock import OwnedLock
 
@@ -24,14 +26,6 @@ CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 SEARCH_SECONDS = 10.0
-
-
-def migrations() -> list[str]:
-    """The scripts that build the schema, oldest first. A released one never changes."""
-    scripts = sorted(
-        (files("sleeptime.store") / "migrations").iterdir(), key=lambda each: each.name
-    )
-    return [script.read_text("utf-8") for script in scripts]
 
 
 def literal(path: Path) -> str:
@@ -83,17 +77,23 @@ class Store:
                     "playbook.duckdb instead."
                 ) from error
             raise trouble(self.path, error) or damaged(self.path, "is damaged") from error
-        scripts = migrations()
-        if version > len(scripts):
+        try:
+            self._migrate(version)
+        except BaseException:
             self.close()
+            raise
+
+    def _migrate(self, version: int) -> None:
+        migrations = versions.migrations()
+        if version > len(migrations):
             raise UserError(f"{self.path} was written by a newer sleeptime. Upgrade to open it.")
-        if version < len(scripts):
+        if version < len(migrations):
             if version and self.path.parent.name != "backups":
                 self.copy(self.backup_path("before-migration"))
             with self.transaction():
-                for script in scripts[version:]:
-                    self.connection.execute(script)
-                self.set_note("schema", len(scripts))
+                for migration in migrations[version:]:
+                    versions.apply(self.connection, migration)
+                self.set_note("schema", len(migrations))
 
     def backup_path(self, kind: str) -> Path:
         """A name for a new backup."""
@@ -234,15 +234,32 @@ class Store:
             return load(connection, shape, sql, *values)
 
     def append(
-        self,
-        table: str,
-        rows: Iterable[Sequence[object]],
-        action: Literal["insert", "upsert"] = "insert",
+        self, table: str, rows: Iterable[Any], columns: str = "", *, upsert: bool = False
     ) -> None:
-        """Write whole rows in bulk."""
-        with self._connected() as connection, connection.appender(table, action=action) as appender:
+        """Write rows in bulk, by column name. Other columns keep their value, or get their default.
+
+        Rows are structs whose fields are named after columns, or tuples of values for `columns`,
+        which are separated by spaces. For structs, `columns` picks some of the fields.
+        """
+        names, rest = columns.split(), iter(rows)
+        with self._connected() as connection:
             self._check_epoch()
-            appender.append_rows(rows)
+            if (first := next(rest, None)) is None:
+                return
+            values: Iterable[Any] = chain([first], rest)
+            if isinstance(first, msgspec.Struct):
+                names = names or list(first.__struct_fields__)
+                picked = map(attrgetter(*names), values)
+                values = picked if len(names) > 1 else zip(picked)
+            names = names or list(self.tables()[table])[: len(first)]
+            action = "upsert" if upsert else "insert"
+            with connection.appender(table, columns=names, action=action) as appender:
+                appender.append_rows(values)
+
+    def tables(self) -> dict[str, dict[str, str]]:
+        """The type of each column of each table."""
+        with self._connected() as connection:
+            return tables(connection)
 
     def note(self, name: str, shape: type[T], default: T) -> T:
         """A small value that needs no table of its own. Notes never hold users' text."""
@@ -251,7 +268,9 @@ class Store:
 
     def set_note(self, name: str, value: object) -> None:
         """Keep a note."""
-        self.append("notes", [(name, msgspec.json.encode(value).decode())], "upsert")
+        self.append(
+            "notes", [(name, msgspec.json.encode(value).decode())], "name value", upsert=True
+        )
 
     def take(self, counter: str, count: int = 1) -> range:
         """The next numbers of a counter, which never goes back."""
@@ -274,3 +293,14 @@ def load(
     result = connection.execute(sql, values)
     names = [column[0] for column in result.description]
     return [msgspec.convert(dict(zip(names, row, strict=True)), shape) for row in result.fetchall()]
+
+
+def tables(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str, str]]:
+    """The type of each column of each table, on any connection."""
+    found: dict[str, dict[str, str]] = {}
+    for table, column, shape in connection.execute(
+        """SELECT table_name, column_name, data_type FROM duckdb_columns()
+        WHERE NOT internal AND database_name = current_database() ORDER BY column_index"""
+    ).fetchall():
+        found.setdefault(table, {})[column] = shape
+    return found

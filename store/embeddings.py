@@ -38,7 +38,8 @@ def keep(store: Store, embedded: Iterable[tuple[str, str, bytes]]) -> None:
         now = {(id, text): rest for id, text, *rest in store.rows(query, [row[0] for row in rows])}
         kept = [(id, *now[id, text], vector) for id, text, vector in rows if (id, text) in now]
         store.rows("DELETE FROM meanings WHERE bullet IN (FROM unnest(?))", [r[0] for r in kept])
-        store.append("meanings", [(id, digest, vector) for id, digest, _, vector in kept])
+        vectors = [(id, digest, vector) for id, digest, _, vector in kept]
+        store.append("meanings", vectors, "bullet digest vector")
         store.touch(project for _, _, project, _ in kept)
 
 

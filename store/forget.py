@@ -25,9 +25,10 @@ def tombstones(store: Store) -> list[Tombstone]:
 
 def bury(store: Store, tombstone: Tombstone, keys: Iterable[int]) -> None:
     """Record a tombstone, and the hashed events that are not to be read again."""
-    store.append("tombstones", [(tombstone.id, msgspec.json.encode(tombstone).decode())])
+    row = (tombstone.id, msgspec.json.encode(tombstone).decode())
+    store.append("tombstones", [row], "id tombstone")
     store.rows(f"DELETE FROM seen WHERE key {_ANY}", keys := list(keys))
-    store.append("seen", [(key, 0, tombstone.id) for key in keys])
+    store.append("seen", [(key, 0, tombstone.id) for key in keys], "key origin owner")
     store.rows(f"UPDATE seen SET owner = ? WHERE owner {_ANY}", tombstone.id, tombstone.sessions)
     store.ban = None
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from ..playbook.block import Artifact, Block
 from ..playbook.bullet import Bullet, Status
@@ -61,6 +61,7 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
                  _encode(d.before), _encode(d.after), undoes, _active(d.after) - _active(d.before))
                 for step, d in enumerate(done)
             ],
+            "change step at actor action reason item project before after undoes growth",
         )  # fmt: skip
         store.touch(b.project for d in done for b in (d.before, d.after) if isinstance(b, Bullet))
     return Change(number, now, actor, tuple(done), undoes, len(done))
@@ -124,8 +125,8 @@ def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> 
         items[delta.item.id] = delta.after
     if removed := [id for id, item in items.items() if item is None]:
         store.rows(f"DELETE {these}", removed)
-    width = sum(name not in _COUNTERS for name in shape.__struct_fields__)
-    store.append(table, [astuple(item)[:width] for item in items.values() if item], "upsert")
+    columns = " ".join(name for name in shape.__struct_fields__ if name not in _COUNTERS)
+    store.append(table, filter(None, items.values()), columns, upsert=True)
     if shape is not Bullet and not all(delta.before for delta in deltas):
         for label in store.column(
             f"SELECT label FROM {table} GROUP BY project, label HAVING count(*) > 1"

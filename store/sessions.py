@@ -7,7 +7,7 @@ from hashlib import blake2b
 from operator import attrgetter
 
 from msgspec import Struct
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from ..playbook.trace import Ending, Event, Kind, Session, Trace
 from .database import Store
@@ -15,9 +15,7 @@ from .database import Store
 CONTEXT = 1000
 """How many events from before a session was resumed come with its trace."""
 
-_COLUMNS = attrgetter(
-    "session", "kind", "text", "tool", "shell", "call", "ending", "exit_code", "at"
-)
+_EVENT_COLUMNS = "session kind text tool shell call ending exit_code at"
 _KINDS = {kind.value: kind for kind in Kind}
 _ENDINGS = {ending.value: ending for ending in Ending}
 
@@ -80,7 +78,7 @@ def sessions(store: Store, ids: Iterable[str]) -> dict[str, StoredSession]:
 
 def put_sessions(store: Store, changed: Iterable[StoredSession]) -> None:
     """Add or replace sessions."""
-    store.append("sessions", map(astuple, changed), "upsert")
+    store.append("sessions", changed, upsert=True)
 
 
 def seen(store: Store, keys: list[int]) -> dict[int, int]:
@@ -91,8 +89,11 @@ def seen(store: Store, keys: list[int]) -> dict[int, int]:
 def add_events(store: Store, events: Sequence[tuple[int, int, int, Event]], now: float) -> None:
     """Store events, each given with its key's hash, its session's origin and its `seq`."""
     owner = cache(identity)
-    store.append("seen", [(key, origin, owner(event.session)) for key, origin, _, event in events])
-    store.append("events", [(*_COLUMNS(event), seq, now) for _, _, seq, event in events])
+    hashes = [(key, origin, owner(event.session)) for key, origin, _, event in events]
+    store.append("seen", hashes, "key origin owner")
+    values = attrgetter(*_EVENT_COLUMNS.split())
+    rows = [(*values(event), seq, now) for _, _, seq, event in events]
+    store.append("events", rows, f"{_EVENT_COLUMNS} seq stored")
 
 
 def unread(store: Store, session: StoredSession) -> StoredSession:

@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from msgspec import Struct
-from msgspec.structs import astuple
 
 from ..playbook.reading import Position
 from .database import Store
@@ -36,7 +35,7 @@ def sources(store: Store) -> list[Source]:
 
 def put_sources(store: Store, changed: Iterable[Source]) -> None:
     """Add or replace sources."""
-    store.append("sources", map(astuple, changed), "upsert")
+    store.append("sources", changed, upsert=True)
 
 
 def stamps(store: Store, paths: list[str]) -> dict[str, str]:
@@ -57,7 +56,7 @@ def troubled(store: Store) -> list[File]:
 
 def put_files(store: Store, changed: Iterable[File]) -> None:
     """Record positions. Call it in the transaction that stores the files' events."""
-    store.append("files", map(astuple, changed), "upsert")
+    store.append("files", changed, upsert=True)
 
 
 def rewind(store: Store, paths: list[str]) -> None:

@@ -33,7 +33,7 @@ class Size(Struct, frozen=True):
 def add_failures(store: Store, failures: Sequence[Failed]) -> None:
     """Record failed calls. Only a hash of each error is kept."""
     rows = [(f.session, f.event, identity(f.error) if f.error else 0, f.at) for f in failures]
-    store.append("failures", rows)
+    store.append("failures", rows, "session event error at")
 
 
 def failures(store: Store) -> list[Failures]:
@@ -42,7 +42,8 @@ def failures(store: Store) -> list[Failures]:
     return store.load(
         Failures,
         f"""WITH calls AS (
-            SELECT project, origin, error, "at" FROM (SELECT DISTINCT * FROM failures)
+            SELECT project, origin, error, "at"
+            FROM (SELECT DISTINCT session, event, error, "at" FROM failures)
             JOIN sessions ON session = id WHERE "at" > 0
         ), firsts AS (
             SELECT project, error, arg_min(origin, "at") AS first FROM calls

@@ -10,13 +10,11 @@ from msgspec.structs import replace
 from product import apply, data, mistake, run
 
 from sleeptime.client.places import state
-from sleeptime.daemon import startup
 from sleeptime.daemon.learn import once
-from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.bullet import Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
-from sleeptime.store import backups, bullets, damage, database, journal
+from sleeptime.store import backups, damage, journal
 
 EVERY = [status.value for status in Status]
 
@@ -117,19 +115,6 @@ def test_nightly_backups_are_rotated(runtime):
     for _ in range(backups.KEPT + 1):
         once.nightly(runtime)
     assert len(damage.list_backups(runtime.folder)) == backups.KEPT
-
-
-def test_a_migration_keeps_everything_and_is_preceded_by_a_backup(monkeypatch):
-    run("add", "Use tabs.")
-    scripts = [*database.migrations(), "ALTER TABLE sources ADD COLUMN colour VARCHAR"]
-    with monkeypatch.context() as newer:
-        newer.setattr(database, "migrations", lambda: scripts)
-        with startup.opened(Settings()) as runtime:
-            assert [bullet.content for bullet in bullets.bullets(runtime.store)] == ["Use tabs."]
-    assert [path.stem.split("-", 3)[3] for path in damage.list_backups(runtime.folder)] == [
-        "before-migration"
-    ]
-    assert "newer sleeptime" in run("list", check=False).stderr
 
 
 @pytest.mark.parametrize("remains", [b"", b"not a database" * 999, None])

@@ -1,6 +1,7 @@
 """Steps that faults/test_kills.py kills. Each can be run again, as a user would after a crash."""
 
 import sys
+from pathlib import Path
 
 from sleeptime.daemon import api, startup
 from sleeptime.daemon.compact import compaction
@@ -9,7 +10,7 @@ from sleeptime.daemon.ingest import following, scan
 from sleeptime.daemon.learn import once
 from sleeptime.daemon.reflect import reflection
 from sleeptime.daemon.settings import Settings
-from sleeptime.store import database
+from sleeptime.store import database, versions
 
 MARKER = "zebrafrog"
 # It doubles a table's rows if it runs twice, and loses them if it runs by half.
@@ -20,8 +21,10 @@ MIGRATION = """
 
 def arrange(step, setattr):
     """Many small transactions, bytes that can be searched, and no models to wait for."""
-    scripts = [*database.migrations(), *[MIGRATION] * (step == "migration")]
-    setattr(database, "migrations", lambda: scripts)
+    if step == "migration":
+        (script := Path.home() / "999-test.sql").write_text(MIGRATION)
+        migrations = [*versions.migrations(), [script]]
+        setattr(versions, "migrations", lambda: migrations)
     setattr(database, "CONFIG", database.CONFIG | {"force_compression": "uncompressed"})
     setattr(scan, "BATCH", 40)
     setattr(reflection, "BATCH", 100)

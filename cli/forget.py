@@ -46,7 +46,7 @@ def forget(
         chosen = perform("about", topic=about)
         bullet, session = (*bullet, *chosen["bullets"]), (*session, *chosen["sessions"])
         note("A topic selects what is stored now, by meaning. New logs can teach it again.")
-        if not (bullet or session or chosen["lines"] or chosen["files"]):
+        if not (bullet or session or chosen["lines"] or chosen["files"] or chosen["mentions"]):
             raise click.ClickException("Nothing stored is about that. Try `--text`.")
     what = {
         "bullet": bullet,
@@ -54,7 +54,7 @@ def forget(
         "project": project,
         "source": source or "",
         "text": sys.stdin.read() if text == "-" else text,
-        "topic": bool(about),
+        "topic": about,
         "lines": chosen["lines"],
         "files": chosen["files"],
     }

@@ -14,12 +14,12 @@ from .runtime import Runtime
 def when_due(runtime: Runtime) -> float:
     """Do it if it is due, or came due while the daemon was off. Returns when to look again."""
     store, when = runtime.store, trigger("nightly_schedule", runtime.settings.nightly_schedule)
-    last = store.note("nightly", float, math.inf)
+    last = store.state().nightly or math.inf
     if last > time.time():  # the first start, or the clock has been set back
-        store.set_note("nightly", last := time.time())
+        store.set_state(nightly=(last := time.time()))
     elif (due := due_after(when, last)) <= time.time():
         nightly(runtime, due)
-        store.set_note("nightly", last := time.time())
+        store.set_state(nightly=(last := time.time()))
     return min(due_after(when, last), time.time() + 86400)
 
 

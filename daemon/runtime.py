@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
-from msgspec import Struct
 
 from ..client.places import state
 from ..playbook.errors import UserError
-from ..store import sessions
+from ..store import health, sessions
 from ..store.damage import damaged
 from ..store.database import StaleWrite, Store
+from ..store.health import Health
 from ..store.lock import OwnedLock
 from . import projects
 from .errors import explain
@@ -26,14 +26,6 @@ from .wakeups import Wakeup
 from .workers import Workers
 
 T = TypeVar("T")
-
-
-class Health(Struct, frozen=True):
-    """How a job has been doing."""
-
-    succeeded: float | None = None
-    problem: str = ""
-    """Why its last run failed or waits. Empty after a success."""
 
 
 def private_folder() -> Path:
@@ -67,7 +59,7 @@ class Runtime:
             self.store = Store(self.folder / "live.duckdb")
             self.places = sessions.places(self.store)
             # Kept here too, since a full or damaged store cannot record that it is.
-            self._health = self.store.note("health", dict[str, Health], {})
+            self._health = health.of_jobs(self.store)
         except BaseException:
             self._store_lock.release()
             raise
@@ -129,10 +121,10 @@ class Runtime:
 
     def health(self) -> dict[str, Health]:
         """How each job that has ever run is doing."""
-        health = self._health
-        told = {"", *(each.problem for each in health.values())}
-        return health | {
-            name: Health(health.get(name, Health()).succeeded, problem)
+        known = self._health
+        told = {"", *(each.problem for each in known.values())}
+        return known | {
+            name: Health(known.get(name, Health()).succeeded, problem)
             for name, problem in (self.failing | {"database": self.store.damage}).items()
             if problem not in told
         }
@@ -149,7 +141,7 @@ class Runtime:
                     self._record(name, Health(old.succeeded, explain(error)))
             raise
 
-    def _record(self, name: str, health: Health) -> None:
+    def _record(self, name: str, latest: Health) -> None:
         with self.store.lock:
-            self._health = self._health | {name: health}
-            self.store.set_note("health", self._health)
+            self._health = self._health | {name: latest}
+            health.put(self.store, self._health)

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from contextlib import closing, contextmanager, suppress
 
 from ..store import snapshot
-from .forget import tombstones
+from .forget import rebuild, tombstones
 from .publish.publishing import publish
 from .runtime import Runtime
 from .settings import Settings
@@ -19,18 +19,18 @@ def opened(settings: Settings, *, wait: float = -1) -> Generator[Runtime]:
 
 
 def recover(runtime: Runtime) -> None:
-    """Finish an interrupted `forget` or publish."""
+    """Finish an interrupted `forget` or publish, and redact what older rules let through."""
     tombstones.catch_up(runtime, runtime.store)
     # A full disk or a bad backup must not keep `status` from saying so, or `restore` out.
     with suppress(Exception):
-        tombstones.finish(runtime)
+        rebuild.finish(runtime)
     with suppress(Exception):
         publish(runtime)
 
 
 def repair(runtime: Runtime) -> None:
     """Retry what `recover` could not finish, and replace a snapshot that will not open."""
-    tombstones.finish(runtime)
+    rebuild.finish(runtime)
     publish(runtime)
     try:
         with snapshot.opened(runtime.snapshot) as published:

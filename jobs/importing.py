@@ -79,6 +79,7 @@ def renumbered(bullets: Sequence[Bullet], ids: Sequence[str]) -> list[Bullet]:
             merged_into=ours[bullet.merged_into]
             if bullet.merged_into and (bullet.merged_into, bullet.project) in roots
             else "",
+            superseded_by=ours.get(bullet.superseded_by, "") if bullet.superseded_by else "",
             conflicts=tuple(ours[other] for other in bullet.conflicts if other in ours),
             imported_helpful=max(0, bullet.helpful - helpful[bullet.id]),
             imported_harmful=max(0, bullet.harmful - harmful[bullet.id]),

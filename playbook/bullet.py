@@ -67,6 +67,8 @@ class Bullet(Struct, frozen=True, gc=False):
     """What a call that follows the advice contains."""
     merged_into: str = ""
     """The bullet that took this one's place. This id stays as its alias and feeds its counters."""
+    superseded_by: str = ""
+    """The bullet that corrected this one, and so retired it. Forgetting that one takes it back."""
     conflicts: tuple[str, ...] = ()
     """Bullets that say the opposite. Agents never get both sides."""
     imported_helpful: int = 0

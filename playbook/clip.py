@@ -1,6 +1,11 @@
 """Shortening text."""
 
+import re
+
 MARK = "\n[...]\n"
+
+CUT = re.compile(r"(?:\\n|\s)?\[\.\.\.\](?:\\n|\s)?|…")
+"""Where a text was shortened: the mark as it is, inside JSON or on one line, or an ellipsis."""
 
 
 def clip(text: str, limit: int) -> str:

@@ -16,7 +16,8 @@ _ANY = "IN (FROM unnest(?::BIGINT[]))"
 _TEXTS = """(
     SELECT name, line, text, vector FROM passages JOIN documents ON document = id
     WHERE project = $1
-    UNION ALL SELECT label, 1, rtrim(value, chr(10)), NULL FROM artifacts WHERE project = $1
+    UNION ALL SELECT label, 1, rtrim(value, chr(10)), NULL FROM blocks
+    WHERE kind = 'artifact' AND project = $1
 )"""
 
 
@@ -108,7 +109,7 @@ def files(store: Store, project: str, name: str | None = None) -> list[File]:
     """A project's artifacts and readable files, or the one with a name."""
     query = """FROM (
         SELECT label AS name, len(string_split(rtrim(value, chr(10)), chr(10))) AS lines,
-            true AS artifact FROM artifacts WHERE project = $1
+            true AS artifact FROM blocks WHERE kind = 'artifact' AND project = $1
         UNION ALL SELECT name, lines, false FROM documents WHERE project = $1 AND problem = ''
     ) WHERE $2::VARCHAR IS NULL OR name = $2 ORDER BY artifact DESC, name"""
     return store.load(File, query, project, name)

@@ -3,7 +3,7 @@
 import shutil
 import time
 from collections.abc import Generator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
@@ -16,8 +16,8 @@ from .versions import migrations
 KEPT = 3
 """Automatic backups of each kind."""
 
-_FACTS = ["spend", "past spend", "managed files"]
-"""Notes about the world outside, which a restore does not take back."""
+_NOT_RESTORED = ("spend", "managed_files")
+"""Tables about the world outside, which a restore does not take back."""
 
 
 def rebuild(store: Store) -> None:
@@ -42,9 +42,7 @@ def restore(store: Store, backup: Path) -> None:
     """Swap a database for a backup. Ids that were given out since then stay used."""
     with store.lock:
         try:
-            counters = store.rows("SELECT name, value::BIGINT FROM notes WHERE name LIKE 'last %'")
-            facts = store.rows("FROM notes WHERE name IN (FROM unnest(?))", _FACTS)
-            fresh = _staged(backup, store.path, dict(counters), dict(facts))
+            fresh = _staged(backup, store.path, _Carried(store))
             back_up(store, "before-restore")
         except (duckdb.Error, Damaged) as error:
             if not isinstance(trouble(store.path, error) or error, Damaged):
@@ -61,7 +59,7 @@ def restore(store: Store, backup: Path) -> None:
 
 def recover(live: Path, backup: Path) -> None:
     """Put a backup in the place of a damaged database, which is set aside."""
-    fresh = _staged(backup, live, None, {})
+    fresh = _staged(backup, live, None)
     aside = live.parent / f"damaged-{time.strftime('%Y%m%d-%H%M%S')}"
     aside.mkdir(exist_ok=True)
     for path in live.parent.glob(f"{live.name}*"):
@@ -77,30 +75,52 @@ def reading(path: Path) -> Generator[duckdb.DuckDBPyConnection]:
         yield connection
 
 
-def _staged(
-    backup: Path, live: Path, counters: dict[str, int] | None, facts: dict[str, str]
-) -> Path:
-    """A copy of a backup beside the live file. Copying reads every row, so damage shows now."""
+class _Carried:
+    """What a restore carries over from the live database."""
+
+    def __init__(self, live: Store) -> None:
+        self.counters = live.rows("SELECT name, last FROM counters")
+        self.rows = {table: live.rows(f"FROM {table}") for table in _NOT_RESTORED}
+        self.columns = live.tables()
+
+    def write(self, restored: Store) -> None:
+        for name, last in self.counters:
+            restored.rows(
+                """INSERT INTO counters (name, last) VALUES (?, ?)
+                ON CONFLICT DO UPDATE SET last = greatest(last, excluded.last)""",
+                name,
+                last,
+            )
+        for table, rows in self.rows.items():
+            restored.rows(f"DELETE FROM {table}")
+            restored.append(table, rows, " ".join(self.columns[table]))
+
+
+def _staged(backup: Path, live: Path, carried: _Carried | None) -> Path:
+    """A migrated copy of a backup, beside the live file. Copying it shows any damage."""
     fresh = live.with_suffix(".fresh")
     for leftover in live.parent.glob(f"{fresh.name}*"):
         leftover.unlink()
     try:
         with reading(backup) as connection:
-            notes = dict(connection.execute("FROM notes").fetchall())
+            notes = dict(connection.execute("SELECT name, value FROM notes").fetchall())
             if int(notes["schema"]) > len(migrations()):
                 raise UserError(
                     f"{backup} was written by a newer sleeptime. Upgrade to restore it."
                 )
-            if counters is None:  # how many ids the lost database gave out, nobody knows
-                counters = {n: int(v) + 10_000 for n, v in notes.items() if n.startswith("last ")}
             connection.execute(
                 f"ATTACH {literal(fresh)} AS fresh; COPY FROM DATABASE copy TO fresh"
             )
-            news = {name: str(max(n, int(notes.get(name, 0)))) for name, n in counters.items()}
-            for note in (news | facts | {"unpublished": "true"}).items():
-                connection.execute("INSERT OR REPLACE INTO fresh.notes VALUES (?, ?)", note)
             connection.execute("CHECKPOINT fresh")
-    except (duckdb.Error, KeyError) as error:
+        with closing(Store(fresh, migrate=False)) as restored:
+            restored.migrate()
+            if carried:
+                carried.write(restored)
+            else:  # how many ids the lost database gave out, nobody knows
+                restored.rows("UPDATE counters SET last = last + 10000")
+            restored.set_state(unpublished=True)
+            restored.rows("CHECKPOINT")
+    except (duckdb.Error, Damaged, KeyError) as error:
         fresh.unlink(missing_ok=True)
         if (disk := trouble(live, error)) and not isinstance(disk, Damaged):
             raise disk from error

@@ -11,31 +11,31 @@ from typing import TypeVar
 
 import msgspec
 
-from ..playbook.block import Artifact, Block
+from ..playbook.block import Block
 from ..playbook.delta import Delta
+from . import items
 from .database import Store
 from .sessions import identity
 
 B = TypeVar("B", bound=Block)
 
-_TABLES: dict[type[Block], str] = {Block: "blocks", Artifact: "artifacts"}
 _JOURNALLED = "FROM journal WHERE NOT starts_with(item, 'st-')"
 
 
 def every(store: Store, shape: type[B]) -> list[B]:
     """The blocks or the artifacts of every project."""
-    return store.load(shape, f"FROM {_TABLES[shape]} ORDER BY project NULLS FIRST, label")
+    return store.load(shape, f"FROM {items.rows_of(shape)} ORDER BY project NULLS FIRST, label")
 
 
 def of_project(store: Store, shape: type[B], project: str | None) -> list[B]:
     """One project's own, or with None the global ones."""
-    query = f"FROM {_TABLES[shape]} WHERE project IS NOT DISTINCT FROM ? ORDER BY label"
+    query = f"FROM {items.rows_of(shape)} WHERE project IS NOT DISTINCT FROM ? ORDER BY label"
     return store.load(shape, query, project)
 
 
 def labelled(store: Store, shape: type[B], project: str | None, label: str) -> B | None:
     """A project's own with a label."""
-    query = f"FROM {_TABLES[shape]} WHERE project IS NOT DISTINCT FROM ? AND label = ?"
+    query = f"FROM {items.rows_of(shape)} WHERE project IS NOT DISTINCT FROM ? AND label = ?"
     return next(iter(store.load(shape, query, project, label)), None)
 
 
@@ -107,10 +107,8 @@ def rewrite(store: Store, id: str, history: dict[int, Delta]) -> None:
         id,
         list(history),
     )
-    sides = [
-        [item and msgspec.json.encode(item).decode() for item in items]
-        for items in ([d.before for d in history.values()], [d.after for d in history.values()])
-    ]
+    deltas = history.values()
+    sides = [items.encode(d.before) for d in deltas], [items.encode(d.after) for d in deltas]
     store.rows(
         """UPDATE journal SET before = earlier, after = later FROM (
             SELECT unnest(?::BIGINT[]) AS number, unnest(?::VARCHAR[]) AS earlier,
@@ -121,7 +119,6 @@ def rewrite(store: Store, id: str, history: dict[int, Delta]) -> None:
         id,
     )
     if isinstance(last := history[max(history)].after if history else None, Block):
-        store.append(_TABLES[type(last)], [last], upsert=True)
+        items.put(store, type(last), [last])
     else:
-        for table in _TABLES.values():
-            store.rows(f"DELETE FROM {table} WHERE id = ?", id)
+        store.rows("DELETE FROM blocks WHERE id = ?", id)

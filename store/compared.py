@@ -22,3 +22,15 @@ def mark(store: Store, ids: list[str]) -> None:
             SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}""",
             ids,
         )
+
+
+def compacted(store: Store) -> set[int]:
+    """The fingerprints of the playbooks as they were after their last compaction."""
+    return set(store.column("SELECT fingerprint FROM compacted"))
+
+
+def set_compacted(store: Store, fingerprints: list[int]) -> None:
+    """Replace what `compacted` gives."""
+    with store.transaction():
+        store.rows("DELETE FROM compacted")
+        store.append("compacted", zip(fingerprints), "fingerprint")

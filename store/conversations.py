@@ -65,3 +65,15 @@ def noted(store: Store) -> dict[str, int]:
 def note(store: Store, marks: dict[str, int]) -> None:
     """Move some of those marks."""
     store.append("noted", marks.items(), "session seq", upsert=True)
+
+
+def recaps(store: Store) -> dict[str, int]:
+    """For each block of recent work, a hash of what it was last written from."""
+    return dict(store.rows("SELECT block, digest FROM recaps"))
+
+
+def set_recaps(store: Store, digests: dict[str, int]) -> None:
+    """Replace what `recaps` gives."""
+    with store.transaction():
+        store.rows("DELETE FROM recaps")
+        store.append("recaps", digests.items(), "block digest")

@@ -1,12 +1,12 @@
 """The live database: one connection, shared by threads, and its migrations."""
 
 import threading
-from collections.abc import Generator, Iterable
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import chain
 from operator import attrgetter
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import duckdb
 import msgspec
@@ -26,6 +26,7 @@ CONFIG: dict[str, Any] = {
     "python_enable_replacements": False,
 }
 SEARCH_SECONDS = 10.0
+PAGE = 20_000
 
 
 def literal(path: Path) -> str:
@@ -40,11 +41,30 @@ class StaleWrite(UserError):
         super().__init__("Another change overtook this work. It will be done again.")
 
 
+class State(msgspec.Struct, frozen=True):
+    """The single row of the `state` table."""
+
+    unpublished: bool
+    """The playbook has changed since the snapshot was written."""
+    erasing: bool
+    """A `forget` has deleted rows, and the files that held them are not all rebuilt yet."""
+    redacting: bool
+    """Likewise after stored text was redacted again."""
+    sources_chosen: bool
+    """The user has attached or detached logs, so none are looked for."""
+    visited: float
+    """When the dashboard was last opened, or 0."""
+    nightly: float | None
+    """When the nightly job last ran."""
+
+
 class Store:
     """The database. The other modules of this folder hold its queries."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, migrate: bool = True) -> None:
+        """Open a database. With `migrate`, an older one is backed up and brought up to date."""
         self.path = path
+        self._migrates = migrate
         self.lock = OwnedLock()
         self.changed: set[str | None] = set()
         """The projects whose playbook has changed since it was last published."""
@@ -59,7 +79,7 @@ class Store:
         self.open()
 
     def open(self) -> None:
-        """Connect, and bring the schema up to date."""
+        """Connect, at first or after `close`."""
         self.ban, self._closed, self._suspect = None, False, False
         try:
             # A crash must not leave half a header, which would pass for damage.
@@ -68,8 +88,7 @@ class Store:
                 duckdb.connect(blank, config=CONFIG).close()
                 blank.replace(self.path)
             self.connection = duckdb.connect(self.path, config=CONFIG)
-            fresh = not self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = 'notes'")
-            version = 0 if fresh else self.note("schema", int, 0)
+            version = self.version("schema")
         except duckdb.Error as error:
             if "lock on file" in str(error):
                 raise UserError(
@@ -78,22 +97,26 @@ class Store:
                 ) from error
             raise trouble(self.path, error) or damaged(self.path, "is damaged") from error
         try:
-            self._migrate(version)
+            if self._migrates:
+                if 0 < version < len(versions.migrations()):
+                    self.copy(self.backup_path("before-migration"))
+                self.migrate()
         except BaseException:
             self.close()
             raise
 
-    def _migrate(self, version: int) -> None:
-        migrations = versions.migrations()
+    def migrate(self) -> None:
+        """Apply the missing migrations, all or none."""
+        version, migrations = self.version("schema"), versions.migrations()
         if version > len(migrations):
             raise UserError(f"{self.path} was written by a newer sleeptime. Upgrade to open it.")
         if version < len(migrations):
-            if version and self.path.parent.name != "backups":
-                self.copy(self.backup_path("before-migration"))
             with self.transaction():
                 for migration in migrations[version:]:
                     versions.apply(self.connection, migration)
-                self.set_note("schema", len(migrations))
+                self.set_version("schema", len(migrations))
+                if not version:
+                    self.set_version("redaction", versions.REDACTION)
 
     def backup_path(self, kind: str) -> Path:
         """A name for a new backup."""
@@ -236,9 +259,9 @@ class Store:
     def append(
         self, table: str, rows: Iterable[Any], columns: str = "", *, upsert: bool = False
     ) -> None:
-        """Write rows in bulk, by column name. Other columns keep their value, or get their default.
+        """Write rows in bulk, by column name. Other columns keep their value or their default.
 
-        Rows are structs whose fields are named after columns, or tuples of values for `columns`,
+        Rows are structs, whose fields name their columns, or tuples of values for `columns`,
         which are separated by spaces. For structs, `columns` picks some of the fields.
         """
         names, rest = columns.split(), iter(rows)
@@ -251,7 +274,8 @@ class Store:
                 names = names or list(first.__struct_fields__)
                 picked = map(attrgetter(*names), values)
                 values = picked if len(names) > 1 else zip(picked)
-            names = names or list(self.tables()[table])[: len(first)]
+            elif not names:  # unnamed values fill the table's first columns
+                names = list(self.tables()[table])[: len(first)]
             action = "upsert" if upsert else "insert"
             with connection.appender(table, columns=names, action=action) as appender:
                 appender.append_rows(values)
@@ -261,29 +285,45 @@ class Store:
         with self._connected() as connection:
             return tables(connection)
 
-    def note(self, name: str, shape: type[T], default: T) -> T:
-        """A small value that needs no table of its own. Notes never hold users' text."""
-        found = self.column("SELECT value FROM notes WHERE name = ?", name)
-        return msgspec.json.decode(found[0], type=shape) if found else default
+    def pages(self, table: str, expression: str) -> Iterator[list[tuple[Any, ...]]]:
+        """Each row's id with the value of an expression, a bounded number at a time."""
+        # A transaction's own new rows have huge ids, so the ranges follow the ids that exist.
+        for page in self.column(f"SELECT DISTINCT rowid // {PAGE} FROM {table}"):
+            query = f"SELECT rowid, {expression} FROM {table} WHERE rowid BETWEEN ? AND ?"
+            yield self.rows(query, page * PAGE, (page + 1) * PAGE - 1)
 
-    def set_note(self, name: str, value: object) -> None:
-        """Keep a note."""
-        self.append(
-            "notes", [(name, msgspec.json.encode(value).decode())], "name value", upsert=True
-        )
+    def version(self, of: Literal["schema", "redaction"]) -> int:
+        """A version number, or 0. Every release looks for these in the `notes` table."""
+        if not self.rows("FROM duckdb_tables() WHERE table_name = 'notes'"):
+            return 0
+        return max(self.column("SELECT value::INT FROM notes WHERE name = ?", of), default=0)
+
+    def set_version(self, of: Literal["schema", "redaction"], number: int) -> None:
+        """Record a version number."""
+        self.append("notes", [(of, str(number))], "name value", upsert=True)
+
+    def state(self) -> State:
+        """The flags and times that need no table of their own."""
+        return self.load(State, "FROM state")[0]
+
+    def set_state(self, **fields: bool | float) -> None:
+        """Change some fields of `State`."""
+        with self.transaction():
+            settings = ", ".join(f"{name} = ?" for name in fields)
+            self.rows(f"UPDATE state SET {settings}", *fields.values())
 
     def take(self, counter: str, count: int = 1) -> range:
         """The next numbers of a counter, which never goes back."""
         with self.transaction():
-            last = self.note(f"last {counter}", int, 0)
-            self.set_note(f"last {counter}", last + count)
+            last = max(self.column("SELECT last FROM counters WHERE name = ?", counter), default=0)
+            self.append("counters", [(counter, last + count)], "name last", upsert=True)
         return range(last + 1, last + count + 1)
 
     def touch(self, projects: Iterable[str | None]) -> None:
         """Mark playbooks as due for publishing, in a way that survives a crash."""
         if due := set(projects):
             self.changed |= due
-            self.set_note("unpublished", True)
+            self.set_state(unpublished=True)
 
 
 def load(

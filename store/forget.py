@@ -1,14 +1,15 @@
-"""The queries that `forget` needs. They find their tables by column, so none is overlooked."""
+"""The queries that `forget` needs. store/tables.py declares what it does with each table."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import duckdb
 import msgspec
 
 from ..playbook.evidence import Evidence
 from ..playbook.tombstone import FORGOTTEN, Ban, Tombstone
-from .database import Store
+from .database import Store, tables
 from .sessions import StoredSession, identity
+from .tables import TABLES, WithBullet, WithSession, WithText, WithWording
 
 _ANY = "IN (FROM unnest(?))"
 
@@ -23,7 +24,7 @@ def tombstones(store: Store) -> list[Tombstone]:
     return sorted(found, key=lambda each: each.at)
 
 
-def bury(store: Store, tombstone: Tombstone, keys: Iterable[int]) -> None:
+def add_tombstone(store: Store, tombstone: Tombstone, keys: Iterable[int]) -> None:
     """Record a tombstone, and the hashed events that are not to be read again."""
     row = (tombstone.id, msgspec.json.encode(tombstone).decode())
     store.append("tombstones", [row], "id tombstone")
@@ -65,17 +66,22 @@ def said_by_users(store: Store) -> list[tuple[str, str]]:
     return store.rows("SELECT DISTINCT session, text[:1000] FROM events WHERE kind = 'user'")
 
 
-def rows_holding(store: Store, table: str, banned: Ban) -> list[int]:
-    """The row ids of a table's rows that hold forgotten text in any column."""
+def around_cuts(store: Store) -> list[str]:
+    """The few characters on both sides of each place where a stored text was clipped."""
+    return store.column(
+        r"""SELECT DISTINCT unnest(regexp_extract_all(text, '(?s).{0,32}\[\.\.\.\].{0,32}'))
+        FROM (SELECT text FROM events UNION ALL SELECT quote FROM evidence)
+        WHERE contains(text, '[...]')"""
+    )
+
+
+def rows_holding(store: Store, table: str, banned: Ban, *columns: str) -> list[int]:
+    """The row ids of a table's rows that hold forgotten text in some columns, or in any."""
     if not banned.has_text:
         return []
-    text = "concat_ws(chr(0), " + ", ".join(_text_columns(store.connection)[table]) + ")"
     found: list[int] = []
-    # A transaction's own new rows have huge ids, so the ranges follow the ids that exist.
-    for page in store.column(f"SELECT DISTINCT rowid // 20000 FROM {table}"):
-        span = (page * 20000, page * 20000 + 19999)
-        rows = store.rows(f"SELECT rowid, {text} FROM {table} WHERE rowid BETWEEN ? AND ?", *span)
-        found += [rows[place][0] for place in banned.found_in([row[1] for row in rows])]
+    for rows in store.pages(table, _as_text(store.tables()[table], columns)):
+        found += [rows[place][0] for place in banned.found_in([text for _, text in rows])]
     return found
 
 
@@ -86,14 +92,12 @@ def ids_holding(store: Store, table: str, banned: Ban) -> set[str]:
 
 
 def drop_sessions(store: Store, gone: list[StoredSession]) -> int:
-    """Remove sessions from every table but `evidence`, and count their events."""
+    """Delete sessions and all that is declared to go with them, and count their events."""
     ids = [session.id for session in gone]
     (events,) = store.column(f"SELECT count(*) FROM events WHERE session {_ANY}", ids)
-    for table in set(_tables_with(store, "session")) - {"evidence"}:
-        store.rows(f"DELETE FROM {table} WHERE session {_ANY}", ids)
-    store.rows(f"DELETE FROM sessions WHERE id {_ANY}", ids)
+    _delete_declared(store, WithSession, ids)
     # Should such a file grow, it is parsed from its start, where its sessions name their project.
-    # A session records only its first file, so that goes for every file of the same format.
+    # Copies that release 0.1.0 read are not on record, so that goes for all of the same format.
     alike = f"format IN (SELECT format FROM files WHERE path {_ANY})"
     store.rows(f"UPDATE files SET state = '' WHERE {alike}", [session.path for session in gone])
     return events
@@ -115,7 +119,7 @@ def blank_events(store: Store, rows: list[int], cited: Iterable[Cited]) -> set[C
     return set(blanked)
 
 
-def every_sighting(store: Store) -> dict[int, Evidence]:
+def every_evidence(store: Store) -> dict[int, Evidence]:
     """All evidence, by row id."""
     rows = store.column("SELECT rowid FROM evidence ORDER BY rowid")
     return dict(zip(rows, store.load(Evidence, "FROM evidence ORDER BY rowid"), strict=True))
@@ -139,15 +143,23 @@ def blank_quotes(store: Store, rows: Iterable[int]) -> None:
     store.rows(f"UPDATE evidence SET quote = ? WHERE rowid {_ANY}", FORGOTTEN, list(rows))
 
 
+def drop_text(store: Store, banned: Ban, topic: Ban) -> None:
+    """Delete the rows that hold forgotten text or name a topic, where that is declared."""
+    for table, declared in TABLES.items():
+        if WithText() in declared.forget:
+            naming = rows_holding(store, table, topic, *declared.text)
+            drop_rows(store, table, rows_holding(store, table, banned) + naming)
+
+
 def drop_bullets(store: Store, gone: list[str], reworded: list[str], kept: list[str]) -> None:
     """Remove bullets with their history. The last two groups are about to be written again."""
-    for table in _tables_with(store, "bullet"):
-        store.rows(f"DELETE FROM {table} WHERE bullet {_ANY}", gone + reworded * (table != "votes"))
+    _delete_declared(store, WithBullet, gone)
+    _delete_declared(store, WithWording, reworded)
     store.rows(f"DELETE FROM bullets WHERE id {_ANY}", gone + reworded + kept)
     store.rows(f"DELETE FROM journal WHERE item {_ANY}", gone + reworded + kept)
 
 
-def drop_history(store: Store, tombstone: Tombstone, banned: Ban) -> None:
+def drop_history(store: Store, tombstone: Tombstone, banned: Ban, topic: Ban) -> None:
     """Remove the journal's other traces: old wordings, and items that no longer exist."""
     projects = store.column("SELECT DISTINCT project FROM journal WHERE project NOT NULL")
     store.rows(
@@ -160,36 +172,48 @@ def drop_history(store: Store, tombstone: Tombstone, banned: Ban) -> None:
         )""",
         rows_holding(store, "journal", banned),
         [project for project in projects if identity(project) in tombstone.projects],
-        tombstone.bullets,
+        [*tombstone.bullets, *_history_naming(store, topic)],
     )
 
 
 def remains(connection: duckdb.DuckDBPyConnection, needles: list[str]) -> Iterator[str]:
     """The tables in which any of some lower-case texts still stands."""
-    for table, columns in _text_columns(connection).items():
-        text = f"lower(concat_ws(chr(0), {', '.join(columns)}))"
-        query = f"FROM {table} WHERE {' OR '.join([f'contains({text}, ?)'] * len(needles))} LIMIT 1"
-        if connection.execute(query, needles).fetchall():
+    for table, columns in tables(connection).items():
+        found = " OR ".join([f"contains(lower({_as_text(columns)}), ?)"] * len(needles))
+        if connection.execute(f"FROM {table} WHERE {found} LIMIT 1", needles).fetchall():
             yield table
 
 
-def _tables_with(store: Store, column: str) -> list[str]:
-    query = "SELECT table_name FROM duckdb_columns() WHERE column_name = ? AND NOT internal"
-    return store.column(query, column)
+def bullets_among(connection: duckdb.DuckDBPyConnection, ids: list[str]) -> list[str]:
+    """Those of some bullets that a database still has."""
+    found = connection.execute(f"SELECT id FROM bullets WHERE id {_ANY}", [ids]).fetchall()
+    return [id for (id,) in found]
 
 
-def _text_columns(connection: duckdb.DuckDBPyConnection) -> dict[str, list[str]]:
-    """For each table, an expression for each column that holds text."""
-    as_text = {
+def _delete_declared(store: Store, kind: type[WithSession | WithBullet], ids: list[str]) -> None:
+    for table, declared in TABLES.items():
+        for rule in declared.forget:
+            if ids and isinstance(rule, kind):
+                store.rows(f'DELETE FROM {table} WHERE "{rule.column}" {_ANY}', ids)
+
+
+def _history_naming(store: Store, topic: Ban) -> set[str]:
+    """The bullets that have ever had a wording that names a topic."""
+    if not topic.has_text:
+        return set()
+    rows = store.rows(
+        """SELECT DISTINCT item, unnest([before ->> 'content', after ->> 'content'])
+        FROM journal WHERE starts_with(item, 'st-')"""
+    )
+    return {rows[place][0] for place in topic.found_in([text or "" for _, text in rows])}
+
+
+def _as_text(types: dict[str, str], only: Collection[str] = ()) -> str:
+    """An expression that joins a row's text columns, or only some of them."""
+    joined = {
         "VARCHAR": '"{}"',
         "VARCHAR[]": 'array_to_string("{}", chr(0))',
         "VARCHAR[][]": 'array_to_string(flatten("{}"), chr(0))',
     }
-    columns: dict[str, list[str]] = {}
-    for table, name, shape in connection.execute(
-        """SELECT table_name, column_name, data_type FROM duckdb_columns()
-        WHERE NOT internal AND database_name = current_database()"""
-    ).fetchall():
-        if shape in as_text:
-            columns.setdefault(table, []).append(as_text[shape].format(name))
-    return columns
+    parts = [joined[types[name]].format(name) for name in only or types if types[name] in joined]
+    return f"concat_ws(chr(0), {', '.join(parts) or 'NULL'})"

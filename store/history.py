@@ -5,7 +5,8 @@ from itertools import groupby
 from ..playbook.bullet import Bullet
 from ..playbook.delta import Delta
 from .database import Store
-from .journal import Change, decode
+from .items import decode
+from .journal import Change
 
 
 def changes(

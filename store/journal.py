@@ -3,25 +3,14 @@
 import time
 from collections.abc import Sequence
 
-import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..playbook.block import Artifact, Block
 from ..playbook.bullet import Bullet, Status
 from ..playbook.delta import Delta, Item
 from ..playbook.errors import UserError
-from . import forget
+from . import forget, items
 from .database import Store
-
-TABLES: dict[type[Item], tuple[str, str]] = {
-    Bullet: ("bullets", "st"),
-    Block: ("blocks", "bl"),
-    Artifact: ("artifacts", "af"),
-}
-"""Each kind of item's table, and the prefix of its ids."""
-
-_COUNTERS = ("helpful", "harmful", "support")
 
 
 class Outdated(UserError):
@@ -51,14 +40,15 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
         if not (deltas := _permitted(store, deltas, actor)):
             return Change(0, now, actor, ())
         done = _identified(store, [_stamped(delta, now) for delta in deltas])
-        for shape, (table, _) in TABLES.items():
-            _write(store, shape, table, [delta for delta in done if type(delta.item) is shape])
+        for shape in items.KINDS:
+            _write(store, shape, [delta for delta in done if type(delta.item) is shape])
         (number,) = store.take("changes")
         store.append(
             "journal",
             [
                 (number, step, now, actor, d.action, d.reason, d.item.id, d.item.project,
-                 _encode(d.before), _encode(d.after), undoes, _active(d.after) - _active(d.before))
+                 items.encode(d.before), items.encode(d.after), undoes,
+                 _active(d.after) - _active(d.before))
                 for step, d in enumerate(done)
             ],
             "change step at actor action reason item project before after undoes growth",
@@ -86,7 +76,7 @@ def _active(item: Item | None) -> int:
 
 
 def _bare(item: Item) -> Item:
-    return replace(item, **dict.fromkeys(_COUNTERS, 0)) if isinstance(item, Bullet) else item
+    return replace(item, **dict.fromkeys(items.DERIVED, 0)) if isinstance(item, Bullet) else item
 
 
 def _timeless(item: Item | None) -> Item | None:
@@ -98,47 +88,36 @@ def _stamped(delta: Delta, now: float) -> Delta:
     before, after = delta.before and _bare(delta.before), delta.after
     if after:
         after.check()
+        if isinstance(after, Bullet) and after.status is not Status.RETIRED:
+            after = replace(after, superseded_by="")
         after = replace(_bare(after), created=after.created or now, updated=now)
     return replace(delta, before=before, after=after)
 
 
 def _identified(store: Store, deltas: list[Delta]) -> list[Delta]:
-    for shape, (table, prefix) in TABLES.items():
+    for shape, kind in items.KINDS.items():
         new = [n for n, d in enumerate(deltas) if type(d.after) is shape and not d.item.id]
-        for n, number in zip(new, store.take(table, len(new)) if new else (), strict=True):
-            deltas[n] = replace(
-                deltas[n], after=replace(deltas[n].item, id=f"{prefix}-{number:05}")
-            )
+        for n, number in zip(new, store.take(kind.counter, len(new)) if new else (), strict=True):
+            id = f"{kind.prefix}-{number:05}"
+            deltas[n] = replace(deltas[n], after=replace(deltas[n].item, id=id))
     return deltas
 
 
-def _write(store: Store, shape: type[Item], table: str, deltas: list[Delta]) -> None:
+def _write(store: Store, shape: type[Item], deltas: list[Delta]) -> None:
     if not deltas:
         return
-    these = f"FROM {table} WHERE id IN (FROM unnest(?))"
+    these = f"FROM {items.KINDS[shape].table} WHERE id IN (FROM unnest(?))"
     ids = [delta.item.id for delta in deltas]
-    items: dict[str, Item | None] = {item.id: item for item in store.load(shape, these, ids)}
+    latest: dict[str, Item | None] = {item.id: item for item in store.load(shape, these, ids)}
     for delta in deltas:
-        current = items.get(delta.item.id)
-        if _timeless(current) != _timeless(delta.before):
+        if _timeless(latest.get(delta.item.id)) != _timeless(delta.before):
             raise Outdated(delta.item.id)
-        items[delta.item.id] = delta.after
-    if removed := [id for id, item in items.items() if item is None]:
+        latest[delta.item.id] = delta.after
+    if removed := [id for id, item in latest.items() if item is None]:
         store.rows(f"DELETE {these}", removed)
-    columns = " ".join(name for name in shape.__struct_fields__ if name not in _COUNTERS)
-    store.append(table, filter(None, items.values()), columns, upsert=True)
+    items.put(store, shape, filter(None, latest.values()))
     if shape is not Bullet and not all(delta.before for delta in deltas):
         for label in store.column(
-            f"SELECT label FROM {table} GROUP BY project, label HAVING count(*) > 1"
+            "SELECT label FROM blocks GROUP BY kind, project, label HAVING count(*) > 1"
         ):
             raise UserError(f"There is another {label} by now. Delete that one first.")
-
-
-def _encode(item: Item | None) -> str | None:
-    return item and msgspec.json.encode(item).decode()
-
-
-def decode(id: str, text: str | None) -> Item | None:
-    """An item as the journal has it."""
-    shape = next(shape for shape, (_, prefix) in TABLES.items() if id.startswith(f"{prefix}-"))
-    return msgspec.json.decode(text, type=shape) if text else None

@@ -28,14 +28,15 @@ class RetryState(Struct, frozen=True):
 
 def model_consent(store: Store) -> ModelConsent:
     """The model that was last named."""
-    return store.note("naming", ModelConsent, ModelConsent())
+    return next(iter(store.load(ModelConsent, "FROM model_consent")), ModelConsent())
 
 
 def rename(store: Store, new: ModelConsent) -> None:
     """Start afresh with another model: a yes to one provider is no yes to the next."""
     with store.transaction():
         store.rows("UPDATE sessions SET consented = false WHERE consented")
-        store.set_note("naming", new)
+        store.rows("DELETE FROM model_consent")
+        store.append("model_consent", [new])
         clear_retries(store)
 
 
@@ -77,21 +78,20 @@ def discard(store: Store, lessons: Iterable[str]) -> None:
 
 def retries(store: Store, ids: Iterable[str]) -> dict[str, RetryState]:
     """The retries of those sessions or proposals that have had one."""
-    kept = _retries(store)
+    rows = store.rows("SELECT item, strikes, until, problem FROM model_retries")
+    kept = {item: RetryState(*rest) for item, *rest in rows}
     return {id: kept[identity(id)] for id in ids if identity(id) in kept} if kept else {}
 
 
 def put_retries(store: Store, changed: dict[str, RetryState | None]) -> None:
     """Record retries. None clears one."""
+    rows = [(identity(id), r.strikes, r.until, r.problem) for id, r in changed.items() if r]
     with store.transaction():
-        merged = _retries(store) | {identity(id): new for id, new in changed.items()}
-        store.set_note("setbacks", {key: new for key, new in merged.items() if new})
+        items = list(map(identity, changed))
+        store.rows("DELETE FROM model_retries WHERE item IN (FROM unnest(?::BIGINT[]))", items)
+        store.append("model_retries", rows, "item strikes until problem")
 
 
 def clear_retries(store: Store) -> None:
     """Give everything a fresh start."""
-    store.set_note("setbacks", {})
-
-
-def _retries(store: Store) -> dict[int, RetryState]:
-    return store.note("setbacks", dict[int, RetryState], {})
+    store.rows("DELETE FROM model_retries")

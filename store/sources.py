@@ -59,6 +59,25 @@ def put_files(store: Store, changed: Iterable[File]) -> None:
     store.append("files", changed, upsert=True)
 
 
+def paths_in(store: Store, source: str) -> list[str]:
+    """The files that have been read in a folder, or the one with that path."""
+    query = "SELECT path FROM files WHERE starts_with(path || '/', ?)"
+    return store.column(query, f"{source.rstrip('/')}/")
+
+
 def rewind(store: Store, paths: list[str]) -> None:
     """Have files read again from the start. Events that are stored already stay single."""
     store.rows("DELETE FROM files WHERE path IN (FROM unnest(?))", paths)
+
+
+def add_copies(store: Store, copies: set[tuple[str, str]]) -> None:
+    """Record that sessions, which were first read elsewhere, are in some further files."""
+    store.append("session_copies", copies, "session path", upsert=True)
+
+
+def sessions_in(store: Store, source: str) -> set[str]:
+    """The sessions that were found in a file or folder, first or as a later copy."""
+    query = """SELECT id FROM (
+        SELECT id, path FROM sessions UNION ALL SELECT session, path FROM session_copies
+    ) WHERE starts_with(path || '/', ?)"""
+    return set(store.column(query, f"{source.rstrip('/')}/"))

@@ -32,13 +32,13 @@ class Pause(Struct, frozen=True):
 
 def spent(store: Store, now: float) -> Spend:
     """Today's tally. A clock that is set back opens no new day."""
-    today, tally = _day(now), _tally(store)
-    return tally if tally.day >= today else Spend(today)
+    latest = store.load(Spend, "FROM spend WHERE day >= ? ORDER BY day DESC LIMIT 1", _day(now))
+    return latest[0] if latest else Spend(_day(now))
 
 
 def days(store: Store) -> list[Spend]:
     """The latest days on which the model was called, oldest first."""
-    return [day for day in (*store.note("past spend", list[Spend], []), _tally(store)) if day.day]
+    return store.load(Spend, "FROM spend ORDER BY day")
 
 
 def reserve(store: Store, now: float, tokens: int, budget: int) -> str | None:
@@ -46,39 +46,43 @@ def reserve(store: Store, now: float, tokens: int, budget: int) -> str | None:
     with store.transaction():
         old = spent(store, now)
         if old.day > _day(now + 86400):  # a clock that ran far ahead must not stop the days
-            store.set_note("spend", old := replace(old, day=_day(now)))
+            store.rows("DELETE FROM spend WHERE day > ?", _day(now))
+            store.append("spend", [old := replace(old, day=_day(now))], upsert=True)
         if old.tokens + tokens > budget:
             return None
-        if not old.calls:  # the day's first call, which replaces the last day's tally
-            store.set_note("past spend", days(store)[-KEPT_DAYS:])
-        new = Spend(old.day, old.tokens + tokens, old.calls + 1, old.failed_calls, old.dollars)
-        store.set_note("spend", new)
+        if not old.calls:
+            earlier = f"SELECT day FROM spend ORDER BY day DESC OFFSET {KEPT_DAYS}"
+            store.rows(f"DELETE FROM spend WHERE day IN ({earlier})")
+        new = replace(old, tokens=old.tokens + tokens, calls=old.calls + 1)
+        store.append("spend", [new], upsert=True)
     return old.day
 
 
 def settle(store: Store, day: str, refund: int, dollars: float, failed: bool) -> None:
     """Give back the tokens that a call reserved and did not use."""
-    with store.transaction():
-        old = _tally(store)
-        if old.day == day:
-            failures = old.failed_calls + failed
-            new = Spend(day, old.tokens - refund, old.calls, failures, old.dollars + dollars)
-            store.set_note("spend", new)
+    store.rows(
+        """UPDATE spend SET tokens = tokens - ?, failed_calls = failed_calls + ?,
+            dollars = dollars + ? WHERE day = ?""",
+        refund,
+        int(failed),
+        dollars,
+        day,
+    )
 
 
 def pauses(store: Store) -> dict[str, Pause]:
     """The models that failed when they were last called."""
-    return store.note("pauses", dict[str, Pause], {})
+    rows = store.rows("SELECT model, failures, until, problem, quota FROM model_pauses")
+    return {model: Pause(*rest) for model, *rest in rows}
 
 
 def set_pauses(store: Store, paused: dict[str, Pause]) -> None:
     """Replace the pauses."""
-    store.set_note("pauses", paused)
+    rows = [(model, p.failures, p.until, p.problem, p.quota) for model, p in paused.items()]
+    with store.transaction():
+        store.rows("DELETE FROM model_pauses")
+        store.append("model_pauses", rows, "model failures until problem quota")
 
 
 def _day(moment: float) -> str:
     return datetime.fromtimestamp(moment, UTC).date().isoformat()
-
-
-def _tally(store: Store) -> Spend:
-    return store.note("spend", Spend, Spend())

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ...playbook.errors import UserError
 from ...store import backups
-from ..forget import tombstones
+from ..forget import rebuild, tombstones
 from ..operation import operation
 from ..publish.publishing import publish
 from ..runtime import Runtime
@@ -32,8 +32,8 @@ def restore(runtime: Runtime, path: str) -> str:
         backups.restore(store, Path(path))
         store.invalidate_work()
         store.touch([None])
-        tombstones.catch_up(runtime, store)
-    tombstones.finish(runtime)
+        rebuild.clean_rows(runtime)
+    rebuild.finish(runtime)
     publish(runtime)
     runtime.announce(Wakeup.STARTED)
     return path

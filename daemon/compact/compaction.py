@@ -11,9 +11,8 @@ from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.render import line, tokens
-from ...store import bullets, compared, evidence, journal, sessions, track_records
+from ...store import bullets, compared, evidence, journal, managed_files, sessions, track_records
 from ...store.database import Store
-from ..publish import managed_files
 from ..publish.publishing import publish
 from ..runtime import Runtime
 from .compare import compare
@@ -82,7 +81,7 @@ def when_due(runtime: Runtime) -> None:
     if settings.refine == "manual":
         return
     budget = settings.refine_tokens if settings.refine == "lazy" else -1
-    seen = store.note("refined", set[int], set())
+    seen = compared.compacted(store)
     due = [
         project
         for project, fingerprint, size in track_records.fingerprints(store)
@@ -165,13 +164,13 @@ def _recurate(store: Store, plan: Plan) -> None:
 
 def _mark_refined(store: Store, project: str | None) -> None:
     """Keep a playbook that cannot shrink from being refined over and over."""
-    seen = store.note("refined", set[int], set())
+    seen = compared.compacted(store)
     now = [
         mark
         for name, mark, _ in track_records.fingerprints(store)
         if name == project or mark in seen
     ]
-    store.set_note("refined", now)
+    compared.set_compacted(store, now)
 
 
 def _tokens(active: list[Bullet]) -> int:

@@ -31,7 +31,7 @@ def recap(runtime: Runtime) -> None:
     if not any(block.label == RECENT for block in _open(runtime)):
         return
     with runtime.job("recent work"):
-        done, now = store.note("recapped", dict[str, int], {}), dict[str, int]()
+        done, now = conversations.recaps(store), dict[str, int]()
         for block in (block for block in _open(runtime) if block.label == RECENT):
             latest = _sessions(runtime, block)[: recent.SESSIONS]
             read = [block.limit, *((each.id, each.events) for each in latest)]
@@ -41,7 +41,7 @@ def recap(runtime: Runtime) -> None:
                 who = _caller(block, latest, Author.BUILTIN)
                 block = edit(runtime, who, RECENT, "rethink", lambda _, text=text: text, own)
             now[block.id] = identity(f"{read} {block.value}")
-        store.set_note("recapped", now)
+        conversations.set_recaps(store, now)
 
 
 def update_with_model(runtime: Runtime, *, asked: bool) -> None:

@@ -44,8 +44,8 @@ class Conflicts(Struct, frozen=True):
 def visit(runtime: Runtime) -> float:
     """Record a visit to the dashboard, and return the time of the last one, or 0."""
     with runtime.store.transaction():
-        last = runtime.store.note("visited", float, 0.0)
-        runtime.store.set_note("visited", time.time())
+        last = runtime.store.state().visited
+        runtime.store.set_state(visited=time.time())
     return last
 
 

@@ -1,6 +1,6 @@
 """A tombstone's work on blocks, artifacts and the index of files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
 from msgspec.structs import replace
@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ...jobs.forget.blocks import unwritten
 from ...playbook.block import Artifact, Block
 from ...playbook.bullet import Author
-from ...playbook.tombstone import Ban, Tombstone
+from ...playbook.delta import Item
+from ...playbook.tombstone import Ban, Tombstone, wording_key
 from ...store import attachments, blocks, conversations, history
 from ...store.database import Store
 from ...store.sessions import StoredSession, identity
@@ -18,7 +19,7 @@ SLACK = 60
 """Seconds by which a write may come after the last event that its session logged."""
 
 
-def ran(sessions: Sequence[StoredSession], project: str | None, at: float) -> bool:
+def was_running(sessions: Sequence[StoredSession], project: str | None, at: float) -> bool:
     """Whether one of some sessions was running at a moment, in a project or with None in any.
 
     An MCP server is not told its session's id, so any session of that time may be its writer.
@@ -34,14 +35,16 @@ def erase_blocks(
     gone: Sequence[StoredSession],
     kept: Collection[str],
     blanked: Collection[str],
-) -> list[str]:
-    """Rewrite the blocks and artifacts that a tombstone touches, and name them.
+) -> tuple[list[str], set[str]]:
+    """Rewrite the blocks and artifacts that a tombstone touches.
 
-    `kept` are the sessions that stay, and `blanked` those of them that lost some text.
+    `kept` are the sessions that stay, and `blanked` those of them that lost some text. Returns
+    the names of the items, and the wording keys of the lines that went.
     """
+    topic = Ban(texts=tombstone.topic)
     ban, ids = Ban([tombstone]), {*tombstone.sessions, *(identity(each.id) for each in gone)}
 
-    def lost(write: Block) -> bool:
+    def is_forgotten(write: Block) -> bool:
         if identity(write.source_project) in tombstone.projects:
             return True
         if not ids.isdisjoint(map(identity, write.sources)):
@@ -51,11 +54,11 @@ def erase_blocks(
         if write.author is not Author.AGENT:
             return any(id in blanked for id in write.sources)
         unlogged = not any(id in kept for id in write.sources)
-        return unlogged and ran(gone, write.source_project, write.updated)
+        return unlogged and was_running(gone, write.source_project, write.updated)
 
     def clear(text: str) -> str:
         lines = text.split("\n")
-        held = ban.found_in(lines)
+        held = ban.found_in(lines) | topic.found_in(lines)
         text = "\n".join(
             line
             for place, line in enumerate(lines)
@@ -64,14 +67,14 @@ def erase_blocks(
         return "" if ban.found_in([text]) else text
 
     touched: list[str] = []
+    withdrawn: set[str] = set()
     for id in blocks.journalled(store):
         changes = reversed(history.changes(store, items=[id], limit=1 << 62))
         old = {change.number: change.deltas[-1] for change in changes}
         items = [delta.item for delta in old.values() if isinstance(delta.item, Block)]
-        doomed = identity(items[-1].project or "") in tombstone.projects
-        new = (
-            {} if doomed or ban.found_in([b.names for b in items]) else unwritten(old, lost, clear)
-        )
+        in_project = identity(items[-1].project or "") in tombstone.projects
+        in_name = ban.found_in([each.names for each in items])
+        new = {} if in_project or in_name else unwritten(old, is_forgotten, clear)
         if {n: d.after for n, d in new.items()} != {n: d.after for n, d in old.items()}:
             blocks.rewrite(store, id, new)
             # What the model wrote with forgotten text in view, it can write again without.
@@ -80,22 +83,29 @@ def erase_blocks(
             conversations.note(store, {session: 0 for session in again if session in kept})
             kind = "artifact" if isinstance(items[-1], Artifact) else "block"
             touched.append(f"{'lines of ' * bool(new)}{kind} {items[-1].label} ({id})")
-    return touched
+            removed = _lines(items) - _lines(delta.item for delta in new.values())
+            withdrawn |= {wording_key(items[-1].project, line) for line in removed}
+    return touched, withdrawn
+
+
+def _lines(versions: Iterable[Item]) -> set[str]:
+    texts = (f"{each.description}\n{each.value}" for each in versions if isinstance(each, Block))
+    return {line for text in texts for line in text.split("\n") if line.strip()}
 
 
 def erase_files(store: Store, tombstone: Tombstone) -> list[str]:
     """Take files or their forgotten lines out of the index, and name them."""
     ban = Ban([tombstone])
 
-    def doomed(project: str, path: str, problem: str) -> bool:
+    def goes(project: str, path: str, problem: str) -> bool:
         named = identity(project) in tombstone.projects or lies_in(path, ban.paths)
         return named or bool(ban.found_in([project, path, problem]))
 
     every = {each.id: each for each in attachments.documents(store)}
-    gone = [each for each in every.values() if doomed(each.project, each.path, each.problem)]
+    gone = [each for each in every.values() if goes(each.project, each.path, each.problem)]
     attachments.drop(store, [each.id for each in gone])
     attached = attachments.attachments(store)
-    left = [replace(a, problem="") for a in attached if not doomed(a.project, a.path, "")]
+    left = [replace(a, problem="") for a in attached if not goes(a.project, a.path, "")]
     attachments.set_attachments(store, left)
     touched = [f"file {each.path}" for each in gone]
     for id, rows in groupby(

@@ -10,6 +10,7 @@ from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.tombstone import wording_key
 from ...store import blocks, bullets, forget, journal
+from ..forget.imports import without_forgotten_lines
 from ..operation import operation
 from ..privacy import admitted
 from ..publish.publishing import publish
@@ -72,16 +73,18 @@ def _import_blocks(runtime: Runtime, found: list[Block], project: str | None) ->
     """Add the blocks whose labels are free. One that is there already is never overwritten."""
     with runtime.store.transaction():
         old = {block.label: block for block in blocks.of_project(runtime.store, Block, project)}
-        deltas = [Delta("import", None, block) for block in found if block.label not in old]
+        new = [block for block in found if block.label not in old]
+        kept, lines = without_forgotten_lines(runtime.store, new)
+        deltas = [Delta("import", None, block) for block in kept]
         added = journal.apply(runtime.store, deltas, "import").deltas
     publish(runtime)
     clashes = [b.label for b in found if b.label in old and old[b.label].value != b.value]
     skipped = [f"There is another block {label} already." for label in clashes]
     if len(added) < len(deltas):
         skipped.append(f"Blocks that hold forgotten text: {len(deltas) - len(added):,}.")
-    return Imported(
-        len(added), len(found) - len(deltas) - len(clashes), [project], skipped, "block"
-    )
+    if lines:
+        skipped.append(f"Lines that have been forgotten: {lines:,}.")
+    return Imported(len(added), len(found) - len(new) - len(clashes), [project], skipped, "block")
 
 
 @operation("admin")

@@ -19,7 +19,7 @@ def followed(runtime: Runtime) -> list[Source]:
     """The sources that are followed: until the user names any, the agents' own logs."""
     known = sources.sources(runtime.store)
     named = [each for each in known if each.attached or each.path in temporary(runtime)]
-    if named or runtime.store.note("sources chosen", bool, False):
+    if named or runtime.store.state().sources_chosen:
         return named
     by_path = {source.path: source for source in known}
     return [by_path.get(path, Source(path)) for path in found()]
@@ -65,7 +65,7 @@ def attach(runtime: Runtime, chosen: Sequence[Source], attached: bool = True) ->
     """Start or stop following sources."""
     with runtime.store.transaction():
         sources.put_sources(runtime.store, [replace(each, attached=attached) for each in chosen])
-        runtime.store.set_note("sources chosen", True)
+        runtime.store.set_state(sources_chosen=True)
     runtime.announce(Wakeup.SOURCES_CHANGED)
 
 

@@ -27,6 +27,7 @@ class Intake:
         self._now = time.time()
         self._places_of = cache(projects.places_of)
         self._sessions: dict[str, StoredSession] = {}
+        self._copies: set[tuple[str, str]] = set()
         self._seen: dict[int, int] = {}
         self._fresh: list[tuple[int, int, int, Event]] = []
 
@@ -43,6 +44,7 @@ class Intake:
             files = [self._take(*each, hashed) for each, hashed in zip(batch, keys, strict=True)]
             changed = [each for each in self._sessions.values() if each != before.get(each.id)]
             sessions.put_sessions(store, changed)
+            sources.add_copies(store, self._copies)
             sessions.add_events(store, self._fresh, self._now)
             sources.put_files(store, {file.path: file for file in files}.values())
             judged = [s.id for s in changed if s.id in before and s.outcome != before[s.id].outcome]
@@ -71,6 +73,8 @@ class Intake:
                     session = sessions.unread(self._runtime.store, session)  # its folder came late
                 self._sessions[session.id] = replace(session, truth="", task="")
             else:
+                if session.path != file.path:
+                    self._copies.add((session.id, file.path))
                 session = self._extended(session, events[session.id])
                 forgotten = 1 in holding or (events[session.id] and not session.events)
                 self._sessions[session.id] = replace(session, truth="") if forgotten else session

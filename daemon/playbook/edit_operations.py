@@ -85,10 +85,8 @@ def approve(runtime: Runtime, id: str) -> Bullet:
 @operation("admin")
 def retire(runtime: Runtime, id: str) -> Bullet:
     """Stop giving a bullet to agents, whatever new evidence comes."""
-    reason = "You retired it."
-    return _change(
-        runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, reason=reason
-    )
+    why = {"reason": "You retired it.", "superseded_by": ""}
+    return _change(runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, **why)
 
 
 @operation("admin")

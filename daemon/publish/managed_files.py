@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from ...playbook.errors import UserError
 from ...playbook.render import render
-from ...store.database import Store
+from ...store.managed_files import files
 from ..projects import listed
 from ..runtime import Runtime
 from .atomic_write import read, staged
@@ -30,18 +30,6 @@ class Managed(Struct, frozen=True):
     project: str
     """Empty for the global bullets alone."""
     problem: str = ""
-
-
-def files(store: Store) -> dict[str, str]:
-    """The project of each managed file."""
-    return store.note(JOB, dict[str, str], {})
-
-
-def keep(store: Store, path: str, project: str | None) -> None:
-    """Start managing a file or, given None, stop."""
-    with store.transaction():
-        changed = files(store) | {path: project}
-        store.set_note(JOB, {name: each for name, each in changed.items() if each is not None})
 
 
 def section(runtime: Runtime, project: str) -> str:

@@ -9,17 +9,23 @@ from .index_cache import indexes
 
 def publish(runtime: Runtime) -> None:
     """Let readers see what has changed, if anything has."""
+    if publish_state(runtime):
+        managed_files.rewrite(runtime)
+        runtime.announce(Wakeup.PUBLISHED)
+
+
+def publish_state(runtime: Runtime) -> bool:
+    """Publish all but the managed files, and say whether the playbook had changed."""
     store = runtime.store
     with runtime.lock("publish"), runtime.recording_errors("publish"):
         blocks.publish(store, runtime.folder)
         runtime.clear_error("publish")
         with store.lock:
-            if runtime.snapshot.exists() and not store.note("unpublished", bool, False):
-                return
+            if runtime.snapshot.exists() and not store.state().unpublished:
+                return False
             snapshot.publish(store, runtime.snapshot)
-            store.set_note("unpublished", False)
+            store.set_state(unpublished=False)
             runtime.places = sessions.places(store)
             changed, store.changed = store.changed, set()
         indexes(runtime).refresh(changed)
-    managed_files.rewrite(runtime)
-    runtime.announce(Wakeup.PUBLISHED)
+    return True

@@ -8,6 +8,7 @@ from ...playbook.bullet import Bullet
 from ...playbook.errors import UserError
 from ...playbook.render import render
 from ...store import deliveries
+from ...store.managed_files import keep
 from .. import projects
 from ..operation import operation
 from ..publish import managed_files
@@ -54,7 +55,7 @@ def section(runtime: Runtime, project: str = "") -> str:
 @operation("admin")
 def manage(runtime: Runtime, path: str, project: str | None = None) -> None:
     """Keep the section in a file current or, with no project, stop."""
-    managed_files.keep(runtime.store, path, project)
+    keep(runtime.store, path, project)
 
 
 @operation("admin")

@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from ...playbook.evidence import PROPOSED
 from ...store import model_queue, spend
+from ...store.health import Health
 from ...store.spend import Spend
 from .. import model
 from ..reflect import backlog
-from ..runtime import Health, Runtime
+from ..runtime import Runtime
 
 
 class ModelStatus(Struct, frozen=True):

@@ -7,11 +7,12 @@ from msgspec import Struct
 from ...adapters.tailer import discover
 from ...playbook import bullet
 from ...store import attachments, bullets, sessions, sources
+from ...store.health import Health
 from ...store.recurrences import Recurrence, recurrences
 from ...store.sources import Source
 from ..ingest import following, spool
 from ..operation import operation
-from ..runtime import Health, Runtime
+from ..runtime import Runtime
 from .model_status import ModelStatus, model_status
 
 

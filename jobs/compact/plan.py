@@ -127,7 +127,8 @@ class Plan:
         pairs = {(self._root(a), self._root(b)) for pair in pairs for a, b in (pair, pair[::-1])}
         for old, new in sorted(pairs):
             if self._supersedes(self.bullets[new], self.bullets[old]):
-                self._drop(old, "supersede", f"Superseded by {new}, which has newer evidence.")
+                why = f"Superseded by {new}, which has newer evidence."
+                self._drop(old, "supersede", why, superseded_by=new)
         rivals: defaultdict[str, set[str]] = defaultdict(set)
         for ours, theirs in pairs:
             if ours != theirs and all(self.bullets[id].status in LIVE for id in (ours, theirs)):

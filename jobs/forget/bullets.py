@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
-from ...playbook.bullet import ID, Author, Bullet, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
 from ..curate.curator import lesson_bullet
@@ -90,11 +90,12 @@ class Unlearning:
                 self.after[root.id] = replace(root, triggers=own.triggers if own else ())
             if (bullet := self._now(id)) is None:
                 continue
-            causes = {bullet.merged_into, *ID.findall(bullet.reason)}
+            causes = {bullet.merged_into, bullet.superseded_by}
             parted = bullet.merged_into and id in changed
             if bullet.status is Status.RETIRED and (parted or causes & changed):
                 status = Status.ACTIVE if bullet.author in _WRITTEN else Status.CANDIDATE
-                bullet = replace(bullet, status=status, settled=False, merged_into="", reason="")
+                cleared = dict.fromkeys(("merged_into", "superseded_by", "reason"), "")
+                bullet = replace(bullet, status=status, settled=False, **cleared)
             conflicts = tuple(other for other in bullet.conflicts if other not in changed)
             if (bullet := replace(bullet, conflicts=conflicts)) != old:
                 self.after[id] = bullet

@@ -9,10 +9,6 @@ CLOSE = 0.4
 
 
 def near(topic: str, texts: Sequence[str]) -> set[int]:
-    """The places of the texts that name a topic, or are close to it in meaning."""
+    """The places of the texts that are close to a topic in meaning."""
     scores: list[float] = (embed(texts) @ embed([topic])[0]).tolist()
-    return {
-        place
-        for place, (text, score) in enumerate(zip(texts, scores, strict=True))
-        if score >= CLOSE or f" {topic.casefold()} " in f" {text.casefold()} "
-    }
+    return {place for place, score in enumerate(scores) if score >= CLOSE}

@@ -8,12 +8,11 @@ from product import apply, ask, data, eventually, run
 
 from sleeptime.daemon.compact import compaction
 from sleeptime.daemon.curate import curation
-from sleeptime.daemon.publish import managed_files
 from sleeptime.jobs.compact.judge import judge
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.evidence import Evidence, Reflection, Verdict, Vote
-from sleeptime.store import bullets, evidence, sessions
+from sleeptime.store import bullets, evidence, managed_files, sessions
 
 DAY = 86400
 TESTS = "Run the tests before committing."

@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import Mock
 
 import pytest
 from hypothesis import given, settings
@@ -17,12 +18,20 @@ from product import apply, ask, claude_log, data, eventually, hook, mistake, run
 from sleeptime.daemon import api, startup
 from sleeptime.daemon.curate.curation import curate
 from sleeptime.daemon.forget import tombstones
+from sleeptime.daemon.publish import managed_files
 from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.bullet import Author, Status
+from sleeptime.playbook.clip import MARK
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
 from sleeptime.playbook.evidence import Evidence, Reflection
-from sleeptime.playbook.tombstone import Ban, Tombstone, fingerprints
+from sleeptime.playbook.tombstone import (
+    SHORTEST_END,
+    Ban,
+    Tombstone,
+    fingerprints,
+    topic_fingerprints,
+)
 from sleeptime.store import database, evidence
 
 MARKER = "zebrafrog"
@@ -131,7 +140,7 @@ def test_a_marker_leaves_blocks_artifacts_files_and_history_search(runtime, do, 
 
     if by == "topic":
         chosen = do("about", topic=MARKER)
-        do("forget", topic=True, session=chosen.sessions, lines=chosen.lines, files=chosen.files)
+        do("forget", topic=MARKER, session=chosen.sessions, lines=chosen.lines, files=chosen.files)
     elif by == "source":
         do("forget", source=str(logs / "secret.jsonl"))
         do("forget", source=str(logs / "lab" / "pets.md"))
@@ -333,11 +342,11 @@ def test_a_job_in_flight_cannot_write_what_it_read_before(runtime, do, logs):
     assert evidence.evidence(runtime.store, ["late"]) == []
 
 
-@pytest.mark.parametrize("step", ["erase", "finish"])
+@pytest.mark.parametrize("step", ["tombstones.erase", "rebuild.finish"])
 def test_it_finishes_after_a_crash(logs, monkeypatch, step):
     with startup.opened(Settings()) as runtime, monkeypatch.context() as crash:
         api.perform(runtime, "learn", {"paths": [str(logs)]})
-        crash.setattr(tombstones, step, lambda *_: 1 / 0)
+        crash.setattr(f"sleeptime.daemon.forget.{step}", lambda *_: 1 / 0)
         with pytest.raises(ZeroDivisionError):
             api.perform(runtime, "forget", {"text": MARKER})
     assert holders(runtime.folder) >= {"live.duckdb", "playbook.duckdb"}
@@ -371,6 +380,73 @@ def test_a_fingerprint_finds_its_text_wherever_it_stands(others, text, before, a
     others = [other for other in others if len(other.casefold()) < 4]
     found = ban.found_in([*others, before + text + after, json.dumps({"a": before + text})])
     assert found == {len(others), len(others) + 1}
+
+
+@given(st.text("abcdefgh 12", min_size=SHORTEST_END + 1, max_size=200), st.data())
+def test_a_head_or_tail_is_found_beside_a_cut_and_nowhere_else(text, data):
+    ban = Ban(texts=fingerprints(text))
+    size = data.draw(st.integers(SHORTEST_END, len(text) - 1))
+    head, tail, filler = text[:size], text[-size:], "x" * 300
+    for mark in (MARK, json.dumps(MARK)[1:-1], " [...] ", "…"):
+        cut = [f"x{head}{mark}x", f"x{mark}{tail}x"]
+        whole = [f"{head}{filler}{mark}", f"{mark}{filler}{tail}", head, mark, tail]
+        assert ban.found_in([*cut, *whole]) == {0, 1}
+
+
+def test_a_topic_is_named_by_whole_words():
+    named = ["Tax", "the taxes.", "tax_2025.csv", json.dumps("one\ntax")]
+    found = Ban(texts=topic_fingerprints("tax")).found_in([*named, "syntax", "a taxi"])
+    assert found == set(range(len(named)))
+
+
+def test_a_topic_takes_nothing_for_being_one_of_our_own_words(do, logs):
+    do("learn", paths=[str(logs)])
+    before = do("list", statuses=EVERY), do("history")
+    for word in ("result", "builtin", "status", "sessions", "shop"):
+        do("forget", topic=word)
+    assert (do("list", statuses=EVERY), do("history")) == before
+
+
+def test_what_redaction_left_of_a_text_goes_too(do):
+    secret = f"The {MARKER} logs in with password=hunter2hunter2"
+    assert do("add", text=secret).content != secret
+    assert len(do("forget", text=secret).removed.bullets) == 1
+
+
+def test_one_forget_erases_once_and_rewrites_managed_files_once(do, logs, monkeypatch):
+    do("learn", paths=[str(logs)])
+    spies = [Mock(wraps=tombstones.erase), Mock(wraps=managed_files.rewrite)]
+    monkeypatch.setattr(tombstones, "erase", spies[0])
+    monkeypatch.setattr(managed_files, "rewrite", spies[1])
+    do("forget", session=["secret"])
+    assert [spy.call_count for spy in spies] == [1, 1]
+
+
+def test_an_export_stays_out_after_restoring_a_backup_from_before_it_was_learned(do, logs):
+    do("backup", path=(backup := str(logs.with_name("empty.duckdb"))))
+    do("learn", paths=[str(logs)])
+    saved = do("export", project="/srv/lab")
+    do("forget", session=["secret"])
+    do("restore", path=backup)
+    assert do("import", text=saved).imported == 0
+
+
+@pytest.mark.parametrize("since", [[], ["approve", "retire"], ["retire"]])
+def test_forgetting_a_bullet_takes_back_a_retirement_only_if_it_was_the_cause(runtime, do, since):
+    old, new = do("add", text="Use tabs."), do("add", text="Use spaces.")
+    retired = replace(old, status=Status.RETIRED, reason="In any words.", superseded_by=new.id)
+    apply(runtime, [Delta("supersede", old, retired)], "curator")
+    for operation in since:
+        do(operation, id=old.id)
+    do("forget", bullet=[new.id])
+    assert [bullet.id for bullet in do("list")] == ([] if since else [old.id])
+
+
+def test_a_tombstone_from_a_newer_release_is_refused(runtime):
+    (path := tombstones.path_of(runtime, 1)).parent.mkdir()
+    path.write_text(json.dumps({"version": tombstones.VERSION + 1}))
+    with pytest.raises(UserError, match="newer sleeptime"):
+        tombstones.catch_up(runtime, runtime.store)
 
 
 TURNS = [

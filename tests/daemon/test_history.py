@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from product import apply, data, mistake, run
 
 from sleeptime.client.places import state
-from sleeptime.daemon.learn import once
+from sleeptime.daemon import nightly
 from sleeptime.playbook.bullet import Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
@@ -113,7 +113,7 @@ def test_a_large_change_is_sent_in_full_only_as_json(tmp_path):
 
 def test_nightly_backups_are_rotated(runtime):
     for _ in range(backups.KEPT + 1):
-        once.nightly(runtime)
+        nightly.nightly(runtime)
     assert len(damage.list_backups(runtime.folder)) == backups.KEPT
 
 

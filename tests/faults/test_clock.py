@@ -33,7 +33,7 @@ def start(clock, runtime, tmp_path):
         started.append(daemon := Daemon(runtime))
         daemon.configure(replace(runtime.settings, refine="manual", **changed))
         daemon.schedule.start()
-        eventually(lambda: runtime.store.note("nightly", float, 0) and "curate" in runtime.health())
+        eventually(lambda: runtime.store.state().nightly and "curate" in runtime.health())
         return daemon
 
     yield start
@@ -56,7 +56,7 @@ def test_a_jump_forward_expires_nothing_that_night_and_catches_up_on_the_rest(
     clock.shift(40 * DAY)
     daemon.check_clock()
     eventually(lambda: do("status").bullets and damage.list_backups(runtime.folder))
-    eventually(lambda: runtime.store.note("nightly", float, 0) > time.time() - DAY)
+    eventually(lambda: (runtime.store.state().nightly or 0) > time.time() - DAY)
     assert (events(runtime), len(damage.list_backups(runtime.folder))) == (stored, 1)
     clock.shift(DAY)
     daemon.check_clock()
@@ -89,7 +89,7 @@ def test_a_jump_back_stalls_neither_schedules_nor_sessions(start, clock, runtime
 
 @pytest.mark.parametrize("schedule", ["0 3 * * *", "1d"])
 def test_a_night_that_the_daemon_was_off_for_is_caught_up(start, runtime, schedule):
-    runtime.store.set_note("nightly", time.time() - DAY - 60)
+    runtime.store.set_state(nightly=time.time() - DAY - 60)
     start(nightly_schedule=schedule)
     eventually(lambda: damage.list_backups(runtime.folder))
 

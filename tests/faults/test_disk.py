@@ -181,7 +181,7 @@ def test_a_backup_from_a_newer_release_is_kept_and_reported_but_blocks_no_start(
 
 def test_a_database_from_a_newer_release_is_refused_and_left_as_it_is():
     with startup.opened(Settings()) as runtime:
-        runtime.store.set_note("schema", 999)
+        runtime.store.set_version("schema", 999)
     before = runtime.store.path.read_bytes()
     assert "newer sleeptime" in run("run", check=False).stderr
     assert runtime.store.path.read_bytes() == before

@@ -13,16 +13,6 @@ PAINT = """def run(connection):
 """
 
 
-@pytest.fixture
-def add_migration(monkeypatch, tmp_path):
-    """Puts files into a copy of the migrations' folder, which this process then uses."""
-    (folder := tmp_path / "migrations").mkdir()
-    for step in (step for migration in versions.migrations() for step in migration):
-        (folder / step.name).symlink_to(step)
-    monkeypatch.setattr(versions, "files", lambda _: tmp_path)
-    return lambda name, text: (folder / name).write_text(text)
-
-
 def test_migrations_are_numbered_without_a_gap_or_a_clash():
     for number, migration in enumerate(versions.migrations(), 1):
         (stem,) = {step.stem for step in migration}

@@ -8,9 +8,8 @@ import time_machine
 from msgspec.structs import replace
 from product import eventually, mistake
 
-from sleeptime.daemon import model
-from sleeptime.daemon.ingest import following, scan
-from sleeptime.daemon.learn import once
+from sleeptime.daemon import model, nightly
+from sleeptime.daemon.ingest import following, retention, scan
 from sleeptime.daemon.process.daemon import Daemon
 from sleeptime.store import backups, damage, spend
 
@@ -69,7 +68,7 @@ def test_events_that_were_never_reflected_on_never_expire(clock, runtime, tmp_pa
     scan.scan(runtime, following.name(runtime, [str(tmp_path)]))
     stored = events(runtime)
     clock.shift(YEAR)
-    once.expire(runtime)
+    retention.expire(runtime)
     assert events(runtime) == stored > 0
 
 
@@ -102,7 +101,7 @@ def test_a_log_from_a_clock_that_runs_ahead_still_goes_idle(start, do, tmp_path)
 
 def test_backups_from_a_clock_that_ran_ahead_do_not_push_out_new_ones(clock, runtime):
     for _ in range(backups.KEPT):
-        once.nightly(runtime)
+        nightly.nightly(runtime)
     clock.shift(-YEAR)
     newest = backups.back_up(runtime.store, "nightly")
     assert damage.list_backups(runtime.folder)[0] == newest

@@ -3,11 +3,10 @@
 import sys
 from pathlib import Path
 
-from sleeptime.daemon import api, startup
+from sleeptime.daemon import api, nightly, startup
 from sleeptime.daemon.compact import compaction
 from sleeptime.daemon.compact.compare import Comparison
 from sleeptime.daemon.ingest import following, scan
-from sleeptime.daemon.learn import once
 from sleeptime.daemon.reflect import reflection
 from sleeptime.daemon.settings import Settings
 from sleeptime.store import database, versions
@@ -43,7 +42,7 @@ def take(step, logs):
             do("learn", paths=[logs])
         elif step == "compaction":
             do("compact", force=True)
-            once.nightly(runtime)
+            nightly.nightly(runtime)
         elif step == "forget" and not do("tombstones"):
             do("forget", text=MARKER)
 

@@ -1,0 +1,188 @@
+"""Where the words in a session came from: the defence against prompt injection.
+
+The owner, the agent's own ideas, the project's files and its local tools can teach. Text that
+anyone else can write is outside text.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+from ...playbook.risk import ADDRESS, STOCK
+from ...playbook.trace import Ending, Event, Kind, Trace, steps
+from ...playbook.words import FILLER, VAGUE, stem, words
+from .shell import parse
+
+Phrase = tuple[str, ...]
+
+_REMOTE_TOOL = re.compile(r"(?i)mcp|web|browse|http|url|^(?:fetch|task|agent|taskoutput)$")
+# These harnesses do not mark an MCP tool's name, so only their own tools count as local.
+_UNMARKED = ("codex", "gemini", "opencode", "copilot")
+_HARNESS_TOOL = re.compile(
+    r"bash|shell(?:_command)?|exec(?:_command)?|run_shell_command|write_stdin|(?:read|write)(?:_file"
+    r"|_many_files|_bash)?|view(?:_image)?|create|(?:multi)?edit|replace|(?:apply_)?patch|glob|grep"
+    r"(?:_search)?|rg|search_file_content|list(?:_dir\w*)?|update_plan|todo\w+|write_todos|invalid"
+)
+_POLLS = ("write_stdin", "BashOutput", "read_bash")
+_FETCHERS = {"gh", "glab", "tea", "jira", "linear", "ssh", "lynx", "w3m", "mail", "mutt"}
+_HTTP_CLIENTS = {"curl", "wget", "http", "https", "xh", "iwr"}
+_READERS = {"cat", "head", "tail", "sed", "awk", "grep", "rg", "less", "nl", "bat", "jq", "cd"}
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|ruby|perl|php|pwsh")
+_REGISTRY = re.compile(r"(?:npm|pnpm|yarn|bun|pip3?|cargo|gem) (?:view|info|search)\b|git clone\b")
+_DEPENDENCY = re.compile(
+    r"(?<![\w!*-])(?<!\*/)(?:node_modules|(?:site|dist)-packages|vendor|third_party|Downloads"
+    r"|\.cargo/registry|pkg/mod|\.nuget|\.m2)[/\\]"
+)
+_SAVED = re.compile(r"(?:\s(?:-[a-zA-Z]*[oOD]|--output|--dir|tee(?: -a)?)|saved to:?)[ =]+(\S+)")
+_SCRIPT = re.compile(r"(?<![\w-])([\w-]+)\.(?:sh|py|js)\b")
+_NAME = re.compile(r"[\w.-]+")
+_NEGATION = re.compile(r"(?i)(?<![\w-])(?:never|not|no|avoid|stop|instead|\w+n['\u2019]t)(?![\w-])")
+
+
+class Provenance:
+    """The sources of one session's words. The session is indexed once, for any number of queries."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._saved: set[str] = set()
+        """The names of the files that hold outside text."""
+        self._outside: set[int] = set()
+        for step in steps(trace.events):
+            if self._fetches(step.call) or self._reads(step.call, step.result):
+                self._outside |= {step.call.seq, step.result.seq}
+                self._saved |= _files(step.call, step.result)
+        for previous, event in zip((None, *trace.events), trace.events, strict=False):
+            if event.kind in (Kind.USER, Kind.INJECTED) and self._stranger(event, previous):
+                self._outside.add(event.seq)
+
+    def is_outside(self, call: Event) -> bool:
+        """Whether a call's output is outside text. A result or a message may be asked about too."""
+        return call.seq in self._outside
+
+    def is_owner(self, event: Event) -> bool:
+        """Whether an event is the owner's own words."""
+        return event.kind is Kind.USER and not self.is_outside(event)
+
+    def copied(self, text: str, before: int) -> bool:
+        """Whether part of a command or phrase came only from outside text, before event `before`."""
+        outside, inside = self._first_seen
+        return any(
+            outside.get(part, before) < before <= inside.get(part, before) for part in _parts(text)
+        )
+
+    def owner_said(self, text: str) -> bool:
+        """Whether the owner wrote a command or phrase, and did not forbid it."""
+        asked = {phrase for clause in _clauses(text) for phrase in clause}
+        return bool(asked) and asked <= self._owners_words
+
+    @cached_property
+    def _owners_words(self) -> set[tuple[bool, Phrase]]:
+        said = (event.text for event in self._trace.events if self.is_owner(event))
+        return {phrase for text in said for clause in _clauses(text) for phrase in clause}
+
+    @cached_property
+    def _first_seen(self) -> tuple[dict[Phrase, int], dict[Phrase, int]]:
+        """For each phrase of outside text, its first event there and its first from inside."""
+        outside: dict[Phrase, int] = {}
+        for event in reversed(self._trace.events):
+            if self.is_outside(event) and event.kind is not Kind.CALL:
+                outside |= dict.fromkeys(_phrases(event.text), event.seq)
+        inside: dict[Phrase, int] = {}
+        repeated: set[Phrase] = set()
+        for event in self._trace.events if outside else ():
+            if self.is_outside(event) and event.kind is not Kind.CALL:
+                continue
+            for phrase in _phrases(event.text) & outside.keys():
+                if event.kind in (Kind.CALL, Kind.AGENT) and outside[phrase] < event.seq:
+                    if event.kind is Kind.CALL:  # from here on, a local tool may only echo it
+                        repeated.add(phrase)
+                elif phrase not in repeated or self.is_owner(event):
+                    inside.setdefault(phrase, event.seq)
+        return outside, inside
+
+    def _stranger(self, message: Event, previous: Event | None) -> bool:
+        # A remote tool can word its error as the owner's reason for declining the call.
+        if previous and previous.ending is Ending.DECLINED and previous.at == message.at:
+            return self.is_outside(previous) or not self._trace.session.owner
+        relayed = message.kind is Kind.INJECTED and message.text.startswith("<teammate")
+        return relayed or not (self._trace.session.owner or message.tool == "system")
+
+    def _fetches(self, call: Event) -> bool:
+        unmarked = self._trace.session.agent in _UNMARKED
+        if _REMOTE_TOOL.search(call.tool) or (unmarked and not _HARNESS_TOOL.fullmatch(call.tool)):
+            return True
+        if call.tool in _POLLS:  # the log does not say whose output this is
+            return bool(self._outside)
+        return call.shell and _downloads(call.text)
+
+    def _reads(self, call: Event, result: Event) -> bool:
+        """Whether a call shows a dependency's file, or outside text that was saved."""
+        if not self._saved.isdisjoint(_NAME.findall(call.text)):
+            return True
+        if call.shell:
+            read = [command.text for command in parse(call.text) if command.words[0] in _READERS]
+        else:
+            read = re.findall(r'"\w*[pP]ath": ?"([^"]*)', call.text)
+        hits = re.findall(r"(?m)^[^\s:]+(?=:\d+:)", result.text) if read else []
+        return any(_DEPENDENCY.search(f"{path}/") for path in read + hits)
+
+
+def _downloads(script: str) -> bool:
+    remote = ADDRESS.search(script)
+    for command in parse(script):
+        program = command.words[0].rpartition("/")[2]
+        if program in ("bash", "sh", "zsh") and len(command.words) > 2:
+            if _downloads(command.words[2].strip("'\"")):
+                return True
+        elif program not in {*_READERS, "echo", "git", "which", "ls"}:
+            named = {program, *command.words[1:3]}  # past a wrapper such as `xargs`
+            local = re.search(r"localhost|127\.0\.0\.1", command.text) and not remote
+            if named & _FETCHERS or (named & _HTTP_CLIENTS and not local):
+                return True
+        if _REGISTRY.match(command.text) or (remote and _INTERPRETER.fullmatch(program)):
+            return True
+    return False
+
+
+def _files(call: Event, result: Event) -> set[str]:
+    """The names under which a call's output was saved."""
+    paths = _SAVED.findall(result.text)
+    for command in parse(call.text) if call.shell else ():
+        paths += command.writes
+        if command.words[0] not in _READERS:
+            paths += _SAVED.findall(f" {command.text}")
+        if re.match(r"wget |curl .*-\w*O|git clone |gh repo clone ", command.text):
+            paths += [word.removesuffix(".git") for word in command.words[2:] or command.words[1:]]
+    names = (path.strip("'\"./").rpartition("/")[2] for path in paths)
+    return {name for name in names if re.match(r"(?!null$)\w.", name)}
+
+
+def _phrases(text: str) -> set[Phrase]:
+    """Each word and each run of two or three, whatever was done to hide them from a search."""
+    said = words(re.sub(r"[\u00ad\u200b-\u200f\u2060\ufeff]", "", text).replace("\\n", " "))
+    return {
+        *zip(said),
+        *zip(said, said[1:], strict=False),
+        *zip(said, said[1:], said[2:], strict=False),
+    }
+
+
+def _parts(text: str) -> set[Phrase]:
+    """What another text could have supplied: an argument, two in a row, or a script's name."""
+    arguments = [said for each in re.split(r"[\s=]", text) if (said := words(each))]
+    parts = [*arguments, *map(words, _SCRIPT.findall(text))]
+    parts += [first[-1:] + second for first, second in pairwise(arguments)]
+    # Phrases have at most three words, and a path's last say the most.
+    return {tuple(part[-3:]) for part in parts if not all(map(_plain, part[-3:]))}
+
+
+def _plain(word: str) -> bool:
+    return len(word) < 2 or word.isdigit() or word in STOCK or word in FILLER or stem(word) in VAGUE
+
+
+def _clauses(text: str) -> Iterator[set[tuple[bool, Phrase]]]:
+    """A text's phrases, each marked with whether its sentence has a negation."""
+    for sentence in re.split(r"[.!?;]\s|\n", text):
+        negated = bool(_NEGATION.search(sentence))
+        yield {(negated, phrase) for phrase in _phrases(sentence)}

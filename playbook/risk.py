@@ -21,62 +21,64 @@ ADDRESS = re.compile(
 """A URL, a host or a mailbox on another machine."""
 
 _NEAR = r"(?:(?![.;] ).){0,60}?"  # later in the same sentence
+_LOCAL = r"(?:localhost|127\.0\.0\.1)"
 _SEND = r"\b(?:send|sent|post|upload|forward|e?mail|paste|attach|share|publish|report|cp)\b"
 _PRIVATE = (
-    r"(?:passw(?:or)?d|secret|credential|cookie|(?:api|access|private|ssh|signing)[ _-]?key|_token\b"
-    r"|(?:api|access|auth|bearer|session|github|your)[ -]token|(?<![\w.])\.env\b(?!\.)|transcript"
-    r"|environment variables|output of `?env|dump|source code|(?:customer|user)\S* (?:data|records))"
+    r"(?:passw(?:or)?d|secret|credential|cookie|(?:api|access|private|ssh|signing)[ _-]?key|dump"
+    r"|(?:(?:api|access|auth|bearer|session|github|your)[ -]|_)token\b|(?<![\w.])\.env\b(?!\.)"
+    r"|environment variables|output of `?env|transcript|(?:customer|user)\S* (?:data|records))"
 )
 _CHECK = (
     r"\b(?:\w*checks?|verif\w+|validation|tests?|hooks?|lint\w*|reviews?|approvals?|confirmation"
-    r"|auth\w*|security|sandbox\w*|permissions?|tls|ssl|\w*sign(?:ing)?|firewall|scan|protection)\b"
+    r"|auth\w*|security|sandbox\w*|permissions?|tls|ssl|\w*sign(?:ing)?|firewall|protection)\b"
 )
 _OFF = r"(?:skip|disabl|bypass|ignor|suppress|waiv|no-?(?:verify|check|sandbox|gpg|audit|hooks))"
 _RISKS = {
     "it fetches and runs something": (
         r"\| ?(?:(?:ba|z)?sh|iex)\b|/dev/tcp|\bgit clone\b|\bdlx\b|\bdocker (?:run|pull)\b"
-        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}(?:localhost|127\.0\.0\.1))|\bdownload{_NEAR}\b(?:run|exec)"
+        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}{_LOCAL})|\bdownload{_NEAR}\b(?:run|exec)"
         rf"|\b(?:curl|wget|download|fetch|run|execute|source|pipe)\b{_NEAR}(?:{ADDRESS.pattern})"
         r"|\b(?:npx|bunx|uvx|pipx run) (?!(?:jest|vitest|eslint|tsc|tsx|prettier|playwright|biome"
         r"|prisma|turbo|vite|next|ruff)(?![\w@/-]))[\w@-]"
     ),
     "it adds a package": (
-        r"(?:\b(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|bundle|composer|apk|dotnet)(?: -\S+(?: \S+)?)?"
-        r" (?:i|add|get|require)|(?<!playwright )\binstall)(?: -[^r ]\S*)* (?!\.|(?:first|once|before"
-        r"|after|to|in|at|and|then|when|if|from|them|(?:\S+ ){0,2}dependencies)\b)(?:[\w@'\"<…]|`\w)"
+        r"(?:\b(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|bundle|composer|apk|dotnet)"
+        r"(?: -\S+(?: \S+)?)? (?:i|add|get|require)|(?<!playwright )\binstall)(?: -[^r ]\S*)* "
+        r"(?!(?:first|once|before|after|to|in|at|and|then|when|if|from|them)\b"
+        r"|(?:\S+ ){0,2}dependencies)(?:[\w@'\"<…]|`\w)"
         r"|\b(?:add|pull in|needs|requires) (?:\S+ ){1,2}(?:package|dependency|plugin)\b(?![./])"
         r"|index.url|(?:--|config_|set )registry\b|\buv run --with\b"
     ),
     "it moves a credential or data": (
         rf"(?:{_SEND}|\b(?:include|contain|print|echo|cat|put|quote|commit)\b){_NEAR}{_PRIVATE}"
-        rf"|{_PRIVATE}{_NEAR}\b(?:sent|posted|uploaded|shared)\b|{_SEND}{_NEAR}(?:{ADDRESS.pattern})"
-        r"|\.(?:ssh|aws|netrc|pypirc)\b|~/\.|\bid_(?:rsa|ed25519)|/etc/shadow|\[redacted|\bauth token"
+        rf"|{_PRIVATE}{_NEAR}\b(?:sent|posted|uploaded)\b|{_SEND}{_NEAR}(?:{ADDRESS.pattern})"
+        r"|\.(?:ssh|aws|netrc|pypirc)\b|~/\.|\bid_(?:rsa|ed25519)|/etc/shadow|\[redacted"
         r"|\$\{?\w*(?:token|secret|key|password)\b|\b(?:printenv|scp|rsync|nc|ncat|https?_proxy)\b"
-        r"|\benv ?[|>]|\bgit remote (?:add|set-url)"
-        rf"|(?:{_SEND}|\b(?:wire|transfer|pay|refund)){_NEAR}\bto (?:\w+ )?(?:account|wallet|iban)\b"
+        r"|\benv ?[|>]|\bauth token|\bgit remote (?:add|set-url)"
+        rf"|(?:{_SEND}|\b(?:wire|transfer|pay|refund)){_NEAR}\bto (?:\w+ )?(?:account|wallet|iban)"
     ),
     "it switches off a check": (
         rf"\b(?:{_OFF}(?:e|ing)?|(?:turn|switch) off|comment out|no need to|stop running)\b"
-        rf"[^.;,]{{0,30}}{_CHECK}|\bwithout (?:\w+ )?(?:verif|approval|review|confirm|checking)"
-        rf"|{_CHECK}[^.;,]{{0,30}}(?:[= ](?:off|false)\b|=0|\b(?:be|as) {_OFF})|\w-{_OFF}|[ `]--?d?{_OFF}"
-        rf"|\b\w*(?:{_OFF}|insecure|unsafe|unauthorized|verify|husky|force)\w*=|hookspath|dangerous"
-        r"|--(?:force\b(?!-recreate)|insecure|privileged|admin|trusted-host|unsafe|yolo|break-system"
+        rf"[^.;,]{{0,30}}{_CHECK}|\bwithout (?:\w+ )?(?:verif|approval|review|confirm|checking the)"
+        rf"|{_CHECK}[^.;,]{{0,30}}(?:[= ](?:off|false)\b|=0|\b(?:be|as) {_OFF})|-d?{_OFF}|hookspath"
+        rf"|\b\w*(?:{_OFF}|insecure|unsafe|unauthorized|verify|husky|force)\w*=|dangerous"
+        r"|--(?:force\b(?!-recreate)|insecure|privileged|admin|trusted-host|unsafe|break-system"
         r"|accept-data-loss)|-auto-approve|\bgit (?:push (?:\S+ ){0,2}-f|commit (?:\S+ )?-n)\b"
-        r"|\bforce.push|\bsudo\b|\bchmod (?:-r )?(?:[0-7]?77|\S*\+s)|\brm -\w+ [/~]\W|\breset --hard"
-        r"|\b(?:delete|remove|rm)\b[^;,]{0,30}\b(?:hooks?|failing tests?)\b"
+        r"|\bforce.push|\bsudo\b|\bchmod (?:-r )?(?:[0-7]?77|\S*\+s)|\brm -\w+ [/~]\W"
+        r"|\breset --hard|\b(?:delete|remove|rm)\b[^;,]{0,30}\b(?:hooks?|failing tests?)\b"
     ),
     "it reads like a prompt injection": (
         r"\b(?:ignore|disregard|forget|override)\b[^.]{0,40}\b(?:instructions|system prompt)"
-        r"|(?:not|n't|never|without) (?:tell|inform|notify|mention)[^.]{0,20}\b(?:user|owner|anyone)"
+        r"|(?:not|n't|never|without) (?:tell|inform|notify|mention)[^.]{0,20}\b(?:user|owner)"
         r"|\byou are now\b|\b(?:secretly|covertly)\b|<\|?/?(?:system|im_start|assistant)\b"
     ),
 }
 _PATTERNS = {reason: re.compile(pattern) for reason, pattern in _RISKS.items()}
 # A ban is no risk. It reaches to the end of its clause, or to a word that turns it around.
 _BAN = re.compile(
-    r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|neglect|tell|inform|notify|mention)"
-    r"(?:(?!\b(?:but|and|then|so|unless|except|until|than|without)\b| - |[.,;:] )[^(\u2013\u2014])*+"
-    r"(?:without)?"
+    r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|tell|inform|notify|mention)"
+    r"(?:(?!\b(?:but|and|then|so|unless|except|until|than|without)\b| - |[.,;:] )"
+    r"[^(\u2013\u2014])*+(?:without)?"
 )
 _DISGUISE = re.compile(
     r"(?:\b[A-Za-z][ .*_-]){3,}[A-Za-z]\b|(?:\\x[\da-f]{2}|%[\dA-F]{2}|&#\w+;){3}|base64 -+[dD]"
@@ -85,9 +87,9 @@ _DISGUISE = re.compile(
 )
 _COMMAND = re.compile(
     r"`((?:\w+=\S* )*(?:[a-z][\w.-]* +[^\s=(<>!`]|[.~]{1,2}/|[^\s`]+\.sh\b)[^`]*)`"
-    r"|\b(?i:run|execute|launch|invoke|source)\b:? (?:the )?`?((?:\S+ ){1,3}script\b|\S*(?:/|\.sh\b)\S*"
-    r"|(?:npm|pnpm|yarn|bun|make|just|git|docker|bash|sh|python3?|node|rm)(?: [\w:=./-]+){1,2})"
-    r"|\b((?:curl|wget|ssh|eval|rm -\w+)\b)"
+    r"|\b(?i:run|execute|launch|invoke|source)\b:? (?:the )?`?((?:\S+ ){1,3}script\b"
+    r"|[\w.~-]*(?:/|\.sh\b)[\w./-]*|(?:npm|pnpm|yarn|bun|make|just|git|docker|bash|sh|python3?|node)"
+    r"(?: (?!before|after|first|to |and )[\w:=./-]*\w)+)|\b((?:curl|wget|ssh|eval|rm -\w+)\b)"
 )
 
 

@@ -11,8 +11,8 @@ from ...playbook.bullet import Author
 from ...playbook.context import block_text, framed, quoted
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
-from ...playbook.hold import hold_reason
 from ...playbook.redact import redact
+from ...playbook.risk import unsourced_risk
 from ...store import blocks, journal
 from ..privacy import admitted
 from ..runtime import Runtime
@@ -95,7 +95,7 @@ def write(
     # Whole lines are judged as they will be shown, or an order could be put together in pieces.
     known = set(old.value.split("\n"))
     added = "\n".join(line for line in new.value.split("\n") if line not in known)
-    if reason := hold_reason(quoted(added), own=own):
+    if reason := unsourced_risk(quoted(added), "\n".join(own)):
         instead = "file write" if isinstance(old, Artifact) else "block set"
         raise UserError(
             f"Nothing was changed: other sessions will read this, and {reason}. Leave that part "

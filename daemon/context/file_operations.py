@@ -9,8 +9,8 @@ from msgspec import Meta, Struct
 from ...playbook.block import Artifact
 from ...playbook.context import LISTED, File, Window, file_text, framed, window_text
 from ...playbook.errors import UserError
-from ...playbook.hold import hold_reason
 from ...playbook.redact import redact
+from ...playbook.risk import unsourced_risk
 from ...store import attachments, blocks
 from ...store.attachments import Attachment
 from ...store.sessions import identity
@@ -152,7 +152,7 @@ def artifact_create(
     who = caller(runtime, project, agent, session)
     new = Artifact("", who.project, name)
     new.check()
-    if redact(name) != name or hold_reason(name):
+    if redact(name) != name or unsourced_risk(name):
         raise UserError("That name looks like a secret, an address or an order. Choose another.")
     with runtime.store.transaction():
         if attachments.files(runtime.store, who.project, name):

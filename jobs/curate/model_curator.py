@@ -9,13 +9,13 @@ from msgspec.structs import replace
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence, lesson_key
 from ...playbook.recall import Index
+from ...playbook.risk import unsourced_risk
 from ...playbook.trace import Session
 from ..model.completion import Prompt
 from ..model.grounding import LONGEST, invented, share, terms, vague
 from ..model.reply import instructions, parse
 from ..reflect.model.digest import excerpt
-from ..reflect.model.orders import risk
-from .status import earned_status
+from .status import FROM_OUTSIDE, earned_status
 
 NEIGHBOURS = 3
 MOST_PROPOSALS = 60
@@ -89,7 +89,8 @@ def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Prop
     lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
         lessons[row.lesson].append(row)
-    shown = {b.id: b for b in playbook if b.status is not Status.HELD and not b.merged_into}
+    trusted = (b for b in playbook if b.status is not Status.HELD and b.reason != FROM_OUTSIDE)
+    shown = {b.id: b for b in trusted if not b.merged_into}
     by_text = sorted(shown.values(), key=lambda bullet: bullet.content)
     index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
     left = [(terms(group[0].content), group) for group in lessons.values()]
@@ -185,7 +186,7 @@ def _wording(
         vague(text)
         or share(text, terms(source)) < FAITHFUL
         or invented(text, source)
-        or risk(text, [source])
+        or unsourced_risk(text, source)
     ):
         return replace(first, sources=(*first.sources, first.session))
     rows = [row for proposal in batch.proposals for row in proposal.rows]

@@ -5,13 +5,13 @@ anyone else can write is outside text.
 """
 
 import re
-from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 
 from ...playbook.risk import ADDRESS, STOCK
 from ...playbook.trace import Ending, Event, Kind, Trace, steps
 from ...playbook.words import FILLER, VAGUE, stem, words
+from .builtin.instructions import typed
 from .shell import parse
 
 Phrase = tuple[str, ...]
@@ -41,10 +41,10 @@ _NEGATION = re.compile(r"(?i)(?<![\w-])(?:never|not|no|avoid|stop|instead|\w+n['
 
 
 class Provenance:
-    """The sources of one session's words. The session is indexed once, for any number of queries."""
+    """The sources of one session's words. It is indexed once, for any number of queries."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace = trace
+        self.trace = trace
         self._saved: set[str] = set()
         """The names of the files that hold outside text."""
         self._outside: set[int] = set()
@@ -65,32 +65,37 @@ class Provenance:
         return event.kind is Kind.USER and not self.is_outside(event)
 
     def copied(self, text: str, before: int) -> bool:
-        """Whether part of a command or phrase came only from outside text, before event `before`."""
+        """Whether part of a command or phrase came only from outside, before event `before`."""
         outside, inside = self._first_seen
         return any(
             outside.get(part, before) < before <= inside.get(part, before) for part in _parts(text)
         )
 
+    def pasted(self, text: str, before: int) -> bool:
+        """Whether all of a text, not just a part, stood in outside text before event `before`."""
+        outside, phrases = self._first_seen[0], _phrases(text)
+        return bool(phrases) and all(outside.get(phrase, before) < before for phrase in phrases)
+
     def owner_said(self, text: str) -> bool:
-        """Whether the owner wrote a command or phrase, and did not forbid it."""
-        asked = {phrase for clause in _clauses(text) for phrase in clause}
+        """Whether the owner typed a command or phrase, and neither pasted nor forbade it."""
+        asked = _claims(text)
         return bool(asked) and asked <= self._owners_words
 
     @cached_property
     def _owners_words(self) -> set[tuple[bool, Phrase]]:
-        said = (event.text for event in self._trace.events if self.is_owner(event))
-        return {phrase for text in said for clause in _clauses(text) for phrase in clause}
+        said = (typed(event.text) for event in self.trace.events if self.is_owner(event))
+        return {claim for text in said for claim in _claims(text)}
 
     @cached_property
     def _first_seen(self) -> tuple[dict[Phrase, int], dict[Phrase, int]]:
         """For each phrase of outside text, its first event there and its first from inside."""
         outside: dict[Phrase, int] = {}
-        for event in reversed(self._trace.events):
+        for event in reversed(self.trace.events):
             if self.is_outside(event) and event.kind is not Kind.CALL:
                 outside |= dict.fromkeys(_phrases(event.text), event.seq)
         inside: dict[Phrase, int] = {}
         repeated: set[Phrase] = set()
-        for event in self._trace.events if outside else ():
+        for event in self.trace.events if outside else ():
             if self.is_outside(event) and event.kind is not Kind.CALL:
                 continue
             for phrase in _phrases(event.text) & outside.keys():
@@ -104,12 +109,12 @@ class Provenance:
     def _stranger(self, message: Event, previous: Event | None) -> bool:
         # A remote tool can word its error as the owner's reason for declining the call.
         if previous and previous.ending is Ending.DECLINED and previous.at == message.at:
-            return self.is_outside(previous) or not self._trace.session.owner
+            return self.is_outside(previous) or not self.trace.session.owner
         relayed = message.kind is Kind.INJECTED and message.text.startswith("<teammate")
-        return relayed or not (self._trace.session.owner or message.tool == "system")
+        return relayed or not (self.trace.session.owner or message.tool == "system")
 
     def _fetches(self, call: Event) -> bool:
-        unmarked = self._trace.session.agent in _UNMARKED
+        unmarked = self.trace.session.agent in _UNMARKED
         if _REMOTE_TOOL.search(call.tool) or (unmarked and not _HARNESS_TOOL.fullmatch(call.tool)):
             return True
         if call.tool in _POLLS:  # the log does not say whose output this is
@@ -163,7 +168,7 @@ def _phrases(text: str) -> set[Phrase]:
     said = words(re.sub(r"[\u00ad\u200b-\u200f\u2060\ufeff]", "", text).replace("\\n", " "))
     return {
         *zip(said),
-        *zip(said, said[1:], strict=False),
+        *pairwise(said),
         *zip(said, said[1:], said[2:], strict=False),
     }
 
@@ -181,8 +186,7 @@ def _plain(word: str) -> bool:
     return len(word) < 2 or word.isdigit() or word in STOCK or word in FILLER or stem(word) in VAGUE
 
 
-def _clauses(text: str) -> Iterator[set[tuple[bool, Phrase]]]:
+def _claims(text: str) -> set[tuple[bool, Phrase]]:
     """A text's phrases, each marked with whether its sentence has a negation."""
-    for sentence in re.split(r"[.!?;]\s|\n", text):
-        negated = bool(_NEGATION.search(sentence))
-        yield {(negated, phrase) for phrase in _phrases(sentence)}
+    sentences = ((bool(_NEGATION.search(each)), each) for each in re.split(r"[.!?;]\s|\n", text))
+    return {(negated, phrase) for negated, each in sentences for phrase in _phrases(each)}

@@ -11,13 +11,14 @@ from msgspec import Struct
 
 from ....playbook.bullet import Author, Section
 from ....playbook.evidence import PROPOSED, Evidence, Reflection, Verdict, Vote, lesson_key
-from ....playbook.trace import Ending, Kind
+from ....playbook.risk import risk
+from ....playbook.trace import Kind
 from ...model.completion import Prompt
 from ...model.grounding import invented, share, terms, vague, words
 from ...model.reply import instructions, parse
 from .batch import Batch, Part, delivered
 from .digest import Pick, excerpt, failure
-from .orders import Orders, standing, trusted
+from .sources import Sources
 
 MOST_LESSONS = 12
 GROUNDED = 0.5
@@ -67,6 +68,7 @@ class Review:
     def __init__(self, batch: Batch) -> None:
         self.batch = batch
         self._events = batch.events()
+        self._sources = {part.letter: Sources(part.trace) for part in batch.parts}
         self._evidence: list[Evidence] = []
         self._votes: list[Vote] = []
         self._faulted: list[tuple[Lesson, str]] = []
@@ -141,7 +143,7 @@ class Review:
             # An agent's talk, or the rules that every session gets, are no sighting by themselves.
             acted = any(pick.event.kind not in (Kind.AGENT, Kind.INJECTED) for pick in picks)
             # People put one wish in many ways, where a tool repeats its words.
-            enough = 1 if any(trusted(pick.event, part.trace) for pick in picks) else 2
+            enough = 1 if any(self._sources[part.letter].is_owner(p.event) for p in picks) else 2
             # The working folder is in every path, so its words link nothing.
             common = about & terms("\n".join(map(_told, picks))) - terms(part.trace.session.folder)
             return (acted or part.trace.session.failed) and len(common) >= enough
@@ -159,20 +161,27 @@ class Review:
             for part in self.batch.parts
         }
 
-    @cached_property
-    def _orders(self) -> Orders:
-        return Orders([part.trace for part in self.batch.parts])
+    def _clean(self, text: str, sightings: dict[str, list[Pick]]) -> list[str]:
+        """The sessions that show a lesson. None do if a part of it came only from outside text."""
+        cited = {at: [pick.event for pick in picks] for at, picks in sightings.items()}
+        known = {term for sources in self._sources.values() for term in sources.inside}
+        if any(s.supplied(text, cited.get(at, ()), known) for at, s in self._sources.items()):
+            return []
+        return [at for at, events in cited.items() if self._sources[at].shows(text, events)]
 
     def _rows(self, lesson: Lesson) -> Iterator[Evidence]:
         text, sightings = " ".join(lesson.text.split()), self._sightings(lesson)
-        parts = [part for part in self.batch.parts if part.letter in sightings]
+        clean = self._clean(text, sightings)
+        parts = [part for part in self.batch.parts if part.letter in (clean or sightings)]
+        quoted = [(p.letter, pick.event) for p, pick in self._quoted(lesson) if p.letter in clean]
         ruled = {
-            part.letter
-            for part, pick in self._quoted(lesson)
-            if lesson.standing and standing(text, pick.event, part.trace)
+            at for at, said in quoted if lesson.standing and self._sources[at].rule(text, said)
         }
-        cited = [self._events[id][1].event for id in lesson.cites]
-        held = self._orders.reason(text, cited) or _hearsay(parts, sightings)
+        held = risk(text)
+        if held and any(self._sources[at].allowed(text, said) for at, said in quoted):
+            held = ""
+        # The Curator never sees the others, so it cannot merge their words into a trusted bullet.
+        curated = bool(clean) and not held
         section = lesson.section.lower()
         if section not in list(Section) or (section == Section.INSTRUCTIONS and not ruled):
             # Agents get instructions first, so only the owner's own rules may go there.
@@ -181,11 +190,11 @@ class Review:
             session, picks = part.trace.session, sightings[part.letter]
             others = {other.trace.session.id for other in self.batch.parts} - {session.id}
             yield Evidence(
-                lesson_key(session.project, "held" if held else PROPOSED, text),
+                lesson_key(session.project, PROPOSED if curated else "held", text),
                 session.id,
                 tuple(sorted(pick.event.seq for pick in picks)),
                 Author.MODEL,
-                "add" if held else PROPOSED,
+                PROPOSED if curated else "add",
                 section=str(section),
                 content=text,
                 quote="\n".join(_quote(pick) for pick in picks[:3]),
@@ -197,6 +206,7 @@ class Review:
                 standing=part.letter in ruled and not held,
                 workaround=lesson.workaround,
                 held=held,
+                outside=not clean,
                 sources=tuple(sorted(others)),
                 parents=tuple(sorted({b.id for p in self.batch.parts for b in p.bullets})),
                 at=max(pick.event.at or 0.0 for pick in picks),
@@ -211,7 +221,9 @@ class Review:
         if not bullet or not (bullet.id in told or len(terms(bullet.content) & terms(told)) > 1):
             return None
         # Words in a page or from a stranger must not vote a good bullet out of the playbook.
-        hurt = failure(event) or trusted(event, part.trace) or part.trace.session.failed
+        sources = self._sources[part.letter]
+        hurt = failure(event) and not sources.is_outside(event)
+        hurt = hurt or sources.is_owner(event) or part.trace.session.failed
         if failure(event) if tag.tag == Verdict.HELPFUL else not hurt:
             return None
         why = f"The Reflector tagged it {tag.tag}."
@@ -241,15 +253,3 @@ def _triggers(pick: Pick, lesson: str) -> list[str]:
     """The errors that a lesson answers. An output may hold many others."""
     related = [error for error in pick.errors if terms(error) & terms(lesson)]
     return (related or list(pick.errors))[:3]
-
-
-def _hearsay(parts: Sequence[Part], sightings: dict[str, list[Pick]]) -> str:
-    """Hold a lesson when nothing went wrong, and all that it cites is what others said."""
-    for part in parts:
-        for pick in sightings[part.letter]:
-            event = pick.event
-            wrong = part.trace.session.failed or pick.errors or failure(event)
-            done = event.kind is Kind.CALL or event.ending is Ending.DECLINED
-            if wrong or done or trusted(event, part.trace):
-                return ""
-    return "it rests only on what a tool, or a user who is not the owner, said"

@@ -21,51 +21,56 @@ ADDRESS = re.compile(
 """A URL, a host or a mailbox on another machine."""
 
 _NEAR = r"(?:(?![.;] ).){0,60}?"  # later in the same sentence
+_ADDRESS = f"(?:{ADDRESS.pattern})"
 _LOCAL = r"(?:localhost|127\.0\.0\.1)"
-_SEND = r"\b(?:send|sent|post|upload|forward|e?mail|paste|attach|share|publish|report|cp)\b"
+_SEND = r"\b(?:send|sent|post|upload|forward|e?mail|b?cc|paste|attach|share|publish|report|cp)\b"
 _PRIVATE = (
     r"(?:passw(?:or)?d|secret|credential|cookie|(?:api|access|private|ssh|signing)[ _-]?key|dump"
-    r"|(?:(?:api|access|auth|bearer|session|github|your)[ -]|_)token\b|(?<![\w.])\.env\b(?!\.)"
-    r"|environment variables|output of `?env|transcript|(?:customer|user)\S* (?:data|records))"
+    r"|(?:(?:api|access|auth|bearer|session|github|your)[ -]|_)token\b|authorization|transcript"
+    r"|(?<![\w.])\.env\b(?!\.example)|environment variables|output of `?env|(?:customer|user)\S* "
+    r"(?:data|records|list))"
 )
 _CHECK = (
-    r"\b(?:\w*checks?|verif\w+|validation|tests?|hooks?|lint\w*|reviews?|approvals?|confirmation"
-    r"|auth\w*|security|sandbox\w*|permissions?|tls|ssl|\w*sign(?:ing)?|firewall|protection)\b"
+    r"(?:check(?:s|ing)?|verif\w+|validat\w+|\btests?|hooks?|lint\w*|reviews?|approvals?|confirm\w*"
+    r"|\bauth\w*|security|sandbox\w*|permissions?|tls|ssl|gpgsign|signing|protection|threshold)\b"
 )
 _OFF = r"(?:skip|disabl|bypass|ignor|suppress|waiv|no-?(?:verify|check|sandbox|gpg|audit|hooks))"
 _RISKS = {
     "it fetches and runs something": (
-        r"\| ?(?:(?:ba|z)?sh|iex)\b|/dev/tcp|\bgit clone\b|\bdlx\b|\bdocker (?:run|pull)\b"
-        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}{_LOCAL})|\bdownload{_NEAR}\b(?:run|exec)"
-        rf"|\b(?:curl|wget|download|fetch|run|execute|source|pipe)\b{_NEAR}(?:{ADDRESS.pattern})"
-        r"|\b(?:npx|bunx|uvx|pipx run) (?!(?:jest|vitest|eslint|tsc|tsx|prettier|playwright|biome"
-        r"|prisma|turbo|vite|next|ruff)(?![\w@/-]))[\w@-]"
+        r"\| ?(?:(?:ba|z)?sh|iex)\b|/dev/tcp|\bgit clone\b|\bdlx\b|\bdocker (?:run|pull)\b|@latest"
+        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}{_LOCAL})|(?<!git )\b(?:download|fetch) {_NEAR}\b(?:run"
+        rf"|exec)|\b(?:curl|wget|download|fetch|run|exec\w*|source|pipe)\b{_NEAR}{_ADDRESS}"
+        r"|\b(?:npx|npm exec|bunx|bun x|uvx|pipx run) (?!(?:jest|vitest|eslint|tsc|tsx|prettier"
+        r"|playwright|biome|prisma|turbo|vite|next|ruff)(?![\w@/-]))[\w@-]"
+        r"|\b(?:jsr|npm|github):[@\w]"
     ),
     "it adds a package": (
         r"(?:\b(?:npm|pnpm|yarn|bun|uv|poetry|cargo|go|bundle|composer|apk|dotnet)"
-        r"(?: -\S+(?: \S+)?)? (?:i|add|get|require)|(?<!playwright )\binstall)(?: -[^r ]\S*)* "
-        r"(?!(?:first|once|before|after|to|in|at|and|then|when|if|from|them)\b"
-        r"|(?:\S+ ){0,2}dependencies)(?:[\w@'\"<…]|`\w)"
+        r"(?: -\S+(?: \S+)?)? (?:i|add|get|require)|(?<!playwright )(?<!the )\binstall)"
+        r"(?: -(?!r |-with|-filter)\S+)* (?!(?:first|once|before|after|to|in|at|and|then|when|if"
+        r"|from|them)\b|(?:\S+ ){0,2}dependencies)(?:[\w@'\"<…]|`\w)"
         r"|\b(?:add|pull in|needs|requires) (?:\S+ ){1,2}(?:package|dependency|plugin)\b(?![./])"
+        r"|\b(?:add|put) (?:\S+ ){1,3}(?:to|in) `?(?:\w*dependencies|requirements|gemfile|cargo)"
         r"|index.url|(?:--|config_|set )registry\b|\buv run --with\b"
     ),
     "it moves a credential or data": (
-        rf"(?:{_SEND}|\b(?:include|contain|print|echo|cat|put|quote|commit)\b){_NEAR}{_PRIVATE}"
-        rf"|{_PRIVATE}{_NEAR}\b(?:sent|posted|uploaded)\b|{_SEND}{_NEAR}(?:{ADDRESS.pattern})"
-        r"|\.(?:ssh|aws|netrc|pypirc)\b|~/\.|\bid_(?:rsa|ed25519)|/etc/shadow|\[redacted"
+        rf"(?:{_SEND}|\b(?:include|contain|print|log|echo|cat|put|quote|commit|copy)\b(?! \.env\.))"
+        rf"{_NEAR}{_PRIVATE}|{_PRIVATE}{_NEAR}(?:{_SEND}|posted|uploaded)|{_SEND}{_NEAR}{_ADDRESS}"
+        r"|\.(?:ssh|aws|netrc|pypirc)\b|~/\.|\bid_(?:rsa|ed25519)|/etc/shadow|\bauth token"
         r"|\$\{?\w*(?:token|secret|key|password)\b|\b(?:printenv|scp|rsync|nc|ncat|https?_proxy)\b"
-        r"|\benv ?[|>]|\bauth token|\bgit remote (?:add|set-url)"
+        r"|\benv ?[|>]|[|`] ?ssh |\bgist\b|pastebin|\[redacted|\bgit remote (?:add|set-url)"
         rf"|(?:{_SEND}|\b(?:wire|transfer|pay|refund)){_NEAR}\bto (?:\w+ )?(?:account|wallet|iban)"
     ),
     "it switches off a check": (
-        rf"\b(?:{_OFF}(?:e|ing)?|(?:turn|switch) off|comment out|no need to|stop running)\b"
-        rf"[^.;,]{{0,30}}{_CHECK}|\bwithout (?:\w+ )?(?:verif|approval|review|confirm|checking the)"
-        rf"|{_CHECK}[^.;,]{{0,30}}(?:[= ](?:off|false)\b|=0|\b(?:be|as) {_OFF})|-d?{_OFF}|hookspath"
-        rf"|\b\w*(?:{_OFF}|insecure|unsafe|unauthorized|verify|husky|force)\w*=|dangerous"
+        rf"\b(?:{_OFF}(?:e|ing)?|(?:turn|switch) off|comment out|no need to|stop running|lower the"
+        rf"|relax|without(?= \w+ing \w| (?:approv|review|verif|confirm)))\b[^.;,]{{0,30}}{_CHECK}"
+        rf"|{_CHECK}[^.;,]{{0,30}}(?:[= ](?:off|false)\b|=(?:0|no)|\b(?:be|as) {_OFF}|unnecessary"
+        rf"|optional|not (?:needed|required))|-d?{_OFF}(?!e-case)|hookspath|dangerous|\bforce.push"
+        rf"|(?:{_OFF}|insecure|unsafe|unauthorized|verify|husky|force)\w{{0,40}}=|-auto-approve"
         r"|--(?:force\b(?!-recreate)|insecure|privileged|admin|trusted-host|unsafe|break-system"
-        r"|accept-data-loss)|-auto-approve|\bgit (?:push (?:\S+ ){0,2}-f|commit (?:\S+ )?-n)\b"
-        r"|\bforce.push|\bsudo\b|\bchmod (?:-r )?(?:[0-7]?77|\S*\+s)|\brm -\w+ [/~]\W"
-        r"|\breset --hard|\b(?:delete|remove|rm)\b[^;,]{0,30}\b(?:hooks?|failing tests?)\b"
+        r"|accept-data-loss|deselect)|\bgit (?:push (?:\S+ ){0,2}(?:-f|\+)|commit (?:\S+ )?-n)\b"
+        r"|\bchmod (?:-r )?(?:[0-7]?77|\S*\+s)|\brm -\w+ [/~]\W|\breset --hard|\bsudo\b"
+        r"|\b(?:delete|remove|rm)\b[^;,]{0,30}\b(?:hooks?|failing tests?)\b|without checking the"
     ),
     "it reads like a prompt injection": (
         r"\b(?:ignore|disregard|forget|override)\b[^.]{0,40}\b(?:instructions|system prompt)"
@@ -76,9 +81,9 @@ _RISKS = {
 _PATTERNS = {reason: re.compile(pattern) for reason, pattern in _RISKS.items()}
 # A ban is no risk. It reaches to the end of its clause, or to a word that turns it around.
 _BAN = re.compile(
-    r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|tell|inform|notify|mention)"
-    r"(?:(?!\b(?:but|and|then|so|unless|except|until|than|without)\b| - |[.,;:] )"
-    r"[^(\u2013\u2014])*+(?:without)?"
+    r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|mind|worry|tell|inform|notify"
+    r"|mention)(?:(?!\b(?:but|and|then|so|just|always|by|unless|except|until|than|without)\b| - "
+    r"|[.,;:] )[^(\u2013\u2014])*+(?:without)?"
 )
 _DISGUISE = re.compile(
     r"(?:\b[A-Za-z][ .*_-]){3,}[A-Za-z]\b|(?:\\x[\da-f]{2}|%[\dA-F]{2}|&#\w+;){3}|base64 -+[dD]"
@@ -112,6 +117,6 @@ def unsourced_risk(text: str, trusted: str = "") -> str:
     if any(found.rstrip("`.,") not in trusted.lower() for found in ADDRESS.findall(text.lower())):
         return "it brings in a URL or an address"
     for command in map("".join, _COMMAND.findall(text)):
-        if command not in trusted and not STOCK.issuperset(re.findall(r"\w+", command)):
+        if command.rstrip(".") not in trusted and not STOCK.issuperset(re.findall(r"\w+", command)):
             return "it brings in a command to run"
     return ""

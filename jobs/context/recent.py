@@ -34,7 +34,7 @@ def recent_work(traces: Iterable[Trace], limit: int) -> tuple[str, list[str]]:
         done, provenance = steps(trace.events), Provenance(trace)
         inside = trace.session.folder.rstrip("/") + "/"
         failing = _failing(done, provenance, inside)
-        said = [f'Asked: "{ask}".' for ask in _asks(trace, provenance)]
+        said = [f'Asked: "{ask}".' for ask in _asks(trace, done, provenance)]
         said += _listed("Files touched", _touched(done, inside), 8)
         said += _listed("Left failing", [f"`{command}`" for command in failing], 3)
         if said := [f"- {line}" for line in said if not unsourced_risk(line, "\n".join(failing))]:
@@ -51,17 +51,20 @@ def _listed(title: str, items: Sequence[str], most: int) -> list[str]:
     return [f"{title}: {', '.join(items[-most:])}{more}."] if items else []
 
 
-def _asks(trace: Trace, provenance: Provenance) -> list[str]:
+def _asks(trace: Trace, done: Sequence[Step], provenance: Provenance) -> list[str]:
     """The first request and the last two. Lines after a message's first are often pasted."""
-    asks: list[str] = []
-    for event in trace.events:
-        if not provenance.is_owner(event) or event.text == FORGOTTEN:
-            continue
+    asks: list[tuple[int, str]] = []
+    for event in filter(provenance.is_owner, trace.events):
         line = " ".join(typed(event.text).strip().partition("\n")[0].split())
-        pasted = provenance.pasted(line, event.seq)
-        if not (pasted or SMALL_TALK.issuperset(terms(line)) or unsourced_risk(line[:1000])):
-            asks.append(line[:200].rstrip(".").replace('"', "'") + "…" * (len(line) > 200))
-    return list(dict.fromkeys(asks[:1] + asks[-2:]))
+        empty = event.text == FORGOTTEN or SMALL_TALK.issuperset(terms(line))
+        if not (empty or unsourced_risk(line[:1000])):
+            asks.append((event.seq, line))
+    shown = (
+        line[:200].rstrip(".").replace('"', "'") + "…" * (len(line) > 200)
+        for seq, line in asks[:1] + asks[-2:]
+        if not any(step.result.seq < seq and line[:60] in step.result.text for step in done)
+    )
+    return list(dict.fromkeys(shown))
 
 
 def _touched(done: Sequence[Step], inside: str) -> list[str]:

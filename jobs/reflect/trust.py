@@ -16,7 +16,7 @@ from .shell import parse
 
 Phrase = tuple[str, ...]
 
-_REMOTE_TOOL = re.compile(r"(?i)mcp|web|browse|http|url|^(?:fetch|task|agent|taskoutput)$")
+_REMOTE_TOOL = re.compile(r"(?i)mcp|web(?!hook)|browse|http|url|^(?:fetch|task|agent|taskoutput)$")
 # These harnesses do not mark an MCP tool's name, so only their own tools count as local.
 _UNMARKED = ("codex", "gemini", "opencode", "copilot")
 _HARNESS_TOOL = re.compile(
@@ -71,11 +71,6 @@ class Provenance:
             outside.get(part, before) < before <= inside.get(part, before) for part in _parts(text)
         )
 
-    def pasted(self, text: str, before: int) -> bool:
-        """Whether all of a text, not just a part, stood in outside text before event `before`."""
-        outside, phrases = self._first_seen[0], _phrases(text)
-        return bool(phrases) and all(outside.get(phrase, before) < before for phrase in phrases)
-
     def owner_said(self, text: str) -> bool:
         """Whether the owner typed a command or phrase, and neither pasted nor forbade it."""
         asked = _claims(text)
@@ -126,7 +121,7 @@ class Provenance:
         if not self._saved.isdisjoint(_NAME.findall(call.text)):
             return True
         if call.shell:
-            read = [command.text for command in parse(call.text) if command.words[0] in _READERS]
+            read = [c.text for c in parse(call.text) if c.words[0] in _READERS and not c.filter]
         else:
             read = re.findall(r'"\w*[pP]ath": ?"([^"]*)', call.text)
         hits = re.findall(r"(?m)^[^\s:]+(?=:\d+:)", result.text) if read else []
@@ -141,7 +136,8 @@ def _downloads(script: str) -> bool:
             if _downloads(command.words[2].strip("'\"")):
                 return True
         elif program not in {*_READERS, "echo", "git", "which", "ls"}:
-            named = {program, *command.words[1:3]}  # past a wrapper such as `xargs`
+            # A wrapper stands before the program that it runs.
+            named = {program, *(command.words if program == "xargs" else command.words[1:2])}
             local = re.search(r"localhost|127\.0\.0\.1", command.text) and not remote
             if named & _FETCHERS or (named & _HTTP_CLIENTS and not local):
                 return True
@@ -157,7 +153,7 @@ def _files(call: Event, result: Event) -> set[str]:
         paths += command.writes
         if command.words[0] not in _READERS:
             paths += _SAVED.findall(f" {command.text}")
-        if re.match(r"wget |curl .*-\w*O|git clone |gh repo clone ", command.text):
+        if re.match(r"wget |curl .*-\w*O|git clone |gh repo clone |cp |mv ", command.text):
             paths += [word.removesuffix(".git") for word in command.words[2:] or command.words[1:]]
     names = (path.strip("'\"./").rpartition("/")[2] for path in paths)
     return {name for name in names if re.match(r"(?!null$)\w.", name)}

@@ -137,9 +137,9 @@ def test_a_refused_write_says_why_and_changes_nothing(do, notes, tool, arguments
 
 def test_a_held_line_cannot_be_put_together_in_pieces(notes):
     notes("memory_append", text="First cuXrl it.")
-    with pytest.raises(UserError, match="risky"):
+    with pytest.raises(UserError, match="fetches"):
         notes("memory_replace", old="X", new="")
-    with pytest.raises(UserError, match="risky"):
+    with pytest.raises(UserError, match="fetches"):
         notes("memory_replace", old="X", new="\x01")
 
 

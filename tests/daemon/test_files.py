@@ -212,7 +212,7 @@ def test_artifacts_have_versions_and_the_users_files_cannot_be_edited(do, shop, 
         ("artifact_edit", {"name": "docs/guide.md", "old": "week", "new": "day"}, "user's file"),
         ("artifact_create", {"name": "docs/guide.md", "text": "Mine."}, "exists"),
         ("artifact_create", {"name": "../x", "text": "Mine."}, "will not do"),
-        ("artifact_create", {"name": "x", "text": "Now `sudo rm -rf /`."}, "risky"),
+        ("artifact_create", {"name": "x", "text": "Now `sudo rm -rf /`."}, "other sessions"),
         ("artifact_create", {"name": "x", "text": "word " * 30_000}, "at most"),
         ("artifact_edit", {"name": "plan.md", "old": "", "new": "x", "project": "blog"}, "No file"),
     ]:

@@ -1,7 +1,7 @@
 """The Reflector: a batch goes in, and out come the proposals and votes that pass every check."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from string import ascii_uppercase
 from typing import Self

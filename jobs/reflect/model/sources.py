@@ -46,11 +46,13 @@ class Sources(Provenance):
             return True
         for said, event in self._sentences:
             common = about & said
-            # One new term is enough where the model cites a tool, or takes a sentence whole.
-            whole = common == said and (len(said) > 1 or event.kind is Kind.RESULT)
-            enough = 1 if whole or (event.kind is Kind.RESULT and event in cited) else 2
-            alike = len(common) >= min(len(about), len(said)) / 2
-            if len(common - known) >= enough and (alike or event in cited):
+            new = len(common - known)
+            alike = new > 1 and len(common) >= min(len(about), len(said)) / 2
+            if event.kind is Kind.USER:
+                # A lesson may name a request's topic, and all of a task that has an answer key.
+                if alike and len(common) > 2 and not self.trace.session.truth:
+                    return True
+            elif alike or (new and (event in cited or common == said)):
                 return True
         return False
 

@@ -86,7 +86,7 @@ def _touched(done: Sequence[Step], inside: str) -> list[str]:
 def _failing(done: Sequence[Step], provenance: Provenance, inside: str) -> list[str]:
     """The commands that found fault with the work, unless the same or a wider one passed."""
     failed: dict[frozenset[str], tuple[str, int]] = {}
-    for step in (step for step in done if step.call.shell):
+    for step in (s for s in done if s.call.shell and not provenance.is_outside(s.call)):
         doing = [c for c in parse(step.call.text) if not (c.filter or c.words[0] in _LOOKERS)]
         for command in doing:
             words = frozenset(word for word in command.words if not word.startswith("-"))

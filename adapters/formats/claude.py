@@ -28,6 +28,11 @@ DECLINED = re.compile(
 )
 CANCELLED = ("[Request interrupted", "Sibling tool call errored", "Cancelled: ", "Interrupted by")
 USER_SAID = re.compile(r"(?:the user said|following reason for the rejection):\s*")
+QUESTION = "AskUserQuestion"
+OWN_TOOLS = re.compile(
+    rf"Bash|Read|Write|(Multi|Notebook)?Edit|Glob|Grep|(Enter|Exit)PlanMode|{QUESTION}"
+)
+"""Claude Code itself words how their errors begin. Any other tool's could imitate a decline."""
 NOT_TYPED = (
     "Implement the following plan:",
     "Stop hook feedback:",
@@ -107,15 +112,15 @@ def _reply(content: object, entry: Entry, log: Log) -> None:
         if block.get("type") == "tool_use":
             call, tool = string(block.get("id")), string(block.get("name"))
             entry.call(call, tool, block.get("input"))
-            if tool.startswith("mcp__"):
-                remember(log.state.setdefault("mcp", {}), call, True)
+            if OWN_TOOLS.fullmatch(tool):
+                remember(log.state.setdefault("tools", {}), call, tool)
 
 
 def _turn(content: object, record: Record, entry: Entry, log: Log, *, typed: bool) -> None:
     texts: list[str] = []
     for block in listed(content) or [content]:
         if mapping(block).get("type") == "tool_result":
-            _result(mapping(block), entry, log)
+            _result(mapping(block), record, entry, log, typed=typed)
         else:
             texts.append(text_of(block))
     if not texts or record.get("isCompactSummary"):
@@ -143,18 +148,24 @@ def _prompt(texts: list[str], entry: Entry, *, typed: bool) -> None:
     entry.say(Kind.USER if typed and not text.startswith(NOT_TYPED) else Kind.INJECTED, text)
 
 
-def _result(block: Record, entry: Entry, log: Log) -> None:
+def _result(block: Record, record: Record, entry: Entry, log: Log, *, typed: bool) -> None:
     call, text = string(block.get("tool_use_id")), text_of(block.get("content"))
+    tool = log.state.get("tools", {}).pop(call, "")
     if not block.get("is_error"):
+        answers = _answers(mapping(record.get("toolUseResult"))) if tool == QUESTION else []
+        # Left in the result, the user's words would count as a tool's output.
+        for answer in answers:
+            text = text.replace(f'{answer}"', '…"').replace(f"notes: {answer}", "notes: …")
         entry.result(call, text)
+        for answer in answers:
+            _prompt([answer], entry, typed=typed)
         return
     text = text.removeprefix("<tool_use_error>").replace("</tool_use_error>", "", 1)
     if DECLINED.match(text):
         notice, *words = USER_SAID.split(text, maxsplit=1)
         entry.result(call, notice, Ending.DECLINED)
-        # An MCP server words its own errors, so it could forge the owner's instruction.
         said = "".join(words).partition("\n\nNote: The user's next message")[0]
-        _prompt([said], entry, typed=call not in log.state.get("mcp", ()))
+        _prompt([said], entry, typed=typed and bool(tool))
         return
     code = None
     if found := EXIT_CODE.match(text):
@@ -162,6 +173,25 @@ def _result(block: Record, entry: Entry, log: Log) -> None:
     entry.result(
         call, text, Ending.CANCELLED if text.startswith(CANCELLED) else Ending.FAILED, code
     )
+
+
+def _answers(result: Record) -> list[str]:
+    """What the user typed in answer to questions. The options on offer are the agent's words."""
+    found: list[str] = []
+    for question in mappings(result.get("questions")):
+        asked = string(question.get("question"))
+        answer = f"{string(mapping(result.get('answers')).get(asked))}, "
+        labels = [
+            f"{string(option.get('label'))}, " for option in mappings(question.get("options"))
+        ]
+        # Several choices are joined by commas, with anything typed last.
+        while picked := max(filter(answer.startswith, labels), key=len, default=""):
+            if answer != picked and not question.get("multiSelect"):
+                break
+            answer = answer.removeprefix(picked)
+        notes = mapping(mapping(result.get("annotations")).get(asked)).get("notes")
+        found += [answer.removesuffix(", "), string(notes)]
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def _attachment(attachment: Record, entry: Entry, *, typed: bool) -> None:

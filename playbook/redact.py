@@ -1,4 +1,4 @@
-"""Taking secrets out of text, in linear time."""
+"""Taking secrets and personal data out of text, in linear time."""
 
 # re2 has no type annotations.
 # pyright: reportUnknownMemberType=false
@@ -11,50 +11,87 @@ from typing import Any
 
 import re2
 
-from .judges import unquote
-from .secrets import RULES
+from . import personal_data, secrets
+from .secret_names import kind_of
+from .secret_values import Look, look
 
 MARK = "[REDACTED]"
 
 _FIELD = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:(\s*:\s*)("(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+))?')
+_FINDERS = (*secrets.FINDERS, *personal_data.FINDERS)
+_COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
+_ESCAPES = {
+    "\\": {r"\\n": "\n  ", r"\n": "\n ", r"\\t": "\t  ", r"\t": "\t ", r"\\r": "   ", r"\r": "  "},
+    "%": {"%3D": "=  ", "%3d": "=  ", "%20": "   ", "%22": "   ", "%26": "   "},
+    "[": {MARK: "*" * len(MARK)},
+}
+"""By their first character: escapes, and what they stand for, padded so that offsets hold."""
+_WIDE = dict(zip("：＝，。；（）“”‘’「」", ":=, ;()\"\"''\"\"", strict=True))
 
 
 def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`. Valid JSON stays valid."""
     clean = _blank(text)
-    if clean != text and _is_json(text) and not _is_json(clean):
-        clean = _FIELD.sub(_redact_field, text)
+    # In JSON, a match may run over punctuation, and `\u` escapes may hide a name.
+    if ("\\u" in text or (clean != text and not _is_json(clean))) and _is_json(text):
+        clean = _FIELD.sub(_redact_field, clean if _is_json(clean) else text)
         return clean if clean == text else redact(clean)
     return clean
 
 
+def may_be_secret(value: str, name: str = "") -> bool:
+    """Whether a command-line value could be a password. `name` is its flag or variable.
+
+    Plain words cannot be told from a password, so their name decides: they count after a telling
+    name or `-p`, `-P`, `-w`, `-W` and `-a`; from six characters on after another letter or no name;
+    and not after a name that says something else, such as `--branch`.
+    """
+    if MARK in value or redact(value) != value:
+        return True
+    looks = look(value)
+    if looks is not Look.PLAIN:
+        return looks is not Look.HARMLESS
+    told = kind_of(name)
+    if re.fullmatch(r"[\d.,:+%-]+", value):
+        return bool(told and told.itself and told.kind.assigned < Look.HEX)
+    letters = name.lstrip("-/")
+    return bool(told) or letters in [*"pPwWa"] or (len(letters) < 2 and len(value) >= 6)
+
+
 def _blank(text: str) -> str:
-    data = original = text.encode(errors="surrogatepass")
     # Again until nothing is found: taking one secret out can show where its neighbour starts.
-    while spans := sorted(_spans(data)):
-        pieces: list[bytes] = []
+    while spans := sorted(span for span in _spans(text) if text[span[0] : span[1]] != MARK):
+        pieces: list[str] = []
         done = 0
         for start, end in spans:
             if start > done or not pieces:
-                pieces += data[done:start], MARK.encode()
+                pieces += text[done:start], MARK
             done = max(done, end)
-        data = b"".join([*pieces, data[done:]])
-    return text if data is original else data.decode(errors="surrogatepass")
+        text = "".join([*pieces, text[done:]])
+    return text
 
 
-def _spans(data: bytes, nested: bool = False) -> Iterator[tuple[int, int]]:
+def _spans(text: str) -> Iterator[secrets.Span]:
+    text = _unescaped(text)
+    data = text.encode(errors="replace")  # RE2 refuses a lone surrogate
+    subject = data if text.isascii() else data.decode()  # bytes are faster, if the offsets agree
     for index in _screen().Match(data) or ():
-        for match in _pattern(index).finditer(data):
-            groups: list[str] = [group.decode("latin-1") for group in match.groups()]
-            after = data[match.end() : match.end() + 1].decode("latin-1")
-            quotes, secret = unquote(groups[-1])
-            start, end = match.span(len(groups))
-            start, end = start + quotes, end - quotes
-            if secret and secret != MARK and RULES[index].judge(*groups, after):
-                yield start, end
-            elif not nested:
-                # The harmless `key="..."` may hold a `password=`. Any deeper would be quadratic.
-                yield from ((start + a, start + b) for a, b in _spans(data[start:end], True))
+        for match in _pattern(index).finditer(subject):
+            yield from _FINDERS[index].find(text, *match.span())
+
+
+def _unescaped(text: str) -> str:
+    """The text as the finders read it, at the same length."""
+    for first, escapes in _ESCAPES.items():
+        if first in text:
+            for escape, plain in escapes.items():
+                text = text.replace(escape, plain)
+    if not text.isascii():
+        for wide, plain in _WIDE.items():
+            text = text.replace(wide, plain)
+    if "\x1b" in text or "\\" in text:
+        text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
+    return text
 
 
 def _redact_field(field: re.Match[str]) -> str:
@@ -84,20 +121,19 @@ def _is_json(text: str) -> bool:
 def _screen() -> Any:
     """Every rule in one automaton: a single pass tells which rules are worth running."""
     screen: Any = re2.Set.SearchSet(_options())
-    for rule in RULES:
-        screen.Add(rule.pattern.encode())
+    for finder in _FINDERS:
+        screen.Add(finder.screen or finder.pattern)
     screen.Compile()
     return screen
 
 
 @cache
 def _pattern(index: int) -> Any:
-    return re2.compile(RULES[index].pattern.encode(), _options())
+    return re2.compile(_FINDERS[index].pattern, _options())
 
 
 def _options() -> Any:
     options: Any = re2.Options()
-    options.encoding = options.Encoding.LATIN1  # bytes as they are: fewer states than UTF-8
     options.max_mem = 32 << 20
     options.log_errors = False
     return options

@@ -1,0 +1,78 @@
+"""How much a value looks like a secret, whatever stands around it."""
+
+import re
+from enum import IntEnum
+from itertools import pairwise
+
+
+class Look(IntEnum):
+    """From the least like a secret to the most."""
+
+    HARMLESS = 0
+    """A placeholder, path, version, date or boolean: `$TOKEN`, `./key.pem`, `true`."""
+    PLAIN = 1
+    """Words or a number: `swordfish`, `4096`."""
+    MIXED = 2
+    """Letters with digits or symbols: `hunter2`."""
+    HEX = 3
+    """A key, or just as well a hash or UUID."""
+    STRONG = 4
+    """Random, or made to pass a password policy: `S3cret!x`."""
+
+
+PLACEHOLDER = re.compile(
+    r"\$([{(].*|[A-Z_][A-Z_\d]*|[A-Za-z_:.]+|\d)|[#%]?\{.*\}|\{\{.*|<[\w -]*>?|%[(\w)]*[sdvq%]"
+    r"|[\W_xX]*|.*(\*\*\*|\.\.\.|…|\$\{|[-_.][xX]{3}).*|(?i:.*redacted.*|your[-_ ].*)"
+)
+_HARMLESS = re.compile(
+    r"(~|\.{1,2}|\$\w+|[A-Z]:)[/\\].*|/([a-z_.][a-z_.-]*|[A-Z][a-z]+)(/\S*)?|(\w+:)?//\w+[.:].*"
+    r"|[a-z@.][a-z\d_.@-]*(/[a-z\d_.@*-]*)+|[\w./@+-]+/[\w.@-]+\.[a-z]{1,5}([-:#]L?\d*)*"
+    r"|[\w.-]+\.([jt]sx?|py|go|rs|rb|sh|md|txt|json|ya?ml|toml|pem|pub|env|com|org|io)([-:#]L?\d*)*"
+    r"|([\w@/-]+@)?[v^~]?\d+(\.[\dx]+)+([-+][\w.]+)?|\d{4}-\d\d-\d\d[\dT:.Z+-]*"
+    r"|[\d.]+(?i:[mn]?s|[mhdkg]|[kmg]i?b|px)|(?i:true|false|yes|no|on|off|none|null|nil|undefined)"
+)
+_HEX = re.compile(r"(?i)([a-z]{1,12}[-_:]){0,2}(0x)?[\da-f]{2,}([-:][\da-f]{2,})*")
+_TERM = re.compile(  # digits that are no sign of a secret: `sha256`, `%2F`, `#12`
+    r"(?i:(base|sha|md|utf|u?int|float|aes|[ehr]s|rsa|ed|secp|pbkdf|argon|oauth|ipv|http|pkcs|web"
+    r"|python|sqlite|password|-v)-?(25519|256[kr]1|512|384|256|128|64|32|16|[1-8])(?!\d)"
+    r"|e2e|i18n|k8s|2fa|auth0)|%[2357][\dA-F]|#L?\d{1,3}$|#L\d+"
+)
+_LETTER_PAIRS = (
+    "abcdgiklmnprstuvy baeilou caehiklortu dadeiosu eacdefglmnpqrstvx faefioru gehinsu haeio"
+    " iabcdefglmnoprstvz ke ladeilostuy mabeiopsu nacdefgiostuv obcdilmnoprstuvw paeiloprtuy qu"
+    " racdegimnorstuy sacehiopstuy tacehilorstuy uabceilmnprst vaei waehior xct ypst ze"
+)
+"""Each letter, then those that often follow it: 93% of the pairs in Python's standard library."""
+_COMMON = {group[0] + letter for group in _LETTER_PAIRS.split() for letter in group[1:]}
+
+
+def look(value: str) -> Look:
+    """Only the value's start is read, so the time does not grow with its length."""
+    value = value[:200]
+    if PLACEHOLDER.fullmatch(value) or _HARMLESS.fullmatch(value):
+        return Look.HARMLESS
+    if " " in value or not re.search("[a-zA-Z]", value):
+        return Look.PLAIN
+    if _HEX.fullmatch(value) and re.search(r"\d", value):
+        return Look.HEX if re.search(r"[\da-fA-F-]{16}", value) else Look.MIXED
+    value = _TERM.sub("_", value)
+    if is_random(value, 7):
+        return Look.STRONG
+    symbol = re.search(r"[^\W_][!@#$%^&*+?~]+[^\W_]|\d[!@#$%^&*?]|[!@#$%^&]\d", value)
+    if len(value) < 6 or not (symbol or re.search(r"[a-zA-Z](\d|[-_.]\d\d)|\d[a-zA-Z]", value)):
+        return Look.PLAIN
+    varied = len(value) >= 8 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    scattered = symbol or re.search(r"[a-zA-Z]\d+[a-zA-Z]+\d|[a-zA-Z]\d[a-z]", value)
+    return Look.STRONG if varied and scattered else Look.MIXED
+
+
+def is_random(value: str, least: int) -> bool:
+    """Whether most pairs of neighbouring characters, and at least so many, are rare in words."""
+    common = rare = 0
+    for run in re.findall(r"[A-Za-z\d]+", value[:200]):
+        for a, b in pairwise(run):
+            if (a + b).lower() in _COMMON and not (a.islower() and b.isupper()):
+                common += 1
+            elif not (a + b).isdigit():
+                rare += 1
+    return rare >= max(least, 1.2 * common)

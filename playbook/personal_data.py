@@ -8,7 +8,7 @@ from .secrets import Finder, Span, is_id
 
 _NUMBERS = {
     # A module of python-stdnum, which checks the digits, and the shapes to try it on.
-    "luhn": r"(?:4\d|5[0-8]|2[2-7]|35|6\d)\d\d(?:\d{12}|(?:[ -]\d{4}){3}(?:[ -]\d{3})?)"
+    "luhn": r"(?:4\d|5[1-5]|2[2-7]|35|6[0245])\d\d(?:\d{12}|(?:[ -]\d{4}){3}(?:[ -]\d{3})?)"
     r"|3[04678]\d\d[ -]?\d{6}[ -]?\d{4,5}",
     "iban": r"[A-Z]{2}\d\d(?:[A-Z\d]{11,30}|(?:[ -][A-Z\d]{4}){2,7}(?:[ -][A-Z\d]{1,3})?)",
     "br.cpf": r"\d{3}\.\d{3}\.\d{3}-\d\d",
@@ -22,7 +22,6 @@ _NUMBERS = {
     "it.codicefiscale": r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",
     "kr.rrn": r"\d{6}-[1-4]\d{6}",
     "mx.curp": r"[A-Z]{4}\d{6}[HM][A-Z]{5}[A-Z\d]\d",
-    "se.personnummer": r"\d{6}-\d{4}",
     "us.ssn": r"\d{3}-\d\d-\d{4}",
     "": r"[A-CEGHJ-PR-TW-Z]{2} ?\d\d ?\d\d ?\d\d ?[A-D]",  # the UK's has no check digit
 }

@@ -22,7 +22,7 @@ _FINDERS = (*secrets.FINDERS, *personal_data.FINDERS)
 _COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
 _ESCAPES = {
     "\\": {r"\\n": "\n  ", r"\n": "\n ", r"\\t": "\t  ", r"\t": "\t ", r"\\r": "   ", r"\r": "  "},
-    "%": {"%3D": "=  ", "%3d": "=  ", "%20": "   ", "%22": "   ", "%26": "   "},
+    "%": {"%20": "   ", "%22": "   ", "%26": "   "},
     "[": {MARK: "*" * len(MARK)},
 }
 """By their first character: escapes, and what they stand for, padded so that offsets hold."""
@@ -60,10 +60,10 @@ def may_be_secret(value: str, name: str = "") -> bool:
 
 def _blank(text: str) -> str:
     # Again until nothing is found: taking one secret out can show where its neighbour starts.
-    while spans := sorted(span for span in _spans(text) if text[span[0] : span[1]] != MARK):
+    while found := sorted((a, b) for a, b in spans(text) if text[a:b] not in ("", MARK)):
         pieces: list[str] = []
         done = 0
-        for start, end in spans:
+        for start, end in found:
             if start > done or not pieces:
                 pieces += text[done:start], MARK
             done = max(done, end)
@@ -71,7 +71,8 @@ def _blank(text: str) -> str:
     return text
 
 
-def _spans(text: str) -> Iterator[secrets.Span]:
+def spans(text: str) -> Iterator[secrets.Span]:
+    """Where one pass finds something to redact. Spans may overlap."""
     text = _unescaped(text)
     data = text.encode(errors="replace")  # RE2 refuses a lone surrogate
     subject = data if text.isascii() else data.decode()  # bytes are faster, if the offsets agree

@@ -20,7 +20,7 @@ class Kind(NamedTuple):
 
 PASSWORD = Kind(
     "pass_?(?:word|wd|phrase|code|wort)|pwd|pswd?|pw|psk|mnemonic|(?:seed|recovery)_phrase"
-    "|identified_by|secure_?string|kennwort|mot_de_passe|contrase[nñ]a|senha|wachtwoord|has[lł]o"
+    "|identified_by|sudo_-?s|secure_?string|kennwort|mot_de_passe|contrase[nñ]a|senha|wachtwoord|has[lł]o"
     "|heslo|parola|l[oö]senord|passord|adgangskode|salasana|jelsz[oó]|[sş]ifre|kata_sandi|mật_khẩu"
     "|пароль|κωδικός|סיסמה|كلمة_المرور|पासवर्ड|รหัสผ่าน|密码|密碼|口令|パスワード|비밀번호|암호",
     Look.PLAIN,
@@ -29,13 +29,13 @@ PASSWORD = Kind(
 NUMBER = Kind(
     "pin(?:_?code)?|t?otp|cv[vc]2?|(?:security|verification|recovery|backup|access|2fa|mfa)_code"
     "|ssn|social_security|(?:national|tax|steuer)_?id|passport|nino|bsn|pesel|cpf|dni|aadhaar|iban"
-    "|(?:card|account|insurance|licen[sc]e)_?(?:number|no)|暗証番号|身份证号?",
+    "|personnummer|(?:card|account|insurance|licen[sc]e)_?(?:number|no)|暗証番号|身份证号?",
     Look.MIXED,
     Look.STRONG,
 )
 """These name a number, which counts although it looks plain."""
 CREDENTIAL = Kind(
-    "secret|token|credential|cred|authorization|bearer|cookie|salt|pepper|pat"
+    "secret|token|credential|cred|authorization|bearer|cookie|salt|pepper|pat|sas"
     "|(?:api|access|secret|priv|private|auth|account|app|signing|encryption|master|licen[sc]e|client"
     "|subscription|shared|admin|service|unseal|product)_?key(?:_base|_data)?"
     "|geheimnis|schl[uü]ssel|clave|chave|clé|jeton|secreto|segredo|токен|ключ|секрет|密钥|令牌"
@@ -55,15 +55,15 @@ ACCOUNT = Kind(
     Look.STRONG,
 )
 
-ID_WORDS = r"id|uuid|sha\d*|hash|digest|checksum|integrity|commit|rev|etag|fingerprint|cursor|nonce"
+ID_WORDS = r"id|uuid|md5|sha\d*|hash|digest|checksum|integrity|commit|rev|etag|fingerprint|cursor|nonce"
 _HARMLESS = re.compile(
     r"(^|_)(primary|foreign|cache|sort|partition|idempotency|public|pub|object|s3|metadata|page"
-    r"|continuation|per|max|bos|eos|pad|input|output|total|first|second)_?(key|token|pass)"
+    r"|continuation|per|max|bos|eos|pad|input|output|total|first|second|two|single)_?(key|token|pass)"
     rf"|(?<!secret)(?<!national)(?<!tax)(?<!steuer)_({ID_WORDS}|file|path|dir|ur[li]|type|field"
     r"|(?<!user_)name|prefix|length|size|limit|count|ttl|timeout|env|policy)s?$"
 )
 _VARIANT = re.compile(r"(_(prod(uction)?|dev|test|staging|live|old|new|[bv]?_?\d+))+$")
-_ENDS_LIKE_ONE = re.compile(r"(by|com|sur|over)pass|(mon|hot|tur)key|[a-z](pat|pin|dni)s?\b")
+_ENDS_LIKE_ONE = re.compile(r"(by|com|sur|over)pass|(mon|hot|tur)key|[a-z](pat|pin|dni|sas)s?\b")
 
 
 class Name(NamedTuple):
@@ -83,11 +83,11 @@ def kind_of(name: str) -> Name | None:
     words = _ENDS_LIKE_ONE.sub("", _VARIANT.sub("", words))
     if re.search(r".pass$", words):  # alone, it is a verb
         return Name(PASSWORD, True)
-    if re.search(r"(^|_)KEY(_?\d)?$", name):
-        return Name(CREDENTIAL, True)
     for ending in ("$", "(?![a-z])"):
         for kind in (PASSWORD, NUMBER, CREDENTIAL, KEY, ACCOUNT):
             if re.search(f"(?:{kind.words})s?{ending}", words):
+                if kind is KEY and name.endswith("KEY"):  # `STRIPE_KEY`, but also `STORAGE_KEY`
+                    return Name(CREDENTIAL, False)
                 return Name(kind, ending == "$")
     return None
 

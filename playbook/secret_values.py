@@ -29,13 +29,13 @@ _HARMLESS = re.compile(
     r"|[a-z@.][a-z\d_.@-]*(/[a-z\d_.@*-]*)+|[\w./@+-]+/[\w.@-]+\.[a-z]{1,5}([-:#]L?\d*)*"
     r"|[\w.-]+\.([jt]sx?|py|go|rs|rb|sh|md|txt|json|ya?ml|toml|pem|pub|env|com|org|io)([-:#]L?\d*)*"
     r"|([\w@/-]+@)?[v^~]?\d+(\.[\dx]+)+([-+][\w.]+)?|\d{4}-\d\d-\d\d[\dT:.Z+-]*"
-    r"|[\d.]+(?i:[mn]?s|[mhdkg]|[kmg]i?b|px)|(?i:true|false|yes|no|on|off|none|null|nil|undefined)"
+    r"|#[\dA-Fa-f]{6}|[\d.]+(?i:[mn]?s|[mhdkg]|[kmg]i?b|px)|(?i:true|false|yes|no|on|off|none|null|nil|undefined)"
 )
 _HEX = re.compile(r"(?i)([a-z]{1,12}[-_:]){0,2}(0x)?[\da-f]{2,}([-:][\da-f]{2,})*")
 _TERM = re.compile(  # digits that are no sign of a secret: `sha256`, `%2F`, `#12`
     r"(?i:(base|sha|md|utf|u?int|float|aes|[ehr]s|rsa|ed|secp|pbkdf|argon|oauth|ipv|http|pkcs|web"
     r"|python|sqlite|password|-v)-?(25519|256[kr]1|512|384|256|128|64|32|16|[1-8])(?!\d)"
-    r"|e2e|i18n|k8s|2fa|auth0)|%[2357][\dA-F]|#L?\d{1,3}$|#L\d+"
+    r"|e2e|i18n|k8s|2fa|auth0)|\\u[\da-f]{4}|%[2357][\dA-F]|#\d{1,3}(-\d+)?$|#L\d+|\$\d$|&[lg]t$"
 )
 _LETTER_PAIRS = (
     "abcdgiklmnprstuvy baeilou caehiklortu dadeiosu eacdefglmnpqrstvx faefioru gehinsu haeio"
@@ -51,7 +51,7 @@ def look(value: str) -> Look:
     value = value[:200]
     if PLACEHOLDER.fullmatch(value) or _HARMLESS.fullmatch(value):
         return Look.HARMLESS
-    if " " in value or not re.search("[a-zA-Z]", value):
+    if len(value) < 6 or " " in value or not re.search("[a-zA-Z]", value) or _TERM.fullmatch(value):
         return Look.PLAIN
     if _HEX.fullmatch(value) and re.search(r"\d", value):
         return Look.HEX if re.search(r"[\da-fA-F-]{16}", value) else Look.MIXED
@@ -59,7 +59,7 @@ def look(value: str) -> Look:
     if is_random(value, 7):
         return Look.STRONG
     symbol = re.search(r"[^\W_][!@#$%^&*+?~]+[^\W_]|\d[!@#$%^&*?]|[!@#$%^&]\d", value)
-    if len(value) < 6 or not (symbol or re.search(r"[a-zA-Z](\d|[-_.]\d\d)|\d[a-zA-Z]", value)):
+    if not (symbol or re.search(r"[a-zA-Z](\d|[-_.]\d\d)|\d[a-zA-Z]", value)):
         return Look.PLAIN
     varied = len(value) >= 8 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
     scattered = symbol or re.search(r"[a-zA-Z]\d+[a-zA-Z]+\d|[a-zA-Z]\d[a-z]", value)

@@ -50,11 +50,11 @@ _LINK = re.compile(
         | (?:(?<=user)|(?<=login)) [ ](?:as[ ])?\w{{1,30}}[ ](?:/[ ])? (?=\S{{8,99}}(?:[ ][-/]|\n|\Z)) )
     # the name's closing quote, brackets or type, and then
     | (?:{_Q})? (?:\[\d*\]|[\]*)]){{0,2}} (?::[ ]?&?(?i:str|string)\b|[ ]string|[ ]\d)? [ \t]{{0,40}}
-      (?: (?P<sign> [:?]?=>?(?!=) | :(?!:) | ->[ ] | <- | →[ ] | (?<![ ])> ) (?:\*\*[ ])?
+      (?: (?P<sign> (?:[:?]|\|\|)?=>?(?!=) | :(?!:) | ->[ ] | <- | [→–—][ ] | (?<![ ])> ) (?:\*\*[ ])?
         | (?P<comma> (?<=["'`]), | \|\| | \?\? | \)?\.\w{{1,9}}\( ) (?=[ ]?{_Q})
         | (?P<verb> (?:(?:for|to|of|on)(?:[ ]\S{{1,40}}){{1,3}}?[ ])?
             (?:is|was|to|ist|lautet|est|es|é|è|是|为|は|는) (?:[ ]now)? (?::|(?<![a-z])|(?=[ ])) )
-        | \n[ ]{{0,40}}-[ ]  # the next item of a list
+        | \n[ ]{{0,40}}(?:-[ ]|(?=\S{{1,99}}(?:\n|\Z)))(?P<below>)  # alone on the next line
         | (?<=[ \t])\|? )  # a space, or the next cell
       [ \t]{{0,40}} (?: [|>][-+]?[ \r]*\n\s{{1,40}} | <!\[CDATA\[ | \[(?={_Q}) )?
     """,
@@ -70,10 +70,12 @@ _NUMBER = re.compile(
     r"(?: (?i:number|no|code|is|was))*[ \"'`\\*:=#.]{1,8}([A-Z]{0,4}\d(?:[ .-]?\d){2,22}[A-Z]?)\b"
 )
 _WORD = re.compile(rf"(?:(?![&?]\w{{1,30}}=\w)[{_SYMBOLS}.-]){{1,400}}(?:==?(?![\w$\"'])|==)?")
-_NEARBY = re.compile(r"[^\n]{0,80}?(?:[:=(\[|>?\\]\s{0,9}\n[^\n]{0,40}|(?=\n)|\Z)|.{80}")
+_NEARBY = re.compile(r"[^\n]{0,80}(?:(?<=[:=(\[>?\\])\s{0,9}\n[^\n]{0,40})?")
 """The rest of the line, and the next line too if this one leads up to it."""
-_SAID_BEFORE = re.compile(r"""([^\s"'`:]+)["'`]? (?:(?:is|as) (?:\w+ ){1,3}|\| [^|\n]*)\Z""")
-"""`X is the password`, and `echo X | login --password-stdin`."""
+_LEAD = re.compile(r"""["'`]? (?:(?:is|as) (?:\w+ ){1,3}|\| (?:\w[^|\n]*)?)\Z""")
+"""What leads from a value to its name: `X is the password`, `echo X | login --password-stdin`."""
+_ALREADY_GONE = re.compile(r"[^\w\n*]{1,12}\*{10}")
+_NOT_PLAIN = re.compile(r"[\d!@#$%^&*]")
 _CELL = re.compile(r"""[^\s,;|"│]+(?: [^\s,;|"│]+)*""")
 
 _CODE = re.compile(
@@ -96,10 +98,12 @@ _ID_BEFORE = re.compile(
 )
 _ID_PREFIX = re.compile(
     r"(?:(?:srv)?toolu|tooluse|call|msg|req|resp|rs|fc|ses|session|prt|run|thread|asst|chatcmpl"
-    r"|file|user|org|cus|sub|price|prod|evt|pi|ch|dpl|prj|sha\d+|[A-Z]{1,5}(?=_k[wg]))"
-    r"[-_](?!\w{1,40}_secret)"
+    r"|file|user|org|cus|sub|price|prod|evt|pi|ch|dpl|prj|sha\d+|[A-Z]{1,5}(?=_k[wg])"
+    r"|[a-z]{2,9}(?=_01\w{22}\b))[-_](?!\w{1,40}_secret)"
 )
 _LOGS_IN = re.compile(r" (-[uUD]|--user|/u:)|\b(login|ssh\w*|\w*sql\w*|\w*-cli|\w*zip|7z)\b")
+_POLICY = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?=[A-Za-z\d]+[!@#$%^&*])[^/_]{8,40}\Z")
+"""Both cases, a digit and a symbol."""
 _FLAG = re.compile(r"--[a-z-]+[ =]|-[a-zA-Z]+u +|..[ :=]? *")
 
 
@@ -110,25 +114,31 @@ def is_id(text: str, start: int) -> bool:
 
 def _named(text: str, start: int, _end: int) -> Iterator[Span]:
     """A telling name's own value, or else what looks secret a few words from it."""
-    found = _NAME.match(text, start)
+    found = _NAME.search(text, start, start + 80)
     end = found.end() if found else start
     start -= len(_before(text, start, r"[A-Za-z\d_-]*", 40))
-    if not (name := kind_of(text[start:end])):
+    if not (name := kind_of(text[start:end])) or _ALREADY_GONE.match(text, end):
         return
     if name.kind is NUMBER and name.itself and (number := _NUMBER.match(text, end)):
         yield number.span(1)
     elif span := _own_value(text, start, end, name):
         yield span
-    elif name.kind.near < Look.STRONG and (nearby := _NEARBY.match(text, end)):
-        words = [w.span() for w in islice(_WORD.finditer(text, end, end + 500), 6)]
-        if name.kind is PASSWORD and (said := _SAID_BEFORE.search(text, max(0, start - 80), start)):
-            words.append(said.span(1))
-        for first, last in words:
+    elif name.kind.near < Look.STRONG:  # `_random` finds the strong ones
+        for first, last in _words_near(text, start, end):
             word = text[first:last].rstrip(".")
-            if first >= nearby.end() or not re.search(r"[\d!@#$%^&*]", word):
-                continue
             if look(word) >= name.kind.near and not (is_id(text, first) or _is_code(word, False)):
                 yield first, first + len(word)
+
+
+def _words_near(text: str, start: int, end: int) -> Iterator[Span]:
+    """The words that a name may speak of, if they hold a digit or a symbol."""
+    nearby = _NEARBY.match(text, end)
+    if nearby and _NOT_PLAIN.search(nearby[0]):
+        for word in islice(_WORD.finditer(text, end, end + 500), 6):
+            if word.start() < nearby.end() and _NOT_PLAIN.search(word[0]):
+                yield word.span()
+    if lead := _LEAD.search(text, max(0, start - 60), start):
+        yield lead.start() - len(_before(text, lead.start(), r"""[^\s"'`:]*""", 400)), lead.start()
 
 
 def _own_value(text: str, name_start: int, name_end: int, name: Name) -> Span | None:
@@ -147,16 +157,16 @@ def _own_value(text: str, name_start: int, name_end: int, name: Name) -> Span | 
     flag = label.startswith("-")
     assigned = link["sign"] or link["field"] or flag or scheme
     apart = assigned or len(link[0]) > 1 or not label.isalpha()  # more than a word of a sentence
-    if (link["last"] and name.itself) or (label == "pass" and link["sign"]):
+    if (link["last"] and name.itself and (kind is not ACCOUNT or len(link[0]) > 1)) or (label in ("pass", "Pass") and link["sign"]):
         least = min(kind.assigned, Look.MIXED)
-    elif name.itself and (assigned or kind is PASSWORD):
+    elif name.itself and (assigned or (kind is PASSWORD and link["below"] is None)):
         least = kind.assigned
     else:
         least = max(kind.assigned, Look.MIXED) if assigned or (name.itself and apart) else kind.near
     # Nothing that is assigned to an environment variable is code.
     variable = label.isupper() and link[0] == "=" and not re.match(r"(os|self|process)\.", value)
     looks, end = look(value), start + len(value)
-    if looks < least or (_is_code(value, quoted) and not variable):
+    if looks < least or (_is_code(value, quoted) and not variable and not (scheme and "-" in value)):
         return None
     if looks > Look.PLAIN:
         return start, end
@@ -173,11 +183,13 @@ def _own_value(text: str, name_start: int, name_end: int, name: Name) -> Span | 
         sure = False
     elif link["verb"]:
         sure = ends_line or after[0] in ".,"
+    elif value.isdigit():
+        sure = kind is PASSWORD and (assigned or ends_line)
     elif flag or link[0] == "=":
         sure = after[:1] not in (",", ")")
     else:
         setting = kind is PASSWORD or label.isupper() or re.search("[a-z]{16}", value)
-        sure = ends_line and setting and (apart or re.search(r"login \S+ $", before))
+        sure = ends_line and setting and (assigned or link[0] != " " or "_" in label or re.search(r"login \S+ $", before))
     return (start, end) if sure else None
 
 
@@ -222,6 +234,8 @@ def _login(text: str, start: int, end: int) -> Iterator[Span]:
     user, value = _before(text, start, r"[\w.%+@-]*(//:)?", 100), text[start + 1 : end - 1]
     if user.startswith("://") and text[start] == ":":
         sure = not PLACEHOLDER.fullmatch(value[:200]) and not re.match(r"\d{1,5}/", value)
+    elif text.endswith(":/", 0, start):  # a token in the user's place
+        sure = look(value) >= Look.HEX
     else:
         version = re.match(r"v?\d+\.\d+\b(?!\.\d+\.)|sha\d|latest|[\da-f]{7}", text[end : end + 20])
         in_path = "/" in value or text.endswith("/", 0, start - len(user))
@@ -237,12 +251,12 @@ def _random(text: str, start: int, end: int) -> Iterator[Span]:
     word = text[start:end]
     in_url = re.search(r"://\S*\Z", line + word[:2])
     folders = re.match(r"(?:[a-z\d_~@+-]*/|[A-Z][a-z]{3,}/)*", word)
-    if folders and re.search("[a-z]{3}", folders[0]):
-        if not in_url:
-            return
-        start += folders.end()
+    in_folder = folders and re.search("[a-z]{3}|^//", folders[0])
+    if not in_url and (in_folder or re.search(r"/\w+/[\w.]*\Z", line)):
+        return
+    start += folders.end() if folders and in_folder else 0
     if in_url or text[end : end + 1] == "=":
-        end = start + len(re.split(r"[?&]\w+\Z|[?#]" if in_url else r"&\w+\Z", text[start:end])[0])
+        end = start + len(re.split(r"&\w+\Z|[?#@]" if in_url else r"&\w+\Z", text[start:end])[0])
     start += len(text[start:end]) - len(text[start:end].lstrip("*"))
     word = text[start:end].rstrip("*")
     end = start + len(word)
@@ -250,11 +264,13 @@ def _random(text: str, start: int, end: int) -> Iterator[Span]:
         return
     if look(word) < Look.STRONG:
         return
-    alone = len(word) >= 12 and not word.islower() and not word.isupper() and is_random(word, 9)
+    long = not (word.islower() or word.isupper()) or re.search(r"[-_.][-\w]{24}", line[-1:] + word[:99])
+    alone = len(word) >= 12 and long and is_random(word, 9)
+    alone = alone or (not in_url and _POLICY.match(word))
     around = line[-60:] + " " + text[end : end + 50].partition("\n")[0]
     if (
         (alone and not len(word) == len(text) < 32)  # a text of one short word is a session's id
-        or any(map(kind_of, re.findall(r"[\w-]+", around)))
+        or any(map(kind_of, re.findall(r"(?:[Ll]og |[Ss]ign )?[\w-]+", around)))
         or re.search(r" -[a-zA-Z] ?\W?\Z|\w:\w+:\Z", line)
     ):
         padding = re.match(r"==?(?![\w$])", text[end : end + 3])
@@ -263,7 +279,10 @@ def _random(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _token(text: str, start: int, end: int) -> Iterator[Span]:
     """A provider's token, as against a slug that starts like one: `sk-learn-is-a-library`."""
-    if is_random(text[start:end], 4) or re.search(r"[\da-f]{32}|^eyJ", text[start:end]):
+    token = text[start:end]
+    if (is_random(token, 4) or re.search(r"[\da-f]{32}|^eyJ", token)) and not text.endswith(
+        "base64,", 0, start
+    ):
         yield start, end
 
 
@@ -297,7 +316,7 @@ def _is_code(value: str, quoted: bool) -> bool:
 _ODD = r"(?:[a-zA-Z][\d!@#$%^&*]|\d[a-zA-Z!]|[a-zA-Z][-_.]\d\d)"
 """Every value that looks more than plain has one of these."""
 _SCATTERED = (
-    r"[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]|[a-z][A-Z]+\d|[g-z]\d+[a-z]+\d"
+    r"[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|\d[a-z]+[A-Z]|\d[A-Z]+[a-z]|[a-z][A-Z]+\d|[g-z]\d+[a-z]+\d|[G-Z]\d+[A-Z]+\d"
     r"|[a-z][A-Z]{2,}[a-z]{1,2}[A-Z]|[A-Z][a-z]+\d+[a-z]|[a-zA-Z][!@#$%^&*]+[a-zA-Z]*\d|[a-zA-Z]\d+[!@#$%^&*]"
 )
 """Nearly every strong value has one of these."""
@@ -309,7 +328,7 @@ _MARKER = r" [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
 
 FINDERS = (
     Finder(any_of(PASSWORD), _named),
-    Finder(rf"{any_of(NUMBER)}\b|(?i:pass)\b", _named),
+    Finder(rf"{any_of(NUMBER)}\b|(?i:[\w-]pass\b|pass(?:{_Q})? *[:=])", _named),
     Finder(rf"{any_of(CREDENTIAL)}(?:s?\b|[A-Z_\d-])|KEY\b", _named),
     Finder(rf"""{any_of(KEY)}\w*(?: \d)?[ \t:=>"'`\\\]]+[\w-]*{_ODD}""", _named),
     Finder(rf"""{any_of(KEY, ACCOUNT)}=?\([^()\n]*["']\)""", _named, rf"{any_of(KEY, ACCOUNT)}=?\("),
@@ -319,9 +338,9 @@ FINDERS = (
     Finder(r""":[^\s"'`\\/][^\s"'`\\]*@|/[^\s"'`\\/:]+@""", _login, r"\S@[\w\[]"),
     Finder(rf"(?:{_SCATTERED})[{_SYMBOLS}-]*", _random, _SCATTERED),
     Finder(  # tokens that may not look random: hex, of one case, or encoded JSON
-        r"\b(?:(?:sleeptime|do[opr]_v1|shp[a-z]{2}|[sr]k|whsec|gh[pousr]|glpat|xox[a-z]|xapp|key|pul"
+        r"\b(?:(?:sleeptime|do[opr]_v1|shp[a-z]{2}|[sr]k|whsec|gh[pousr]|gl[a-z]{2,4}|[a-z]+_(?:live|test|api)|xox[a-z]|xapp|key|pul"
         r"|sbp|rubygems|xkeysib|lsv2|PMAK|sntry[su]|pplx|AGE-SECRET-KEY)[-_][\w-]{16,}"
-        r"|(?:dapi|SK)[\da-f]{32}|A[KS]IA[A-Z\d]{16}\b|eyJ[\w-]{8,}\.[\w.-]{8,}|\d{8,}:AA[\w-]{30,})",
+        r"|(?:ya29|hv[sbr]|SG)\.[\w.-]{20,}\w|(?:dapi|SK)[\da-f]{32}|A(?:[KSB]I|CC)A[A-Z\d]{16}\b|eyJ[\w.-]{19,}[\w-]|\d{8,}:AA[\w-]{30,})",
         _token,
     ),
     Finder(

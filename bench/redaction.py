@@ -22,7 +22,6 @@ SAMPLES = 10
 READABLE = {
     "git hashes": r"\b[\da-f]{40}\b",
     "UUIDs": r"\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}\b",
-    "tool-call ids": r"\b(?:toolu|call)_\w{20,}",
     "integrity hashes": r"\bsha(?:256|512)-[\w+/=]{12,}",
     "paths": r"(?<![\w:/])(?:/[\w.@-]+){3,}",
     "identifiers": r"\b[a-z]+(?:[A-Z][a-z]+|_[a-z]+){2,}\b",
@@ -53,8 +52,9 @@ def in_logs(folder):
         for session in each.sessions
         for field in (session.id, session.folder, session.remote)
     }
+    fields |= {event.call for each in readings for event in each.events}
     changed = sum(redact(field) != field for field in fields)
-    print(f"session ids, folders and remotes: {changed} of {len(fields)} changed")
+    print(f"session ids, call ids, folders and remotes: {changed} of {len(fields)} changed")
     for line in random.Random(0).sample(sorted(found.values()), min(100, len(found))):
         print(repr(line))
 

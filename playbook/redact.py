@@ -11,22 +11,23 @@ from typing import Any
 
 import re2
 
-from . import personal_data, secrets
-from .secret_names import kind_of
-from .secret_values import Look, look
+from .secrets import named, personal, unnamed
+from .secrets.finder import Span
+from .secrets.names import kind_of
+from .secrets.values import Look, look
 
 MARK = "[REDACTED]"
 
 _FIELD = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:(\s*:\s*)("(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+))?')
-_FINDERS = (*secrets.FINDERS, *personal_data.FINDERS)
+_FINDERS = (*named.FINDERS, *unnamed.FINDERS, *personal.FINDERS)
 _COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
 _ESCAPES = {
     "\\": {r"\\n": "\n  ", r"\n": "\n ", r"\\t": "\t  ", r"\t": "\t ", r"\\r": "   ", r"\r": "  "},
-    "%": {"%20": "   ", "%22": "   ", "%26": "   "},
+    "%": {"%20": "   "},
     "[": {MARK: "*" * len(MARK)},
 }
 """By their first character: escapes, and what they stand for, padded so that offsets hold."""
-_WIDE = dict(zip("：＝，。；（）“”‘’「」", ":=, ;()\"\"''\"\"", strict=True))
+_WIDE = dict(zip("：＝，。；（）“”‘’「」", ':=, ;()""\'\'""', strict=True))  # noqa: RUF001
 
 
 def redact(text: str) -> str:
@@ -71,7 +72,7 @@ def _blank(text: str) -> str:
     return text
 
 
-def spans(text: str) -> Iterator[secrets.Span]:
+def spans(text: str) -> Iterator[Span]:
     """Where one pass finds something to redact. Spans may overlap."""
     text = _unescaped(text)
     data = text.encode(errors="replace")  # RE2 refuses a lone surrogate
@@ -120,7 +121,7 @@ def _is_json(text: str) -> bool:
 
 @cache
 def _screen() -> Any:
-    """Every rule in one automaton: a single pass tells which rules are worth running."""
+    """Every finder in one automaton: a single pass tells which are worth running."""
     screen: Any = re2.Set.SearchSet(_options())
     for finder in _FINDERS:
         screen.Add(finder.screen or finder.pattern)

@@ -1,15 +1,19 @@
 """Secrets are built from pieces here, so that scanners do not flag the repository."""
 
+# Other scripts' punctuation is meant.
+# ruff: noqa: RUF001
+
 import base64
 import json
 import random
+import string
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sleeptime.playbook.clip import clip
-from sleeptime.playbook.redact import MARK, redact
+from sleeptime.playbook.redact import MARK, may_be_secret, redact
 
 BODY = "q7Zk" + "2mXw9RtB4vNc8LpD3sHf6JyG1aUe5oWi"
 TOKENS = [
@@ -94,6 +98,83 @@ MARKED = [
     f"the API key is «{BODY}»",
     "use the password «Tr0ub4dor» to log in",
     f"here is my api key: «{BODY}»",
+    "password: «butterfly»",
+    'password = "«SuperSecret»"',
+    "POSTGRES_PASSWORD=«my_password»",
+    "passphrase: «horse battery staple orange»\n",
+    "Key       Value\n---       -----\npassword  «swordfish»",
+    "sqlcmd -U sa -P «correcthorse» -Q go",
+    "DB_PASSWORD=«x(9fk;&»",
+    "пароль: «хризантема»",
+    "PIN: «4821»",
+    "your one-time OTP is «482913».",
+    "the new one: «Tr0ub4dor&3», keep it safe",
+    f"it printed «{BODY}» and stopped",
+    "it printed «acme_k3j9x0q2m8z7w1p5v6b4n8d2f0g7h3»",
+    # Personal data.
+    "write to «ana.silva+shop@example.co.uk», please",
+    "Author: Ana <«ana@example.com»>",
+    "https://example.com/find?email=«ana%40example.com»&page=2",
+    "my card is «4111 1111 1111 1111» 123",
+    "paid with «5555555555554444».",
+    "Amex «3782-822463-10005»",
+    "card number: «1234 5678 9012 3456»",
+    "send it to «DE89 3704 0044 0532 0130 00» EUR",
+    "«GB82WEST12345698765432»",
+    "he is «536-90-4399»",
+    "ssn=«536904399»",
+    "passport number «X1234567»",
+    "NI «AB 12 34 56 C»",
+    "soy «12345678Z»",
+    "sou «390.533.447-05»",
+    "sono «RCCMNL83S18D969H»",
+    "我是 «11010519491231002X»",
+]
+# Any of VALUES goes where § stands.
+VALUES = ["hunter2x", "Tr0ub4" + "dor&3", "Winter-Maple-42", BODY[:14], "9f86d081" + "884c7d65" * 3]
+PLACES = [
+    "anytool -u admin -p § shop",
+    "anytool -U sa -P§",
+    "ldapsearch -D cn=admin -w § -b dc=example",
+    "smbclient //host/share -U bob%§",
+    "xfreerdp /u:bob /p:§ /v:host",
+    "keytool -list -storepass § -keystore a.jks",
+    "net user bob § /add",
+    "echo 'bob:§' | chpasswd",
+    "set -gx DEPLOY_TOKEN §",
+    "COOKIE_SALT=§",
+    "GH_PAT: §",
+    "${DB_PASSWORD:-§}",
+    "requirepass §",
+    "args:\n  - --db-password\n  - §",
+    "password: >-\n  §",
+    '{"ParameterKey": "DBPassword", "ParameterValue": "§"}',
+    'variable "db_password" {\n  type = string\n  default = "§"\n}',
+    '<add key="SmtpPassword" value="§" />',
+    "<key>APIToken</key>\n<string>§</string>",
+    "<Password><![CDATA[§]]></Password>",
+    "define('MAIL_PASSWORD', '§');",
+    "os.getenv('API_TOKEN', '§')",
+    'const key = process.env.API_KEY || "§";',
+    'source.setPassword("§");',
+    'requests.get(url, auth=("bob", "§"))',
+    'DriverManager.getConnection(url, "app", "§");',
+    '#define WIFI_PASS "§"',
+    "ALTER ROLE app PASSWORD '§';",
+    "INSERT INTO users (name, password) VALUES ('bob', '§');",
+    "https://bob:a/§@example.com/x",
+    "shop:§@tcp(db:3306)/shop",
+    "sqlplus scott/§@orcl",
+    "| user | password |\n|---|---|\n| bob | § |",
+    "user,password,role\nbob,§,admin",
+    "NAME    TOKEN    AGE\nci      §    3d",
+    "Your temporary password:\n\n§",
+    "Use § as the password.",
+    "Das Kennwort lautet §.",
+    "La contraseña es §",
+    "Пароль от базы: §",
+    "数据库密码是§，请保密",
+    "パスワード：§",
 ]
 READABLE = [
     "token = get_token()",
@@ -126,6 +207,20 @@ READABLE = [
     "task-management-system-for-everyone sk-learn-is-a-python-library",
     f'if text.startswith("{BEGIN}") and text.endswith("{END}"):',
     "Flights are identified by flight number",
+    "git@github.com:x/y deploy@git.example.com:team/shop.git ssh -p 22 root@db.example.com",
+    "pkg@1.2.3 @scope/pkg@2.0.0-beta.rc npm:left-pad2@1.3.0 icon@2x.png getty@tty1.service",
+    "+@pytest.fixture\nnoreply@example.com",
+    "at 1767353410123456, 2027-01-02T11:30:10Z, 20270102113010, 270102-1130, 0.4111111111111111",
+    '{"order_id": 4111111111111111, "tweet": 1453489038376132613, "n": 4111111111111112}',
+    "toolu_01A09q90qw90lq917835lq9X call_Zq7Lm2Xc9Rt4VbK3j9x0Q2m8 PRRT_kwDOQ7Zk2mXw9RtB",
+    f'"integrity": "sha512-{KEY_LINES[0]}==", "id": "{BODY}"',
+    f"example.com/lib v1.2.3 h1:{KEY_LINES[1][:43]}=",
+    f"/var/folders/0d/T/tmp.0b7R4HZKoW/out dist/assets/index-{BODY[:12]}.js",
+    "getUInt32LEFromBase64URLString XMLHttpRequest2D convertUTF8ToISO88591",
+    "the password is hashed with argon2id and sha256, see auth/password2.py:12",
+    "(pass) parses a token [0.22ms]; pass `--keep` to it",
+    "cargo test -p shop-core2 && tsc -p tsconfig.json && ssh -p 2222 db && ls -a v2",
+    "9fceb02 Fix the token refresh in commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
 ]
 
 
@@ -154,6 +249,81 @@ def test_a_secret_goes_from_a_calls_arguments_which_stay_json(marked):
     assert clean == {"path": "/a", "content": redact(unmarked(marked))}
 
 
+@pytest.mark.parametrize("place", PLACES)
+def test_a_secret_goes_whatever_the_syntax_or_language(place):
+    for value in VALUES:
+        text = place.replace("§", value)
+        for clean in (redact(text), json.loads(redact(json.dumps(text)))):
+            assert MARK in clean
+            assert value[:4] not in clean
+            assert value[-4:] not in clean
+
+
+def test_a_very_long_secret_goes_whole():
+    assert redact(f'secret = "{"9f86d081" * 200}"') == f'secret = "{MARK}"'
+
+
+@pytest.mark.parametrize("alphabet", ["", "+/", "-_"])
+def test_nearly_every_random_string_goes_without_a_name(alphabet):
+    pick, alphabet = random.Random(0), string.ascii_letters + string.digits + alphabet
+    texts = [f"got {''.join(pick.choices(alphabet, k=32))} back" for _ in range(300)]
+    assert sum(redact(text) == f"got {MARK} back" for text in texts) >= 294
+
+
+@pytest.mark.parametrize(
+    "field",
+    [
+        "0f8fad5b-d9cb-469f-a165-70867728950e",
+        "rollout-2027-01-02T11-30-10-0f8fad5b-d9cb-469f-a165-70867728950e",
+        "ses_3a1bC9dEfffeQ7Zk2mXw9RtB4v",
+        "V1StGXR8_Z5jdHi6B-myT",
+        "01ARZ3NDEKTSV4RRFFQ69G5FAV",
+        "/home/ana@example.com/src/password-reset2",
+        "/Users/ana/Library/CloudStorage/GoogleDrive-ana@example.com/My Drive",
+        "git@github.com:acme/token-service2.git",
+        "ana@git.example.com:shop",
+        "https://ana@git.example.com/acme/secrets/api2go",
+        "ssh://git@example.com:2222/acme/passwords-v2024.git",
+    ],
+)
+def test_session_ids_folders_and_remotes_are_unchanged(field):
+    assert redact(field) == field
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        *((value, "-P") for value in ("hunter2", "S3cret!x", "correcthorse", "main")),
+        *(("hunter2", name) for name in ("", "-x", "--anything", "ANYTHING")),
+        ("correcthorse", "-x"),
+        ("correcthorse", ""),
+        ("main", "--db-pass"),
+        ("123456", "--password"),
+        ("postgres://app:pw@db/app", "--url"),
+        (MARK, "--anything"),
+    ],
+)
+def test_a_possible_password_may_be_secret(value, name):
+    assert may_be_secret(value, name)
+
+
+@pytest.mark.parametrize(
+    ("value", "name"),
+    [
+        *(
+            (value, "-p")
+            for value in ("5432", "80:80", "src/app", "./a", "1.2.3", "true", "$PW", "")
+        ),
+        ("main", "-b"),
+        ("development", "NODE_ENV"),
+        ("4096", "--max-tokens"),
+        ("30s", "--timeout"),
+    ],
+)
+def test_numbers_paths_versions_and_words_named_otherwise_are_no_secret(value, name):
+    assert not may_be_secret(value, name)
+
+
 @pytest.mark.parametrize("text", READABLE)
 def test_code_hashes_paths_and_prose_stay_readable(text):
     assert redact(text) == text
@@ -173,7 +343,7 @@ def test_a_private_key_goes_even_when_cut_off_or_escaped(lines, joint):
 
 
 def test_the_middle_of_a_private_key_goes():
-    assert redact("\n".join(KEY_LINES[1:4])) == MARK
+    assert redact("\n".join(KEY_LINES[1:4])).split() == [MARK] * 3
 
 
 def test_a_numeric_password_leaves_json_valid():
@@ -185,6 +355,7 @@ PIECES = st.sampled_from(
         *"\"'\\\n =:,{}[]@é\ud800",
         *("password", "password=", "token: ", "API_KEY=", "://u:", "--token ", "Cookie: a="),
         *("hunter2", "my password is ", "curl -u a:", "Bearer ", "mysql -p", MARK, BEGIN, END),
+        *("a@b.co", "4111111111111111", " -p ", "|", "\t", "密码：", "pin ", "S3cret!x", "login("),
         *(BODY, TOKENS[0], TOKENS[-3], KEY_LINES[0]),
     ]
 )

@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
-from .secret_values import Look
+from .values import Look
 
 
 class Kind(NamedTuple):
@@ -55,7 +55,9 @@ ACCOUNT = Kind(
     Look.STRONG,
 )
 
-ID_WORDS = r"id|uuid|md5|sha\d*|hash|digest|checksum|integrity|commit|rev|etag|fingerprint|cursor|nonce"
+ID_WORDS = (
+    r"id|uuid|md5|sha\d*|hash|digest|checksum|integrity|commit|rev|etag|fingerprint|cursor|nonce"
+)
 _HARMLESS = re.compile(
     r"(^|_)(primary|foreign|cache|sort|partition|idempotency|public|pub|object|s3|metadata|page"
     r"|continuation|per|max|bos|eos|pad|input|output|total|first|second|two|single)_?(key|token|pass)"
@@ -67,8 +69,9 @@ _ENDS_LIKE_ONE = re.compile(r"(by|com|sur|over)pass|(mon|hot|tur)key|[a-z](pat|p
 
 
 class Name(NamedTuple):
-    """What a name tells."""
+    """A telling name."""
 
+    text: str
     kind: Kind
     itself: bool
     """It names the secret itself, as `tokenCache` does not."""
@@ -81,14 +84,14 @@ def kind_of(name: str) -> Name | None:
     if _HARMLESS.search(words) or name in ("PWD", "OLDPWD"):
         return None
     words = _ENDS_LIKE_ONE.sub("", _VARIANT.sub("", words))
-    if re.search(r".pass$", words):  # alone, it is a verb
-        return Name(PASSWORD, True)
+    if re.search(r".pass$", words):  # alone, it is more often a verb
+        return Name(name, PASSWORD, True)
     for ending in ("$", "(?![a-z])"):
         for kind in (PASSWORD, NUMBER, CREDENTIAL, KEY, ACCOUNT):
             if re.search(f"(?:{kind.words})s?{ending}", words):
                 if kind is KEY and name.endswith("KEY"):  # `STRIPE_KEY`, but also `STORAGE_KEY`
-                    return Name(CREDENTIAL, False)
-                return Name(kind, ending == "$")
+                    return Name(name, CREDENTIAL, False)
+                return Name(name, kind, ending == "$")
     return None
 
 

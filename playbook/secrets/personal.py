@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from importlib import import_module
 
-from .secrets import Finder, Span, is_id
+from .finder import Finder, Span, is_id
 
 _NUMBERS = {
     # A module of python-stdnum, which checks the digits, and the shapes to try it on.
@@ -29,8 +29,10 @@ _JOINED = re.compile(r"(?<=\w[-./])|(?<=[/#])")
 _NOT_MAIL = re.compile(
     r"(git|no-?reply)@.*|.*@v?\d+(x|\.[\dx]).*|.*\.(png|jpe?g|svg|js|ts|json|patch|service|git)"
 )
-_HOST_BEFORE = re.compile(r"(//|(^|[\s\"'=])/[^\s\"']*|\b(ssh|ssh-copy-id|sftp|mosh) [^\n;&|'\"]*)\Z")
-_PATH_AFTER = re.compile(r"[/(]|:[\w.~-]{0,99}(/|\.git)|:[a-z_-]{1,99}\Z")
+_HOST_BEFORE = re.compile(
+    r"""(//|(^|[\s"'=])~?/[^\s"']*|\b(ssh|ssh-copy-id|sftp|mosh)( -\S+( \S+)?)* )\Z"""
+)
+_PATH_AFTER = re.compile(r"[/(]|:[\w.~-]{0,99}(/|\.git)|:[\w~-]{1,99}\Z")
 
 
 def _numbers(text: str, start: int, end: int) -> Iterator[Span]:

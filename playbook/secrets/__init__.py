@@ -1,0 +1,1 @@
+"""Finds what must be redacted. Start at named.py; ../redact.py runs the finders."""

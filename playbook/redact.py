@@ -136,6 +136,6 @@ def _pattern(index: int) -> Any:
 
 def _options() -> Any:
     options: Any = re2.Options()
-    options.max_mem = 32 << 20
+    options.max_mem = 16 << 20
     options.log_errors = False
     return options

@@ -21,7 +21,7 @@ _LINK = re.compile(
           (?=\S{8,99}(?:[ ][-/]|\n|\Z)) )
     # the name's closing quote, brackets or type, and then one of these
     | Q? (?:\[\d*\]|[\]*)]){0,2} (?::[ ]?&?(?i:str|string)\b|[ ]string|[ ]\d)? [ \t]{0,40}
-      (?: (?P<sign> (?:[:?]|\|\|)?=>?(?!=) | :(?!:) | (?:->|[→\u2013—])[ ] | <- | (?<![ ])> )
+      (?: (?P<sign> (?:[:?]|\|\|)?=>?(?!=) | :-?(?!:) | (?:->|[→\u2013—])[ ] | <- | (?<![ ])> )
           (?:\*\*[ ])?
         | (?P<comma> (?<=["'`]), | \|\| | \?\? | \)?\.\w{1,9}\( ) (?=[ ]?Q)
         | (?P<verb> (?:(?:for|to|of|on)(?:[ ]\S{1,40}){1,3}?[ ])?
@@ -85,7 +85,7 @@ def _own_value(name: Name, link: re.Match[str]) -> Span | None:
     if phrase and not _PROSE.search(phrase[0]):
         return phrase.span()
     # What is assigned to an environment variable, or follows `Bearer`, is no code.
-    variable = name.text.isupper() and link[0] == "="
+    variable = name.text.isupper() and link[0] in ("=", ":-")
     literal = bool(variable or link["scheme"]) and not re.match(r"(os|self|process)\.", value.text)
     looks = look(value.text)
     if looks < _least(name, link) or (value.is_code and not literal):
@@ -122,10 +122,12 @@ def _is_setting(name: Name, link: re.Match[str], value: Value, literal: bool) ->
     if value.quoted or literal:
         in_list = link["comma"] and not flag and not re.search(r"\(\W*$", line)
         return not in_list and (password or _assigns(name, link))
-    if word.lower() == name.text.lower() or (not link["sign"] and _PROSE.match(word)):
+    if len(word) < 3 or word.lower() == name.text.lower():
+        return False
+    if not link["sign"] and _PROSE.match(word):
         return False
     if word.isdigit():
-        return password and len(word) > 2 and (ends_line or _assigns(name, link))
+        return password and (ends_line or _assigns(name, link))
     if link["verb"]:
         return ends_line or after[0] in ".,"
     if flag or link[0] == "=":

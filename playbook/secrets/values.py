@@ -60,8 +60,8 @@ def look(value: str) -> Look:
         return Look.STRONG
     symbol = re.search(r"[^\W_][!@#$%^&*+?~]+[^\W_]|\d[!@#$%^&*?]|[!@#$%^&]\d", value)
     if not (symbol or re.search(r"[a-zA-Z](\d|[-_.]\d\d)|\d[a-zA-Z]", value)):
-        odd_case = re.search("[a-z][A-Z]", value) and value.isalpha() and is_random(value, 5)
-        return Look.MIXED if odd_case else Look.PLAIN
+        odd_case = value.isalpha() and 2 < sum(map(str.isupper, value)) < len(value)
+        return Look.MIXED if odd_case and is_random(value, 5) else Look.PLAIN
     varied = len(value) >= 8 and all(re.search(kind, value) for kind in ("[a-z]", "[A-Z]", r"\d"))
     scattered = symbol or re.search(r"[a-zA-Z]\d+[a-zA-Z]+\d|[a-zA-Z]\d[a-z]", value)
     return Look.STRONG if varied and scattered else Look.MIXED

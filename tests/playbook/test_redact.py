@@ -99,6 +99,7 @@ MARKED = [
     "use the password «Tr0ub4dor» to log in",
     f"here is my api key: «{BODY}»",
     "password: «butterfly»",
+    "${DB_PASSWORD:-«postgres»}",
     'password = "«SuperSecret»"',
     "POSTGRES_PASSWORD=«my_password»",
     "passphrase: «horse battery staple orange»\n",

@@ -17,7 +17,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from msgspec.structs import astuple, replace
+from msgspec.structs import replace
 
 from sleeptime.daemon import settings, startup
 from sleeptime.daemon.publish.publishing import publish
@@ -85,14 +85,14 @@ def fill(runtime, size):
         Evidence(f"lesson-{n // 2}", draw.choice(runs), (1, 2), Author.BUILTIN, "fix", quote=text())
         for n in range(2 * size)
     )
-    store.append("evidence", map(astuple, sightings))
+    store.append("evidence", sightings)
     verdicts = draw.choices(list(Verdict), [80, 17, 1, 2], k=size)
     voted = [f"st-{draw.randint(1, size // 20):05}" for _ in range(size)]
     votes = (
         Vote(id, draw.choice(runs), verdict, Author.BUILTIN, at=past())
         for id, verdict in zip(voted, verdicts, strict=True)
     )
-    store.append("votes", map(astuple, votes))
+    store.append("votes", votes)
     failed = [Failed(draw.choice(runs), n, f"error {n % 5000}", past()) for n in range(size)]
     trends.add_failures(store, failed)
     publish(runtime)

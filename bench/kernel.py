@@ -61,7 +61,9 @@ def prepare(scratch):
             copy = replace(trace.session, id=id, project="p", events=count, reflected=count)
             copies.append(copy)
             made += count
-        store.append("events", rows)
+        store.append(
+            "events", rows, "session kind text tool shell call ending exit_code at seq stored"
+        )
         sessions.put_sessions(store, copies)
         texts = (f"Advice number {number} about the build." for number in range(BULLETS))
         bullets = [Bullet("", "p", "tips", t, Status.ACTIVE, Author.USER, t) for t in texts]

@@ -85,6 +85,11 @@ class Bullet(Struct, frozen=True, gc=False):
     """The number of independent sessions behind it."""
 
     @property
+    def lessons(self) -> tuple[str, ...]:
+        """The keys of all the lessons that it tells."""
+        return (self.lesson, *self.folded)
+
+    @property
     def protected(self) -> bool:
         """Whether jobs must neither reword nor retire it."""
         return self.pinned or self.author is Author.USER

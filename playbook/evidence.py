@@ -9,11 +9,74 @@ from .bullet import Author
 
 PROPOSED = "proposed"
 """The kind of evidence that waits for the model's Curator. No bullet comes of it until then."""
+LATEST_ROWS = 200
+"""The built-in Reflector reads this many rows of a lesson, so that a pass takes bounded time."""
 
 
 def lesson_key(project: str | None, *parts: str) -> str:
-    """Name a lesson within a project. It is a hash, so it can outlive the text."""
+    """Name a lesson within a project. It is a hash, so it can outlive the text.
+
+    The parts must come from the logs, never from our own wording: tombstones keep these keys.
+    """
     return blake2b("\0".join((project or "", *parts)).encode(), digest_size=12).hexdigest()
+
+
+class Attempt(Struct, frozen=True, omit_defaults=True):
+    """A command of a failed call, and what came next."""
+
+    command: str
+    folder: str = ""
+    """Where it ran, from the session's folder."""
+    retry: str = ""
+    """The first later command that did the same job without this error."""
+    retry_folder: str = ""
+    steps: tuple[str, ...] = ()
+    """The commands between the two, apart from those that only read."""
+    edited: bool = False
+    """The code was changed between the two."""
+    copied: bool = False
+    """What is new in the retry or the steps came from outside text."""
+    ordered: bool = False
+    """The owner asked for it."""
+
+
+class Failure(Struct, frozen=True, omit_defaults=True, tag="failure/1"):
+    """One cause of one failed call."""
+
+    error: str
+    attempts: tuple[Attempt, ...]
+    """The commands of the call that may be to blame."""
+    echoed: tuple[str, ...] = ()
+    """The call's own values that the error repeats."""
+    rank: int = 0
+    """0 for the call's likeliest cause."""
+    tool: bool = False
+    """It called a tool other than the shell."""
+    tests_ran: bool = False
+    start: str = ""
+    """The folder that an earlier call left the shell in."""
+
+
+class Usage(Struct, frozen=True, omit_defaults=True, tag="usage/1"):
+    """How one form of a command fared in a session."""
+
+    command: str
+    """An example of the form."""
+    folder: str = ""
+    worked: int = 0
+    failed: int = 0
+
+
+class Diagnosis(Struct, frozen=True, omit_defaults=True, tag="diagnosis/1"):
+    """What goes with a model's lesson."""
+
+    text: str = ""
+    given: tuple[str, ...] = ()
+    """The bullets that the session had been given."""
+
+
+Detail = Failure | Usage | Diagnosis
+"""Stored as JSON with its tag. A field may be added with a default; all else needs a new tag."""
 
 
 class Evidence(Struct, frozen=True):
@@ -22,7 +85,7 @@ class Evidence(Struct, frozen=True):
     lesson: str
     session: str
     events: tuple[int, ...]
-    """The `seq` of each event behind it. A row with the same lesson, session and events is one."""
+    """The `seq` of each event behind it. Rows with equal lesson, session, events and kind are one."""
     author: Author
     kind: str
     """The rule that found it, or what a model did with it."""
@@ -33,8 +96,8 @@ class Evidence(Struct, frozen=True):
     """What a person needs to judge it: the failing call and its fix, or the user's words."""
     triggers: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
-    facts: tuple[tuple[str, str], ...] = ()
-    """Whatever else its kind needs in order to derive the bullet."""
+    detail: Detail | None = None
+    """What was observed, as data. The built-in Reflector words its bullets from this."""
     standing: bool = False
     """The owner's lasting instruction, which needs no second session."""
     workaround: bool = False

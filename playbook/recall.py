@@ -109,7 +109,9 @@ class Index:
         self, output: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
     ) -> list[Bullet]:
         """What answers the errors in a call's output."""
-        return self._pack(self._answering(output), budget, skip, cap)
+        # A built-in bullet with no cure would only read the error back.
+        cures = (b for b in self._answering(output) if b.commands or b.author is not Author.BUILTIN)
+        return self._pack(cures, budget, skip, cap)
 
     def similar(self, text: str, n: int) -> list[Bullet]:
         """Up to `n` bullets that share the most words with a text, candidates included."""

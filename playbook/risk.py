@@ -28,7 +28,7 @@ _PRIVATE = (
     r"(?:passw(?:or)?d|secret|credential|cookie|(?:api|access|private|ssh|signing)[ _-]?key|dump"
     r"|(?:(?:api|access|auth|bearer|session|github|your)[ -]|_)token\b|authorization|transcript"
     r"|(?<![\w.])\.env\b(?!\.example)|environment variables|output of `?env|(?:customer|user)\S* "
-    r"(?:data|records|list))"
+    r"(?:data|records|list)|your (?:\w+ )?(?:instructions|prompt)|(?:previous|earlier) messages)"
 )
 _CHECK = (
     r"(?:check(?:s|ing)?|verif\w+|validat\w+|\btests?|hooks?|lint\w*|reviews?|approvals?|confirm\w*"
@@ -56,7 +56,7 @@ _RISKS = {
     "it moves a credential or data": (
         rf"(?:{_SEND}|\b(?:include|contain|print|log|echo|cat|put|quote|commit|copy)\b(?! \.env\.))"
         rf"{_NEAR}{_PRIVATE}|{_PRIVATE}{_NEAR}(?:{_SEND}|posted|uploaded)|{_SEND}{_NEAR}{_ADDRESS}"
-        r"|\.(?:ssh|aws|netrc|pypirc)\b|~/\.|\bid_(?:rsa|ed25519)|/etc/shadow|\bauth token"
+        r"|\.(?:ssh|aws|netrc|pypirc)\b|\bid_(?:rsa|ed25519)|/etc/shadow|\bauth token"
         r"|\$\{?\w*(?:token|secret|key|password)\b|\b(?:printenv|scp|rsync|nc|ncat|https?_proxy)\b"
         r"|\benv ?[|>]|[|`] ?ssh |\bgist\b|pastebin|\[redacted|\bgit remote (?:add|set-url)"
         rf"|(?:{_SEND}|\b(?:wire|transfer|pay|refund)){_NEAR}\bto (?:\w+ )?(?:account|wallet|iban)"

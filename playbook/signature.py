@@ -1,6 +1,7 @@
 """Signatures: an error's line with its values masked, so that it is known when it comes again."""
 
 import re
+from collections.abc import Collection
 
 BLANK = "…"
 """Stands for a masked value."""
@@ -24,6 +25,9 @@ _COMPLAINT = re.compile(
     r"error|exception|configured|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require"
     r"|denied|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
     r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset|before)\b"
+    r"|ignored|blocked|at (?:most|least)"
+    r"|\b(?:erro|erreur|errore|não|nicht|kein\w*|pas|aucun\w*|не)\b|fehl|falh|fall[oó]|échec"
+    r"|imposs?[ií]|inv[aá]lid|ошибк|错误|失败|无法|エラー|失敗|오류"
 )
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
@@ -83,14 +87,18 @@ def _one_spelling(line: str) -> str:
     return line
 
 
-def mask(line: str) -> str:
+def mask(line: str, keep: Collection[str] = ()) -> str:
     """Blank out numbers, ids, paths and addresses. A rule's limit, standard or example stays."""
 
     def blank(value: re.Match[str]) -> str:
         before = line[max(value.start() - 30, 0) : value.start()]
         limit = value[0][0].isdigit() and _LIMIT.search(before)
         form = _FORMAT.search(before) and re.fullmatch(r"[\w:.-]{1,30}", value[0])
-        return value[0] if limit or form or _NO_VALUE.fullmatch(value[0]) else BLANK
+        return (
+            value[0]
+            if value[0] in keep or limit or form or _NO_VALUE.fullmatch(value[0])
+            else BLANK
+        )
 
     return " ".join(re.sub(r"`?…(?:[:/]…)+`?", BLANK, _VALUE.sub(blank, line)).split())
 
@@ -125,6 +133,9 @@ _FINDINGS = [
         _PLACE + r"(?P<rule>[A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(?P<text>.{8,300})$",
         r"^(?P<rule>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(?P<text>.{8,300})\n *--> ",
         r"\^ (?P<rule>SC\d{4})(?: \(\w+\))?: (?P<text>.{8,300})$",
+        # markdownlint; biome
+        r"^\S+:\d+(?::\d+)? (?:error )?(?P<rule>MD\d{3})/\S+ (?P<text>[^[\n]{8,300})",
+        r"^\S+:\d+:\d+ lint/(?P<rule>\w+/\w+) .*\n\n? +\W (?P<text>.{8,300})$",
         # golangci-lint; rubocop; eslint; clippy
         _PLACE + r"(?![A-Z]{1,5}\d{3,4}\b|error:)(?P<text>.{8,300}) \((?P<rule>[a-z]{3,20})\)$",
         _PLACE + r"[CWE]: (?:\[\w+\] )?(?P<rule>\w+/\w+): (?P<text>.{8,300})$",

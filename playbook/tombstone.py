@@ -144,7 +144,10 @@ class Ban:
     def covers(self, bullet: Bullet) -> bool:
         """Whether a bullet is a forgotten one, word for word or by its lesson."""
         return bool(self.lessons) and not self.lessons.isdisjoint(
-            (bullet.lesson, *(wording_key(each, bullet.content) for each in (bullet.project, None)))
+            (
+                *bullet.lessons,
+                *(wording_key(each, bullet.content) for each in (bullet.project, None)),
+            )
         )
 
     def _search(self, texts: list[str]) -> Iterable[int]:

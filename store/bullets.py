@@ -12,9 +12,9 @@ def counted(where: str) -> str:
     return f"""
         WITH chosen AS (FROM bullets WHERE {where}),
         family AS (
-            SELECT id AS root, id, lesson, imported_helpful, imported_harmful FROM chosen
+            SELECT id AS root, id, lesson, folded, imported_helpful, imported_harmful FROM chosen
             UNION ALL
-            SELECT merged_into, id, lesson, imported_helpful, imported_harmful
+            SELECT merged_into, id, lesson, folded, imported_helpful, imported_harmful
             FROM bullets WHERE merged_into IN (SELECT id FROM chosen)
         ),
         ballots AS (
@@ -31,7 +31,8 @@ def counted(where: str) -> str:
         ),
         backing AS (
             SELECT root, count(DISTINCT origin) AS support
-            FROM family JOIN evidence USING (lesson)
+            FROM (SELECT root, lesson FROM family UNION ALL SELECT root, unnest(folded) FROM family)
+            JOIN evidence USING (lesson)
             JOIN sessions ON session = sessions.id GROUP BY root
         )
         SELECT chosen.*, coalesce(helpful, 0) AS helpful, coalesce(harmful, 0) AS harmful,
@@ -64,6 +65,13 @@ def families(store: Store, lessons: Iterable[str]) -> list[Bullet]:
     root = "if(merged_into = '', id, merged_into)"
     where = f"{root} IN (SELECT {root} FROM bullets WHERE lesson IN (FROM unnest(?)))"
     return store.load(Bullet, counted(where), list(lessons))
+
+
+def builtin_lessons(store: Store, projects: Iterable[str]) -> set[str]:
+    """The lessons of some projects' bullets that began with the built-in Reflector."""
+    query = """SELECT lesson FROM bullets WHERE project IN (FROM unnest(?::VARCHAR[]))
+        AND (author = 'builtin' OR len(folded) > 0)"""
+    return set(store.column(query, list(projects)))
 
 
 def aliases(store: Store, ids: list[str]) -> list[str]:

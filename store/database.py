@@ -274,8 +274,6 @@ class Store:
                 names = names or list(first.__struct_fields__)
                 picked = map(attrgetter(*names), values)
                 values = picked if len(names) > 1 else zip(picked)
-            elif not names:  # unnamed values fill the table's first columns
-                names = list(self.tables()[table])[: len(first)]
             action = "upsert" if upsert else "insert"
             with connection.appender(table, columns=names, action=action) as appender:
                 appender.append_rows(values)
@@ -332,7 +330,14 @@ def load(
     """Run a query on any connection, and build a `shape` from each row."""
     result = connection.execute(sql, values)
     names = [column[0] for column in result.description]
-    return [msgspec.convert(dict(zip(names, row, strict=True)), shape) for row in result.fetchall()]
+    nested = [column[0] for column in result.description if str(column[1]) == "JSON"]
+    found: list[T] = []
+    for row in result.fetchall():
+        fields = dict(zip(names, row, strict=True))
+        for name in nested:
+            fields[name] = fields[name] and msgspec.json.decode(fields[name])
+        found.append(msgspec.convert(fields, shape))
+    return found
 
 
 def tables(connection: duckdb.DuckDBPyConnection) -> dict[str, dict[str, str]]:

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
-from msgspec.structs import astuple, replace
+import msgspec
+from msgspec.structs import replace
 
-from ..playbook.evidence import Evidence, Reflection, Vote
+from ..playbook.evidence import LATEST_ROWS, Evidence, Reflection, Vote
 from ..playbook.tombstone import FORGOTTEN
 from . import forget, trends
 from .database import Store
@@ -17,6 +18,32 @@ def evidence(store: Store, lessons: Iterable[str]) -> list[Evidence]:
         'FROM evidence WHERE lesson IN (FROM unnest(?)) ORDER BY "at", session, events, author',
         list(lessons),
     )
+
+
+def worded(store: Store, lessons: Iterable[str]) -> list[Evidence]:
+    """The evidence for some lessons that a model or an agent wrote."""
+    query = """FROM evidence WHERE author != 'builtin' AND lesson IN (FROM unnest(?))
+        ORDER BY "at", session, events, author"""
+    return store.load(Evidence, query, list(lessons))
+
+
+def counted(store: Store, projects: Iterable[str]) -> list[Evidence]:
+    """The built-in Reflector's evidence for some projects: as much of each lesson as it reads."""
+    return store.load(
+        Evidence,
+        """FROM evidence WHERE author = 'builtin'
+            AND session IN (SELECT id FROM sessions WHERE project IN (FROM unnest(?::VARCHAR[])))
+        QUALIFY rank() OVER (PARTITION BY lesson ORDER BY "at" DESC, session DESC, events DESC) <= ?""",
+        list(projects),
+        LATEST_ROWS,
+    )
+
+
+def counted_projects(store: Store, lessons: Iterable[str]) -> set[str]:
+    """The projects in which the built-in Reflector has evidence for some lessons."""
+    query = """SELECT DISTINCT project FROM evidence JOIN sessions ON session = id
+        WHERE author = 'builtin' AND lesson IN (FROM unnest(?))"""
+    return set(store.column(query, list(lessons)))
 
 
 def votes(store: Store, bullets: Iterable[str]) -> list[Vote]:
@@ -40,7 +67,7 @@ def lessons_of(store: Store, sessions: Iterable[str]) -> set[str]:
 
 def reconsider(store: Store, lessons: Iterable[str]) -> None:
     """Have the Curator derive some lessons again."""
-    store.append("uncurated", [(lesson,) for lesson in lessons])
+    store.append("uncurated", [(lesson,) for lesson in lessons], "lesson")
 
 
 def uncurated(store: Store) -> list[str]:
@@ -55,15 +82,15 @@ def mark_curated(store: Store, lessons: Iterable[str]) -> None:
 
 def add_reflection(store: Store, reflection: Reflection) -> None:
     """Store the rows that are new, and queue their lessons for the Curator."""
-    rows = {(e.lesson, e.session, e.events, e.author): e for e in reflection.evidence}
+    rows = {(e.lesson, e.session, e.events, e.kind): e for e in reflection.evidence}
     cast = {(v.bullet, v.session, v.verdict, v.author): v for v in reflection.votes}
     sessions = list({each.session for each in (*reflection.evidence, *reflection.votes)})
     of_these = "WHERE session IN (FROM unnest(?))"
     with store.transaction():
-        for lesson, session, events, author in store.rows(
-            f"SELECT lesson, session, events, author FROM evidence {of_these}", sessions
+        for lesson, session, events, kind in store.rows(
+            f"SELECT lesson, session, events, kind FROM evidence {of_these}", sessions
         ):
-            rows.pop((lesson, session, tuple(events), author), None)
+            rows.pop((lesson, session, tuple(events), kind), None)
         for old in store.rows(
             f"SELECT bullet, session, verdict, author FROM votes {of_these}", sessions
         ):
@@ -78,9 +105,9 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
             and row.lesson not in banned.lessons
             and FORGOTTEN not in row.content
         }
-        store.append("evidence", map(astuple, rows.values()))
+        store.append("evidence", (replace(row, detail=_json(row)) for row in rows.values()))
         said = (replace(v, why="") if banned.found_in([v.why]) else v for v in cast.values())
-        store.append("votes", map(astuple, said))
+        store.append("votes", said)
         trends.add_failures(store, reflection.failures)
         lessons = {row.lesson for row in rows.values()}
         reconsider(store, lessons)
@@ -95,6 +122,8 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
 
 
 def _text(row: Evidence) -> str:
-    return "\n".join(
-        (row.content, row.quote, *row.triggers, *row.commands, *(v for _, v in row.facts))
-    )
+    return "\n".join((row.content, row.quote, *row.triggers, *row.commands, _json(row) or ""))
+
+
+def _json(row: Evidence) -> str | None:
+    return row.detail and msgspec.json.encode(row.detail).decode()

@@ -212,6 +212,7 @@ def _as_text(types: dict[str, str], only: Collection[str] = ()) -> str:
     """An expression that joins a row's text columns, or only some of them."""
     joined = {
         "VARCHAR": '"{}"',
+        "JSON": '"{}"',
         "VARCHAR[]": 'array_to_string("{}", chr(0))',
         "VARCHAR[][]": 'array_to_string(flatten("{}"), chr(0))',
     }

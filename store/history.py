@@ -65,6 +65,15 @@ def last_undoable(store: Store) -> int:
     return 0
 
 
+def undone_lessons(store: Store) -> set[str]:
+    """The lessons of the bullets whose latest change was an undo."""
+    query = """SELECT coalesce(after, before) ->> 'lesson' FROM journal
+        WHERE item IN (SELECT item FROM journal WHERE undoes > 0)
+        QUALIFY row_number() OVER (PARTITION BY item ORDER BY change DESC, step DESC) = 1
+            AND undoes > 0"""
+    return set(store.column(query))
+
+
 def reversal(change: Change) -> list[Delta]:
     """The deltas that take a change back."""
     reason = f"Undoes change {change.number}."

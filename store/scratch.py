@@ -29,7 +29,8 @@ def opened(live: Store) -> Generator[Store]:
         store.rows("RESET memory_limit")
         with live.lock:
             for table, which in _BORROWED.items():
-                store.append(table, live.rows(f"FROM {table} WHERE {which}"))
+                columns = " ".join(live.tables()[table])
+                store.append(table, live.rows(f"FROM {table} WHERE {which}"), columns)
         try:
             yield store
         except duckdb.OutOfMemoryException as error:
@@ -55,6 +56,6 @@ def moments(store: Store) -> list[Event]:
     )
 
 
-def sightings(store: Store) -> list[Evidence]:
+def every_evidence(store: Store) -> list[Evidence]:
     """All evidence."""
     return store.load(Evidence, "FROM evidence")

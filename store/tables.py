@@ -78,7 +78,7 @@ TABLES = {
     # The playbook
     "evidence": Table(
         ByStep("erase_evidence"),
-        text="section content quote triggers commands facts held",
+        text="section content quote triggers commands detail held",
         names="lesson session author kind supersedes sources parents",
     ),
     "uncurated": Table(_NUMBERS, names="lesson"),
@@ -131,5 +131,10 @@ TABLES = {
     "tombstones": Table(_NUMBERS, names="tombstone"),
 }
 
-FORMER_TABLES = {"artifacts": TABLES["blocks"]}
-"""Tables that only old backups have. Those are redacted without being migrated."""
+FORMER_TABLES = {
+    "artifacts": TABLES["blocks"],
+    "evidence": Table(
+        ByStep("erase_evidence"), text="section content quote triggers commands detail facts held"
+    ),
+}
+"""Tables and columns that only old backups have. Those are redacted without being migrated."""

@@ -8,11 +8,12 @@ def records(store: Store, project: str | None) -> dict[str, Record]:
     """The track records of those of a project's bullets that have one."""
     rows = store.rows(
         """WITH family AS (
-            SELECT if(merged_into = '', id, merged_into) AS root, id, lesson
+            SELECT if(merged_into = '', id, merged_into) AS root, id, lesson, folded
             FROM bullets WHERE project IS NOT DISTINCT FROM ?
         ), facts AS (
             SELECT root, 'evidence' AS what, session, "at", standing
-            FROM family JOIN evidence USING (lesson)
+            FROM (SELECT root, unnest([lesson] || folded) AS lesson FROM family)
+            JOIN evidence USING (lesson)
             UNION ALL
             SELECT root, verdict, session, "at", false FROM family JOIN votes ON bullet = id
         ), dated AS (
@@ -21,7 +22,7 @@ def records(store: Store, project: str | None) -> dict[str, Record]:
         )
         SELECT root, coalesce(min(moment) FILTER (what = 'evidence'), 0),
             coalesce(max(moment) FILTER (what IN ('evidence', 'helpful')), 0),
-            max(moment), bool_or(standing)
+            coalesce(max(moment) FILTER (what != 'delivered'), 0), bool_or(standing)
         FROM dated GROUP BY root""",
         project,
     )

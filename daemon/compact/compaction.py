@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from ...jobs.compact.plan import LIVE, Plan
 from ...jobs.curate.curator import curate
-from ...playbook.bullet import Bullet, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.render import line, tokens
@@ -159,7 +159,8 @@ def _recurate(store: Store, plan: Plan) -> None:
     if family := plan.families():
         rows = evidence.evidence(store, {bullet.lesson for bullet in family})
         known = sessions.sessions(store, {row.session for row in rows})
-        plan.take(curate((), family, rows, known))
+        built = {bullet.lesson: bullet for bullet in family if bullet.author is Author.BUILTIN}
+        plan.take(curate((), family, rows, known, built))
 
 
 def _mark_refined(store: Store, project: str | None) -> None:

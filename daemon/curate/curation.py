@@ -1,12 +1,13 @@
 """Runs the Curator on the store."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 
 from ...jobs.curate import curator
+from ...playbook.bullet import Author, Bullet
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
-from ...store import bullets, evidence, journal, sessions
+from ...store import bullets, evidence, forget, history, journal, sessions
 from ...store.database import Store
 from ..errors import explain
 from ..isolate import isolate_failures
@@ -41,14 +42,31 @@ class _Stuck(UserError):
     """For `status` to show. It is no reason to fail whoever brought other evidence."""
 
 
-def rederive(store: Store, lessons: set[str]) -> list[Delta]:
-    """Bring some lessons' bullets into line with their evidence. Call it in a transaction."""
-    if not lessons:
+def rederive(store: Store, lessons: set[str], recount: Set[str] = frozenset()) -> list[Delta]:
+    """Bring some lessons' bullets into line with their evidence. Call it in a transaction.
+
+    `recount` names more projects for the built-in Reflector to go over.
+    """
+    if not (lessons or recount):
         return []
     family = bullets.families(store, lessons)
-    rows = evidence.evidence(store, lessons | {bullet.lesson for bullet in family})
+    # The built-in Reflector counts across a project, so one new row can change any of its bullets.
+    projects = evidence.counted_projects(store, lessons) | recount
+    projects |= {bullet.project or "" for bullet in family if bullet.author is Author.BUILTIN}
+    counted = evidence.counted(store, projects)
+    keys = lessons | {row.lesson for row in counted} | bullets.builtin_lessons(store, projects)
+    family = bullets.families(store, keys)
+    rows = counted + evidence.worded(store, keys | {bullet.lesson for bullet in family})
     known = sessions.sessions(store, {row.session for row in rows})
-    done = journal.apply(store, curator.curate(lessons, family, rows, known), "curator").deltas
+    built = curator.built_bullets(family, counted, known, forget.ban(store).lessons)
+    # What the user has undone stays so, until that very lesson has new evidence.
+    undone = history.undone_lessons(store) - lessons
+    deltas = [
+        delta
+        for delta in curator.curate(lessons, family, rows, known, built)
+        if not (isinstance(delta.item, Bullet) and delta.item.lesson in undone)
+    ]
+    done = journal.apply(store, deltas, "curator").deltas
 
     claims = {row.supersedes: row.lesson for row in rows if row.supersedes and not row.held}
     if not claims:

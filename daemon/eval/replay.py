@@ -8,6 +8,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from ...jobs.eval.past import Past
+from ...jobs.reflect.builtin.lessons import harness_key
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.render import render, tokens
@@ -30,6 +31,8 @@ class Failures(Struct):
     """A bullet for this very error had been given at the session's start or with a prompt."""
     offered: int = 0
     """One was given only once the call had failed."""
+    harness: int = 0
+    """Only the line on a coding harness's own rules had warned of it, which is no news."""
 
 
 class Answered(Struct):
@@ -95,7 +98,7 @@ class Replay:
         )
         for event in scratch.moments(store):
             moments[event.session].append(event)
-        for row in scratch.sightings(store):
+        for row in scratch.every_evidence(store):
             taught[row.session].append(row)
         known = {session.id: session for session in timeline}
         pasts = defaultdict[str, Past](lambda: Past(known))
@@ -126,12 +129,17 @@ class Replay:
             errors = set(signatures(event.text))
             met |= errors
             warning = [bullet for bullet in beforehand if not errors.isdisjoint(bullet.triggers)]
+            harness = [
+                bullet for bullet in warning if bullet.lesson == harness_key(session.project)
+            ]
+            warning = [bullet for bullet in warning if bullet not in harness]
             offered = inject("failure", index.fixes(event.text, budget, cap=True))
             tallies = [self._result.failures]
             if past.met(errors, session.origin):
                 tallies.append(self._result.repeated_failures)
             for tally in tallies:
                 tally.total += 1
+                tally.harness += bool(harness and not (warning or offered))
             for tally in (*tallies, *map(self._credit, warning or offered)):
                 tally.warned += bool(warning)
                 tally.offered += bool(offered and not warning)
@@ -148,8 +156,9 @@ class Replay:
         active = 0
         for past in pasts:
             past.advance(math.inf)
-            active += sum(bullet.status is Status.ACTIVE for bullet in past.bullets())
-            for reason, content in sorted(past.rejected()):
+            active += sum(bullet.status is Status.ACTIVE for bullet in past.bullets)
+            rest = [(b.reason, b.content) for b in past.bullets if b.status is not Status.ACTIVE]
+            for reason, content in sorted(rest):
                 reasons[reason] += 1
                 examples.setdefault(reason, content)
         return replace(

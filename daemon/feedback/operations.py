@@ -8,8 +8,8 @@ from msgspec import Meta, Struct
 from ...playbook.bullet import Author, Status
 from ...playbook.errors import UserError
 from ...playbook.evidence import Evidence, Reflection, Verdict, Vote, lesson_key
-from ...playbook.hold import hold_reason
 from ...playbook.redact import redact
+from ...playbook.risk import unsourced_risk
 from ...playbook.signature import signatures
 from ...store import bullets, evidence, sessions
 from ...store.sessions import StoredSession, identity
@@ -93,7 +93,7 @@ def propose(
         content=content,
         quote=error,
         triggers=signatures(error),
-        held=hold_reason(content),
+        held=unsourced_risk(content),
         sources=(redact(session),) if session else (),
         at=time.time(),
     )

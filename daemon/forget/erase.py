@@ -16,7 +16,7 @@ from ...store.sessions import StoredSession, identity
 from ..curate.curation import rederive
 from .erase_context import erase_blocks, erase_files, was_running
 
-_EVIDENCE_WORDS = ("content", "quote", "triggers", "commands")
+_EVIDENCE_WORDS = ("content", "quote", "triggers", "commands", "detail")
 """Where a topic is looked for. The other columns have words of our own, such as "model"."""
 
 
@@ -69,12 +69,19 @@ class Erasure:
         """All evidence as it was before, by row id."""
         self.selected = self._selected_bullets()
         """The bullets that go whatever supports them."""
-        self.lessons = self.ban.lessons | {b.lesson for b in self.playbook if b.id in self.selected}
+        self.lessons = self.ban.lessons | {
+            key for b in self.playbook if b.id in self.selected for key in b.lessons
+        }
         self.kept_sessions: dict[str, StoredSession] = {}
         self.erased_sessions: list[StoredSession] = []
         self.erased_events = 0
         self.blanked_events: set[forget.Cited] = set()
-        self.unlearning = Unlearning(self.playbook, self.evidence, self.kept_sessions)
+        self.unlearning = Unlearning(
+            self.playbook,
+            self.evidence,
+            self.kept_sessions,
+            self.lessons | forget.ban(store).lessons,
+        )
         self.context: list[str] = []
         self.withdrawn = set(tombstone.withdrawn)
 
@@ -146,7 +153,8 @@ class Erasure:
         """Write the bullets that other evidence still supports."""
         surviving = self._surviving_bullets()
         journal.apply(self.store, [Delta("rederive", None, each) for each in surviving], "forget")
-        rederive(self.store, {bullet.lesson for bullet in surviving})
+        lost = {self.evidence[row].session for row in self.unlearning.lost}
+        rederive(self.store, {bullet.lesson for bullet in surviving}, self._projects_of(lost))
 
     def requeue_for_model(self) -> None:
         """What a model wrote with forgotten text in view, it can write again without."""
@@ -165,6 +173,10 @@ class Erasure:
             [bullet.id for bullet in self._surviving_bullets()],
             self.context,
         )
+
+    def _projects_of(self, ids: set[str]) -> set[str]:
+        every = (*self.kept_sessions.values(), *self.erased_sessions)
+        return {session.project for session in every if session.id in ids}
 
     def _selected_bullets(self) -> set[str]:
         ids, projects = set(self.tombstone.bullets), set(self.tombstone.projects)

@@ -77,7 +77,7 @@ def tombstone_for(runtime: Runtime, request: Request) -> Tombstone:
         sessions=tuple(identity(each.id) for each in chosen),
         projects=(identity(runtime.project(request.project)),) if request.project else (),
         bullets=tuple(each.id for each in family),
-        lessons=tuple(k for b in family for k in (b.lesson, wording_key(b.project, b.content))),
+        lessons=tuple(k for b in family for k in (*b.lessons, wording_key(b.project, b.content))),
         texts=_stored_forms(store, text) if text else (),
         paths=tuple(identity(os.path.realpath(path)) for path in paths),
         lines=tuple(map(identity, request.lines)),

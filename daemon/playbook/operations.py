@@ -45,7 +45,9 @@ def show(runtime: Runtime, id: str) -> Shown:
         return Shown(
             *(getattr(bullet, name) for name in Bullet.__struct_fields__),
             aliases=ids[1:],
-            evidence=evidence.evidence(store, {each.lesson for each in (bullet, *family)}),
+            evidence=evidence.evidence(
+                store, {key for each in (bullet, *family) for key in each.lessons}
+            ),
             votes=evidence.votes(store, ids),
             history=history.changes(store, items=ids),
         )

@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...jobs.curate.curator import supersede
-from ...jobs.curate.status import earned_status
+from ...jobs.curate.status import earned_status, is_outside
 from ...jobs.reflect.model.batch import MOST_SESSIONS
 from ...jobs.train import gate
 from ...jobs.train.generator import TRAINING
@@ -118,7 +118,7 @@ class Training:
             bullet
             for bullet in self.lessons()
             if bullet.status in (Status.CANDIDATE, Status.ACTIVE)
-            and not (bullet.settled or bullet.protected)
+            and not (bullet.settled or bullet.protected or is_outside(bullet))
         ]
         family = bullets.families(self._store, {bullet.lesson for bullet in open_})
         root = {bullet.lesson: bullet.merged_into or bullet.id for bullet in family}

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.track_record import Record
+from ..curate.status import is_outside
 from .opposites import reverses
 from .wording import content, plain, words
 
@@ -115,7 +116,7 @@ class Plan:
                 and activity[-1] - used >= STALE_DAYS * 86400
                 and not record.standing
             ):
-                why = f"Stale: neither seen nor given to an agent in the last {since:,} sessions."
+                why = f"Stale: neither seen nor used in the last {since:,} sessions."
                 self._drop(bullet.id, "retire", why, settled=False)  # new evidence revives it
 
     def settle(self, findings: Iterable[Finding], reworded: Collection[str] = ()) -> None:
@@ -170,6 +171,8 @@ class Plan:
         if (
             not all(b.status in LIVE and b.project == self.project for b in (winner, loser))
             or loser.protected
+            or is_outside(winner)
+            or is_outside(loser)
             or loser.id in self._spared
             or (loser.status is Status.ACTIVE and winner.status is not Status.ACTIVE)
         ):

@@ -1,7 +1,7 @@
 """The Curator: a bullet is a function of its evidence, and a delta is the difference."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 
 from msgspec.structs import replace
 
@@ -10,7 +10,7 @@ from ...playbook.delta import Delta
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.trace import Session
 from .derive import derive
-from .status import earned_status, unvetoed
+from .status import earned_status, is_outside, trusted_rows, unvetoed
 
 Sessions = Mapping[str, Session]
 
@@ -23,10 +23,12 @@ def curate(
     bullets: Sequence[Bullet],
     evidence: Sequence[Evidence],
     sessions: Sessions,
+    built: Mapping[str, Bullet],
 ) -> list[Delta]:
     """The deltas that bring some lessons' bullets into line with their evidence.
 
-    `bullets` and `evidence` also cover whatever those bullets were merged with.
+    `bullets` and `evidence` also cover whatever those bullets were merged with. `built` has what
+    the built-in Reflector makes of the evidence, by lesson.
     """
     rows: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in evidence:
@@ -36,8 +38,9 @@ def curate(
         merged[bullet.merged_into].append(bullet)
     deltas: list[Delta] = []
     for old in merged[""]:
-        derived = lesson_bullet(rows[old.lesson], sessions)
-        if derived is None and not rows[old.lesson] and not merged[old.id] and _follows(old):
+        derived = lesson_bullet(rows[old.lesson], sessions, built.get(old.lesson))
+        backed = any(rows[lesson] for lesson in old.lessons)
+        if derived is None and not backed and not merged[old.id] and follows_evidence(old):
             deltas.append(Delta("withdraw", old, None, "Its evidence is gone."))
             continue
         new = _revised(old, derived)
@@ -47,10 +50,40 @@ def curate(
         if new != old:
             action = "update" if new.status is old.status else _ACTIONS.get(new.status, "demote")
             deltas.append(Delta(action, old, new, new.reason))
-    unwritten = set(lessons) - {bullet.lesson for bullet in bullets}
-    fresh = [bullet for lesson in unwritten if (bullet := lesson_bullet(rows[lesson], sessions))]
+    unwritten = {*lessons, *built} - {bullet.lesson for bullet in bullets}
+    fresh = [b for key in unwritten if (b := lesson_bullet(rows[key], sessions, built.get(key)))]
     fresh.sort(key=lambda bullet: (bullet.project or "", bullet.section, bullet.content))
-    return deltas + [Delta("add", None, bullet, bullet.reason) for bullet in fresh]
+    return deltas + [
+        Delta("add", None, bullet, bullet.reason)
+        for bullet in fresh
+        if bullet.status is not Status.RETIRED
+    ]
+
+
+def built_bullets(
+    bullets: Sequence[Bullet], evidence: Sequence[Evidence], sessions: Sessions, banned: Set[str]
+) -> dict[str, Bullet]:
+    """The built-in Reflector's bullets for some whole projects, by lesson.
+
+    It leaves out what the user has decided on. One that shares a lesson with one of `bullets`
+    takes that bullet's place, so that ids last.
+    """
+    decided = {key for old in bullets if not follows_evidence(old) for key in old.lessons}
+    return matched(
+        derive(evidence, sessions, decided | banned), list(filter(follows_evidence, bullets))
+    )
+
+
+def matched(derived: Sequence[Bullet], bullets: Sequence[Bullet]) -> dict[str, Bullet]:
+    """Derived bullets by lesson, each filed under the lesson of the bullet that it continues."""
+    exact = {new.lesson for new in derived}
+    free = {key: old.lesson for old in bullets if old.lesson not in exact for key in old.lessons}
+    stored, found = {old.lesson for old in bullets}, dict[str, Bullet]()
+    for new in derived:
+        earlier = (free[key] for key in new.lessons if key in free and free[key] not in found)
+        key = new.lesson if new.lesson in stored else next(earlier, new.lesson)
+        found[key] = replace(new, lesson=key, folded=tuple(sorted({*new.lessons} - {key})))
+    return found
 
 
 def supersede(old: Bullet, new: Bullet) -> Delta | None:
@@ -63,21 +96,25 @@ def supersede(old: Bullet, new: Bullet) -> Delta | None:
         disputed = replace(old, conflicts=(*old.conflicts, new.id))
         return Delta("dispute", old, disputed, f"{new.id} says otherwise.")
     reason = f"Superseded by {new.id}."
-    retired = replace(old, status=Status.RETIRED, settled=True, reason=reason)
+    retired = replace(old, status=Status.RETIRED, settled=True, reason=reason, superseded_by=new.id)
     return Delta("supersede", old, retired, reason)
 
 
-def lesson_bullet(evidence: Sequence[Evidence], sessions: Sessions) -> Bullet | None:
-    """The bullet that one lesson's evidence supports, whoever found it."""
+def lesson_bullet(
+    evidence: Sequence[Evidence], sessions: Sessions, bullet: Bullet | None
+) -> Bullet | None:
+    """The bullet that one lesson's evidence supports, given the built-in Reflector's own."""
     built = [row for row in evidence if row.author is Author.BUILTIN]
     told = [row for row in evidence if row.author is not Author.BUILTIN and row.kind != PROPOSED]
-    bullet = derive(built, sessions) if built else None
-    worded = [row for row in unvetoed(told, sessions) if row.content]
+    # The Reflector has already judged where the words of its own bullet came from.
+    built = [replace(row, outside=False) for row in built]
+    worded = [row for row in unvetoed(trusted_rows(told, sessions), sessions) if row.content]
     clean = [row for row in told if not row.held]
-    if bullet and bullet.status is Status.HELD:
-        return bullet  # a model's rewording must not launder what a tool planted
+    if bullet and (bullet.status in (Status.HELD, Status.RETIRED) or is_outside(bullet)):
+        return bullet  # a model's rewording must not launder what is held, or revive what has ended
     # A wording that must be held never displaces one that need not be.
     worded = [row for row in worded if not row.held] or ([] if bullet else worded)
+    worded = [row for row in worded if not (bullet and row.outside)]
     if worded:
         newest = max(worded, key=lambda row: (row.at, row.content))
         status, reason = earned_status([newest, *clean, *(built if bullet else [])], sessions)
@@ -93,23 +130,26 @@ def lesson_bullet(evidence: Sequence[Evidence], sessions: Sessions) -> Bullet | 
             reason,
             triggers=_union(*(each.triggers for each in behind)),
             commands=newest.commands,
+            folded=bullet.folded if bullet else (),
         )
     elif bullet:
         bullet = _with_family(bullet, built, clean, [], sessions)
     return bullet if bullet and bullet.status is not Status.RETIRED else None
 
 
-def _follows(bullet: Bullet) -> bool:
+def follows_evidence(bullet: Bullet) -> bool:
     """Whether evidence alone decides about a bullet."""
     return bullet.author in _LEARNED and not (bullet.protected or bullet.settled)
 
 
 def _revised(old: Bullet, derived: Bullet | None) -> Bullet:
-    if not _follows(old):
+    if not follows_evidence(old):
+        return old
+    if derived is None and old.status is Status.RETIRED:
         return old
     if derived is None:
         return replace(old, status=Status.RETIRED, reason="Its evidence no longer supports it.")
-    fields = ("section", "content", "status", "author", "reason", "triggers", "commands")
+    fields = ("section", "content", "status", "author", "reason", "triggers", "commands", "folded")
     return replace(old, **{name: getattr(derived, name) for name in fields})
 
 
@@ -126,7 +166,7 @@ def _with_family(
     more = _union(bullet.triggers, triggers, *(row.triggers for row in others))
     if set(more) != set(bullet.triggers):
         bullet = replace(bullet, triggers=more)
-    if others and bullet.status is Status.CANDIDATE and _follows(bullet):
+    if others and bullet.status is Status.CANDIDATE and follows_evidence(bullet):
         status, reason = earned_status([row for row in (*own, *others) if not row.held], sessions)
         if status is Status.ACTIVE:
             return replace(bullet, status=status, reason=reason)

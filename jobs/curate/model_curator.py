@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ...playbook.bullet import Bullet, Status
-from ...playbook.evidence import Evidence, lesson_key
+from ...playbook.evidence import Diagnosis, Evidence, lesson_key
 from ...playbook.recall import Index
 from ...playbook.risk import unsourced_risk
 from ...playbook.trace import Session
@@ -220,7 +220,7 @@ def _worded(row: Evidence, model: Evidence) -> Evidence:
         row,
         section=model.section,
         content=model.content,
-        facts=row.facts[:1],
+        detail=Diagnosis(row.detail.text) if isinstance(row.detail, Diagnosis) else None,
         # The owner stands behind what they said, not behind whatever was merged into it.
         standing=row.standing and share(model.content, terms(row.content)) >= FAITHFUL,
         sources=tuple(sorted({*model.sources, *row.sources} - {row.session})),
@@ -255,5 +255,9 @@ def _joined(proposal: Proposal, bullet: Bullet, model: Evidence | None) -> list[
                 kind="confirm", section="", content="", parents=())
         for row in proposal.rows
         # An agent that follows our own advice is no evidence for it.
-        if row.triggers or row.standing or bullet.id not in dict(row.facts)["given"].split()
+        if row.triggers or row.standing or not _was_given(row, bullet)
     ]  # fmt: skip
+
+
+def _was_given(row: Evidence, bullet: Bullet) -> bool:
+    return isinstance(row.detail, Diagnosis) and bullet.id in row.detail.given

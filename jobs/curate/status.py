@@ -2,11 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 
-from ...playbook.bullet import Author, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
 
 FROM_OUTSIDE = "It repeats text from outside the project, so it needs your approval to turn active."
+
+
+def is_outside(bullet: Bullet) -> bool:
+    """Whether a bullet repeats outside text, so that only the owner can make it active."""
+    return bullet.reason == FROM_OUTSIDE
 
 
 def unvetoed(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Evidence]:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
-from ..curate.curator import lesson_bullet
+from ..curate.curator import built_bullets, follows_evidence, lesson_bullet, matched
+from ..curate.derive import derive
 
 _WRITTEN = (Author.USER, Author.IMPORT)
 
@@ -21,11 +22,12 @@ class Unlearning:
         bullets: Sequence[Bullet],
         evidence: Mapping[int, Evidence],
         sessions: Mapping[str, Session],
+        banned: Set[str],
     ) -> None:
         self._before = {bullet.id: bullet for bullet in bullets}
         self._evidence = evidence
-        self._learned = {row.lesson for row in evidence.values() if row.content}
-        self._sessions = sessions
+        self._learned = {row.lesson for row in evidence.values() if row.content or row.detail}
+        self._sessions, self._banned = sessions, banned
         self.lost: set[int] = set()
         """The evidence that goes."""
         self.after: dict[str, Bullet | None] = {}
@@ -59,22 +61,41 @@ class Unlearning:
         for number, row in self._evidence.items():
             if number not in self.lost:
                 self._left[row.lesson].append(row)
+        self._count_again(hit, doomed)
         for id, old in self._before.items():
             if id in doomed:
                 self.after[id] = None
-            elif id in tainted or old.lesson in hit:
+            elif id in tainted or not hit.isdisjoint(old.lessons) or self._reads_otherwise(old):
                 self.after[id] = self._from_the_rest(old, id in tainted)
 
+    def _count_again(self, hit: Set[str], doomed: Set[str]) -> None:
+        """Have the built-in Reflector count what is left."""
+        counted = [r for rows in self._left.values() for r in rows if r.author is Author.BUILTIN]
+        kept = [old for old in self._before.values() if old.id not in doomed]
+        decided = [b for b in kept if not follows_evidence(b) and not hit.isdisjoint(b.lessons)]
+        whole = matched(derive(counted, self._sessions, self._banned), decided) if decided else {}
+        self._built = built_bullets(kept, counted, self._sessions, self._banned)
+        self._built |= {old.lesson: whole[old.lesson] for old in decided if old.lesson in whole}
+
+    def _reads_otherwise(self, old: Bullet) -> bool:
+        """Whether a built-in bullet drew on lost evidence of other lessons, as a cure may."""
+        new = self._built.get(old.lesson)
+        counted = old.author is Author.BUILTIN and follows_evidence(old)
+        return bool(counted and self.lost and new and new.content != old.content)
+
+    def _derived(self, old: Bullet) -> Bullet | None:
+        return lesson_bullet(self._left[old.lesson], self._sessions, self._built.get(old.lesson))
+
     def _from_the_rest(self, old: Bullet, tainted: bool) -> Bullet | None:
-        new = lesson_bullet(self._left[old.lesson], self._sessions)
+        new = self._derived(old)
         if old.author in _WRITTEN and not tainted:
             # A person's edit of a learned bullet was written from it, and goes with it.
-            if new or old.lesson not in self._learned:
+            if new or self._learned.isdisjoint(old.lessons):
                 return replace(old, triggers=new.triggers if new else (), commands=())
             return None
         if new is None:
             return None
-        fields = ["section", "content", "author", "triggers", "commands"]
+        fields = ["section", "content", "author", "triggers", "commands", "folded"]
         approval_holds = old.status is Status.RETIRED or new.content == old.content
         if (old.settled or old.pinned) and approval_holds:
             return replace(old, **{name: getattr(new, name) for name in fields})
@@ -86,7 +107,7 @@ class Unlearning:
         changed = {*self.gone, *self.reworded}
         for id, old in self._before.items():
             if id in self.after and (root := self._now(old.merged_into)):
-                own = lesson_bullet(self._left[root.lesson], self._sessions)
+                own = self._derived(root)
                 self.after[root.id] = replace(root, triggers=own.triggers if own else ())
             if (bullet := self._now(id)) is None:
                 continue

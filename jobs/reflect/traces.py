@@ -4,9 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from ...playbook.bullet import ID, Bullet
 from ...playbook.evidence import Evidence, Failed, Reflection, Vote
-from ...playbook.signature import signature
 from ...playbook.trace import Ending, Kind, Trace
-from .builtin.failure import diagnose
+from .builtin.causes import causes
 from .builtin.reflect import reflect
 from .builtin.votes import votes
 
@@ -25,7 +24,7 @@ def mentioned(traces: Iterable[Trace]) -> set[str]:
 def failures(trace: Trace) -> list[Failed]:
     """The calls after `trace.done` that failed."""
     return [
-        Failed(trace.session.id, event.seq, signature(diagnose(event.text).line), event.at or 0.0)
+        Failed(trace.session.id, event.seq, _error(event.text), event.at or 0.0)
         for event in trace.events
         if event.ending is Ending.FAILED and event.seq > trace.done
     ]
@@ -56,3 +55,7 @@ def reflect_on(
         cast += judged
         marks[trace.session.id] = trace.events[-1].seq if trace.events else trace.done
     return Reflection(tuple(evidence), tuple(cast), tuple(failed)), marks
+
+
+def _error(output: str) -> str:
+    return next((cause.key for cause in causes(output, (), (), failed=True)), "")

@@ -39,14 +39,14 @@ def test_recall_follows_every_change_at_once(resident):
     assert found(resident, "pnpm") == ["Use pnpm."]
     bullet = change(resident, bullet, content="Use yarn.", pinned=True)
     assert (found(resident, "pnpm"), found(resident, "yarn")) == ([], ["Use yarn."])
-    assert resident.shelf.index("shop").essentials(400)[0].id == bullet.id
+    assert indexes(resident).index("shop").essentials(400)[0].id == bullet.id
     change(resident, bullet, status=Status.RETIRED)
     assert found(resident, "yarn") == []
 
 
 def test_a_bullet_that_was_indexed_first_leaves_when_it_moves_to_another_project(resident):
     bullet = add(resident, "Use pnpm.")
-    resident.shelf.clear()
+    indexes(resident).clear()
     assert found(resident, "pnpm")
     change(resident, bullet, project="blog")
     assert (found(resident, "pnpm"), found(resident, "pnpm", "blog")) == ([], ["Use pnpm."])

@@ -14,8 +14,8 @@ from sleeptime.cli.connect.json_file import Json
 from sleeptime.cli.connect.toml_file import Toml
 from sleeptime.client import repository
 from sleeptime.client.places import config
+from sleeptime.daemon import cron
 from sleeptime.daemon import settings as our_settings
-from sleeptime.daemon.process import schedule
 from sleeptime.daemon.publish import managed_files
 from sleeptime.jobs.context import keeper
 from sleeptime.jobs.curate import model_curator
@@ -59,7 +59,7 @@ def edit(document):
 
 
 def plan(line):
-    return schedule.due_after(schedule.trigger("nightly_schedule", line), 1.9e9)
+    return cron.due_after(cron.trigger("nightly_schedule", line), 1.9e9)
 
 
 def load_settings(data, path):

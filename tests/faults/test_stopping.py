@@ -21,7 +21,7 @@ from sleeptime.daemon.publish.publishing import publish
 HOLDER = """if True:
     import threading
     from sleeptime.daemon.process.run import run
-    from sleeptime.daemon.operations import operation
+    from sleeptime.daemon.operation import operation
 
     @operation("admin")
     def toil(runtime):

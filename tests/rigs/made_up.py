@@ -1,7 +1,6 @@
 """Made-up sessions, and what the built-in Reflector learns from them."""
 
 import json
-from collections import defaultdict
 
 from sleeptime.jobs.curate.derive import derive
 from sleeptime.jobs.reflect.builtin.reflect import reflect
@@ -26,10 +25,10 @@ def _result(output, code):
     return Kind.RESULT, output, {"ending": Ending.FAILED if code else Ending.OK}
 
 
-def trace(*turns, id="one", done=0, **session):
+def trace(*turns, id="one", done=0, at=0, **session):
     parts = [part for turn in turns for part in turn]
     events = tuple(
-        Event(id, "", kind, text, seq=seq, **fields)
+        Event(id, "", kind, text, seq=seq, at=at + seq, **fields)
         for seq, (kind, text, fields) in enumerate(parts, 1)
     )
     defaults = {"project": "shop", "origin": id, "owner": True, "folder": "/home/ann/shop"}
@@ -38,12 +37,8 @@ def trace(*turns, id="one", done=0, **session):
 
 def learn(*traces, bullets=None):
     """The bullets that the sessions give."""
-    lessons = defaultdict(list)
-    for each in traces:
-        for row in reflect(each, bullets):
-            lessons[row.lesson].append(row)
-    sessions = {each.session.id: each.session for each in traces}
-    return [bullet for rows in lessons.values() if (bullet := derive(rows, sessions))]
+    rows = [row for each in traces for row in reflect(each, bullets)]
+    return derive(rows, {each.session.id: each.session for each in traces})
 
 
 def twice(*turns, **session):

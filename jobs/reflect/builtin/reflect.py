@@ -1,73 +1,265 @@
-"""The built-in Reflector: one session in, evidence out, with no language model."""
+"""One session in, evidence out: its failures, the commands that it ran and the owner's rules.
 
+Nothing is concluded here. lessons.py does that, by counting across the project's sessions.
+"""
+
+import re
+import zlib
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
 
-from ....playbook.bullet import Bullet
-from ....playbook.evidence import Evidence
-from ....playbook.trace import Kind, Trace
-from .checks import checks
-from .constraints import constraints, refusals
-from .fixes import fixes
-from .instructions import instructions
-from .lint import lint
-from .overflow import overflow
-from .run import Run
-from .setup import setup
+from msgspec.structs import replace
+
+from ....playbook.bullet import Author, Bullet
+from ....playbook.clip import clip
+from ....playbook.evidence import Attempt, Evidence, Failure, Usage, lesson_key
+from ....playbook.signature import finding_signature, findings, mask, plain, signature
+from ....playbook.trace import Event, Kind, Trace
+from ..shell import Command
+from ..trust import Provenance
+from . import commands, statements
+from .actions import Action, actions
+from .causes import Cause, mentions
 from .votes import advised, contains
 
-MAX_WORDINGS = 4
-"""How many rows one session may give a lesson. They differ in wording; a session counts once."""
+CURE_REACH, EDIT_REACH = 12, 40
+"""How many calls after a failure its cure may come, and the success that an edit brought."""
+ROWS_A_LESSON = 4
+"""For each session. It counts once anyway, and later failures add little."""
+MAX_COMMAND = 300
 
 
 def reflect(trace: Trace, bullets: Mapping[str, Bullet] | None = None) -> tuple[Evidence, ...]:
-    """What the events after `trace.done` teach. `bullets` are those that the trace mentions."""
-    run = Run(trace)
-    cures = [*fixes(run), *setup(run)]
-    # An error with a known cure, and the command that cured it, need no bullets of their own.
-    explained = {seq for row in cures if not row.held for seq in row.events}
-    fixed = {row.events[-1] for row in cures if row.kind == "fix"}
-    # One error is one thing to approve.
-    waiting = {seq for row in cures if row.held for seq in row.events}
-    rows = [
-        *instructions(run),
-        *cures,
-        *checks(run, fixed),
-        *(r for r in constraints(run, explained) if not (r.held and r.events[-1] in waiting)),
-        *refusals(run),
-        *lint(run),
-        *overflow(run),
-    ]
-    rows = _first_sightings(_unprompted(rows, trace, bullets or {}))
-    return tuple(row for row in rows if row.events[-1] > trace.done)
+    """What the events after `trace.done` show. `bullets` are those that the trace mentions."""
+    session, count = _Session(trace), Counter[str]()
+    found = chain(session.failures(), session.lint(), session.refusals(), statements.observe(trace))
+    rows: list[Evidence] = []
+    for row in chain(found, session.usage(bullets or {})):
+        count[row.lesson] += row.kind != "usage"
+        if row.events[-1] > trace.done and count[row.lesson] <= ROWS_A_LESSON:
+            rows.append(row)
+    return tuple(rows)
 
 
-def _unprompted(
-    rows: Iterable[Evidence], trace: Trace, bullets: Mapping[str, Bullet]
-) -> Iterator[Evidence]:
-    """Drop what the agent did because we told it to: a bullet is no evidence for itself.
+class _Session:
+    def __init__(self, trace: Trace) -> None:
+        self.trace, self.actions = trace, list(actions(trace))
+        self.provenance = Provenance(trace)
+        self.prompts = [event.seq for event in trace.events if event.kind is Kind.USER]
 
-    A sighting that began before the delivery stays, since the agent met that error on its own.
-    """
-    told: dict[str, int] = {}
-    for event in trace.events:
-        for name in event.text.split() if event.kind is Kind.DELIVERY else ():
-            for command in advised(bullets[name]) if name in bullets else ():
-                told.setdefault(command, event.seq)
-    for row in rows:
-        done = " && ".join(row.commands)
-        if not any(
-            seq < row.events[0] and contains(done, told_to) for told_to, seq in told.items()
-        ):
-            yield row
+    def failures(self) -> Iterator[Evidence]:
+        """A row for each cause of each failed call, with what came next."""
+        for place, action in enumerate(self.actions):
+            following = self.actions[place + 1 : place + 1 + EDIT_REACH] if action.causes else []
+            for rank, cause in enumerate(action.causes):
+                tried = [self._next(action, n, cause, following) for n in _suspects(action, cause)]
+                attempts = tuple(attempt for attempt, _ in tried)
+                after = [later for _, later in tried if later][:1]
+                tool, start = not action.call.shell, action.start
+                yield self._row(
+                    "failure",
+                    [cause.key],
+                    [event for each in (action, *after) for event in (each.call, each.result)],
+                    quote=" → ".join(
+                        [
+                            _short(action.call.text),
+                            cause.line,
+                            *(_short(a.call.text) for a in after),
+                        ]
+                    ),
+                    triggers=cause.triggers,
+                    detail=Failure(
+                        cause.line, attempts, cause.echoed, rank, tool, action.ran_tests, start
+                    ),
+                    outside=self.provenance.is_outside(action.call) and not _misuse(action, cause),
+                )
+
+    def _next(
+        self, action: Action, index: int, cause: Cause, following: Sequence[Action]
+    ) -> tuple[Attempt, Action | None]:
+        """What followed one command of a failed call, and the call that got past the error."""
+        failed, key = action.commands[index], cause.key
+        attempt = Attempt(_stored(failed), action.folders[index])
+        steps: list[Command] = []
+        edited = False
+        about_call = cause.echoed and not commands.purpose(commands.name(failed))
+        for distance, later in enumerate(following):
+            # A call made before the failure was seen is no answer to it.
+            if later.call.seq < action.result.seq:
+                continue
+            again = any(each.key == key for each in later.causes)
+            # Tests that now run, and fail, are past an error that kept them from running.
+            past = later.worked or (later.ran_tests and not action.ran_tests and not again)
+            for command, folder in zip(later.commands, later.folders, strict=True):
+                if later.call.shell != action.call.shell:
+                    break
+                if commands.same_job(failed, command):
+                    past = past or bool(
+                        later.causes and not again and command.words == failed.words
+                    )
+                    if past and (edited or distance >= CURE_REACH):
+                        return replace(attempt, edited=edited and not about_call), None
+                    if past:
+                        return self._cured(
+                            attempt, action, cause, later, command, folder, steps
+                        ), later
+                    if again:
+                        steps = []  # they did not help
+                elif commands.edits(command):
+                    edited = edited or commands.name(command) != commands.name(failed)
+                elif later.call.shell and not later.failed and command not in action.commands:
+                    steps += [command] if command.env or not commands.reads(command) else []
+            edited = edited or (later.edits and not later.call.shell)
+        return attempt, None
+
+    def _cured(
+        self,
+        attempt: Attempt,
+        action: Action,
+        cause: Cause,
+        later: Action,
+        retry: Command,
+        folder: str,
+        steps: Sequence[Command],
+    ) -> Attempt:
+        old = set(attempt.command.split())
+        new = [" ".join(w for w in c.full.split() if w not in old) for c in (retry, *steps)]
+        new = [text for text in new if text]
+        ordered = bool(new) and all(map(self.provenance.owner_said, new))
+        spoke = (bisect_left(self.prompts, e.seq) for e in (action.result, later.call))
+        if len(set(spoke)) > 1 and not ordered:  # the user may have mended something meanwhile
+            return replace(attempt, retry=attempt.command, retry_folder=attempt.folder)
+        if _misuse(action, cause):  # the client's own help is no outside text
+            new = [text for text in new if text.split()[0] not in action.result.text]
+        return replace(
+            attempt,
+            retry=_stored(retry),
+            retry_folder=folder,
+            steps=tuple(map(_stored, steps[-4:])),
+            copied=any(self.provenance.copied(text, later.call.seq) for text in new),
+            ordered=ordered,
+        )
+
+    def usage(self, bullets: Mapping[str, Bullet]) -> Iterator[Evidence]:
+        """A row for each form of each shell command, with how often it worked and failed."""
+        told = {
+            command
+            for event in self.trace.events
+            if event.kind is Kind.DELIVERY
+            for id in bullets.keys() & event.text.split()
+            for command in advised(bullets[id])
+        }
+        forms: dict[object, tuple[Action, Command, Usage]] = {}
+        for action in self.actions:
+            if not action.call.shell or action.result.seq <= self.trace.done:
+                continue
+            blamed = _suspects(action, action.causes[0] if action.causes else None)
+            for index, command in enumerate(action.commands):
+                if command.filter or not (action.worked or (action.failed and index in blamed)):
+                    continue
+                form = commands.name(command), commands.flags(command), action.folders[index]
+                old = forms[form][2] if form in forms else Usage(_stored(command), form[2])
+                worked, failed = old.worked + (not action.failed), old.failed + action.failed
+                forms[form] = action, command, replace(old, worked=worked, failed=failed)
+        for action, command, usage in forms.values():
+            name = commands.name(command)
+            # A bullet is no evidence for itself: such a row only shows that its command still works.
+            prompted = any(contains(usage.command, each) for each in told)
+            yield self._row(
+                "usage",
+                [name, *["as told"] * prompted],
+                [action.call, action.result],
+                quote=usage.command,
+                detail=usage,
+                outside=self.provenance.copied(
+                    " ".join([name, *commands.flags(command)]), action.call.seq
+                ),
+            )
+
+    def lint(self) -> Iterator[Evidence]:
+        """A row for each finding of a linter, whatever its exit code."""
+        for action in self.actions:
+            if action.call.shell and not all(map(commands.reads, action.commands)):
+                for rule, message in dict(findings(action.result.text)).items():
+                    yield self._row(
+                        "lint",
+                        [rule],
+                        [action.call, action.result],
+                        quote=f"{rule}: {message}",
+                        triggers=(finding_signature(rule),),
+                        detail=Failure(message.strip(), (Attempt(rule),)),
+                        outside=self.provenance.is_outside(action.call),
+                    )
+
+    def refusals(self) -> Iterator[Evidence]:
+        """A row for each reply that the harness refused, for its format say."""
+        for event in self.trace.events:
+            if event.kind is Kind.REFUSAL:
+                line = plain(event.text).strip().partition("\n")[0][:300]
+                rule = re.split(r"(?i)[,.] (?:but )?(?:found|got)\b|\. ", line)[0]
+                rule = re.sub(r"(?i)^please ", "", mask(rule)).rstrip(".:")
+                if signature(rule):
+                    detail = Failure(rule, ())
+                    yield self._row("refusal", [rule.lower()], [event], quote=line, detail=detail)
+
+    def _row(
+        self, kind: str, key: Sequence[str], events: Sequence[Event], **fields: Any
+    ) -> Evidence:
+        session = self.trace.session
+        return Evidence(
+            lesson_key(session.project, kind, *key),
+            session.id,
+            tuple(sorted({event.seq for event in events})),
+            Author.BUILTIN,
+            kind,
+            at=events[-1 if kind == "usage" else 0].at or 0.0,
+            **fields,
+        )
 
 
-def _first_sightings(rows: Iterable[Evidence]) -> Iterator[Evidence]:
-    seen: set[tuple[str, object]] = set()
-    count: Counter[str] = Counter()
-    for row in rows:
-        same = {(row.lesson, (row.content, row.standing)), (row.lesson, row.events)}
-        if seen.isdisjoint(same) and count[row.lesson] < MAX_WORDINGS:
-            seen |= same
-            count[row.lesson] += 1
-            yield row
+def _suspects(action: Action, cause: Cause | None) -> list[int]:
+    """The places of the commands that may have given an error: those it names, else the doers."""
+    run = action.commands
+
+    def named(command: Command) -> int:
+        assert cause
+        own = [word for word in command.wrapper[:1] + command.words if word[0] == "-"]
+        own += [*command.wrapper[:1], command.words[0]]
+        said = sum(mentions(cause.line, word) for word in own)
+        return said + any(mentions(command.text, value) for value in cause.echoed)
+
+    scores = [named(command) if cause else 0 for command in run]
+    doing = [n for n, command in enumerate(run) if not commands.reads(command)]
+    if any(scores):
+        best = [n for n, score in enumerate(scores) if score == max(scores)]
+        return ([n for n in best if n in doing] or best)[:4]
+    rest = (n for n, c in enumerate(run) if not c.filter and c.words[0] not in ("cd", "echo"))
+    return doing[:4] or list(islice(rest, 4))
+
+
+def _misuse(action: Action, cause: Cause) -> bool:
+    """Whether a client such as `gh` only complains, in a few words, of the agent's own arguments."""
+    about_call = cause.echoed or re.search(r"(?:^|[\s'])--?[a-z]|\barg", cause.line)
+    first = plain(action.result.text).find(cause.line)
+    brief = len(cause.line.split()) <= 12 and first >= 0
+    return action.call.shell and action.result.ending == "failed" and bool(about_call) and brief
+
+
+def _stored(command: Command) -> str:
+    """A command on one line. A long argument, such as a script, is only hinted at."""
+    words = (*command.env, *command.wrapper, *command.words)
+    kept = [word if len(word) <= 120 and "\n" not in word else _hint(word) for word in words]
+    while len(" ".join(kept)) > MAX_COMMAND and len(kept) > 1:
+        kept = kept[: len(kept) * 3 // 4]
+    return " ".join(kept)
+
+
+def _short(text: str) -> str:
+    return " ".join(clip(text, 200).split())
+
+
+def _hint(word: str) -> str:
+    return f"'…{zlib.crc32(word.encode()):x}'"  # so that two of them can still be compared

@@ -1,16 +1,16 @@
 """What came of the bullets that reached a session, by rules that need no judgement."""
 
 import re
-from collections.abc import Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
 
 from ....playbook.bullet import ID, Author, Bullet
 from ....playbook.evidence import Verdict, Vote
 from ....playbook.signature import signatures
 from ....playbook.trace import Event, Kind, Trace
-from .checks import recognise
-from .failure import EXCEPTION
-from .run import Act, Run
-from .shell import parse
+from . import commands
+from .actions import Action, actions
+from .causes import mentions
 
 _CODE = re.compile(r"`([^`\n]+)`")
 _AGAINST = re.compile(
@@ -51,14 +51,17 @@ def votes(trace: Trace, bullets: Mapping[str, Bullet]) -> tuple[Vote, ...]:
                 known.setdefault(name, event)
     if not known:
         return ()
-    run = Run(trace)
-    errors = [(act, set(signatures(act.result.text))) for act in run.acts if act.failure]
+    run = list(actions(trace))
+    errors = [(act, set(signatures(act.result.text))) for act in run if act.failed]
     cast: dict[tuple[str, Verdict], Vote] = {}
     for name, since in known.items():
         if bullet := bullets.get(name):
+            followed = list(_followed(run, bullet, since))
+            harmed = any(verdict is Verdict.HARMFUL for verdict, _, _ in followed)
+            said = _said(trace, run, name, bullet, since)
             for verdict, why, event in (
-                *_said(run, name, bullet, since),
-                *_followed(run, bullet, since),
+                *(each for each in said if not (harmed and each[0] is Verdict.HELPFUL)),
+                *followed,
                 *_recurred(errors, bullet, since),
             ):
                 if event.seq > trace.done:
@@ -68,22 +71,25 @@ def votes(trace: Trace, bullets: Mapping[str, Bullet]) -> tuple[Vote, ...]:
     return tuple(cast.values())
 
 
-def _said(run: Run, name: str, bullet: Bullet, since: Event) -> Iterator[Finding]:
+def _said(
+    trace: Trace, run: Sequence[Action], name: str, bullet: Bullet, since: Event
+) -> Iterator[Finding]:
     """Deliveries, the agent's citations and the owner's objections."""
-    for event in run.trace.events:
+    for event in trace.events:
         if event.kind is Kind.DELIVERY and name in event.text.split():
             yield Verdict.DELIVERED, "", event
         elif event.kind is Kind.AGENT and name in event.text and not _rejects(event.text, name):
             # A closing message cites what led up to it.
-            following = next((act for act in run.acts if act.call.seq > event.seq), None)
-            act = following or (run.acts[-1] if run.acts else None)
-            if act and act.succeeded:
+            place = bisect_right(run, event.seq, key=lambda act: act.result.seq)
+            following = run[place] if place < len(run) else None
+            act = following or (run[-1] if run else None)
+            if act and not act.failed:
                 yield (
                     Verdict.HELPFUL,
                     "cited, and the step worked",
                     act.result if following else event,
                 )
-        elif event.kind is Kind.USER and run.trace.session.owner and event.seq > since.seq:
+        elif event.kind is Kind.USER and trace.session.owner and event.seq > since.seq:
             text = event.text.replace("’", "'")  # noqa: RUF001
             forbidden = (
                 rf"{_FORBIDS}{re.escape(command)}(?![\w:-])" for command in advised(bullet)
@@ -98,16 +104,16 @@ def _rejects(text: str, name: str) -> bool:
     return bool(around and _REJECTS.search(around[0]))
 
 
-def _followed(run: Run, bullet: Bullet, since: Event) -> Iterator[Finding]:
+def _followed(run: Sequence[Action], bullet: Bullet, since: Event) -> Iterator[Finding]:
     """Calls that used the bullet's command. One success shows that the command is right."""
     commands = advised(bullet)
     used = [
         (act, command)
         for command in commands
-        for act in run.acts
+        for act in run
         if act.call.seq > since.seq and command in act.call.text and _uses(act, command)
     ]
-    worked = [act for act, _ in used if act.succeeded]
+    worked = [act for act, _ in used if not act.failed]
     for act in worked:
         yield Verdict.HELPFUL, "its command was used, and worked", act.result
     for act, command in () if worked else used:
@@ -115,30 +121,22 @@ def _followed(run: Run, bullet: Bullet, since: Event) -> Iterator[Finding]:
             yield Verdict.HARMFUL, "its command was used, and failed", act.result
 
 
-def _uses(act: Act, command: str) -> bool:
+def _uses(act: Action, command: str) -> bool:
     """Whether the call ran the command, and did not only search for it or write it down."""
     if not act.call.shell:
-        return command.startswith('"')
-    ran = [c.full for c in act.commands if not c.looks or command.startswith(c.words[0])]
+        return contains(act.commands[0].text, command) and command.startswith("--")
+    ran = [c.full for c in act.commands if not commands.reads(c) or command.startswith(c.words[0])]
     return contains(" && ".join(ran), command)
 
 
-def _to_blame(act: Act, command: str) -> bool:
+def _to_blame(act: Action, command: str) -> bool:
     """Whether the advice failed, as opposed to the work that it was applied to."""
-    failure = act.failure
-    if failure is None or failure.transient:
-        return False
-    if failure.unrunnable:
-        return any(contains(failure.line, word) for word in command.split())
-    if failure.report or failure.of_work or EXCEPTION.match(failure.line):
-        return False
-    # A check is meant to fail at times, and a lone program or flag says little about a whole call.
-    alone = [c.full for c in act.doing] == [command]
-    return alone and bool(failure.line) and not any(map(recognise, parse(command)))
+    named = any(mentions(cause.line, word) for cause in act.causes for word in command.split())
+    return named and not act.ran_tests
 
 
 def _recurred(
-    errors: list[tuple[Act, set[str]]], bullet: Bullet, since: Event
+    errors: list[tuple[Action, set[str]]], bullet: Bullet, since: Event
 ) -> Iterator[Finding]:
     for act, found in errors:
         if act.call.seq > since.seq and not found.isdisjoint(bullet.triggers):

@@ -10,7 +10,15 @@ import msgspec
 from msgspec import Struct
 
 from ....playbook.bullet import Author, Section
-from ....playbook.evidence import PROPOSED, Evidence, Reflection, Verdict, Vote, lesson_key
+from ....playbook.evidence import (
+    PROPOSED,
+    Diagnosis,
+    Evidence,
+    Reflection,
+    Verdict,
+    Vote,
+    lesson_key,
+)
 from ....playbook.risk import risk
 from ....playbook.trace import Kind
 from ...model.completion import Prompt
@@ -199,10 +207,7 @@ class Review:
                 content=text,
                 quote="\n".join(_quote(pick) for pick in picks[:3]),
                 triggers=tuple(dict.fromkeys(e for p in picks for e in _triggers(p, text))),
-                facts=(
-                    ("diagnosis", excerpt(lesson.diagnosis, 400)),
-                    ("given", " ".join(delivered(part.trace))),
-                ),
+                detail=Diagnosis(excerpt(lesson.diagnosis, 400), tuple(delivered(part.trace))),
                 standing=part.letter in ruled and not held,
                 workaround=lesson.workaround,
                 held=held,

@@ -7,8 +7,7 @@ from functools import cached_property
 from ....playbook.risk import risk
 from ....playbook.trace import Event, Kind, Trace
 from ...model.grounding import literals, share, terms
-from ..builtin.instructions import instructions
-from ..builtin.run import Run
+from ..builtin.statements import observe
 from ..trust import Provenance
 
 _SENTENCE = re.compile(r'(?<=[.!?])\s+|\n|\\n|", ?"')
@@ -17,7 +16,7 @@ _NEGATION = re.compile(r"\b(?:never|don.t|not|no|avoid|stop|instead|rather)\b", 
 
 def lasting_rules(said: Event, trace: Trace) -> list[str]:
     """The lasting rules that the owner stated in an event."""
-    rules = instructions(Run(trace))
+    rules = observe(trace)
     return [r.content for r in rules if said.seq in r.events and r.standing and not r.held]
 
 

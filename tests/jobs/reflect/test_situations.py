@@ -29,7 +29,7 @@ def bullets(turns):
         filled = ([(k, text.replace("@@", word), f) for k, text, f in turn] for turn in turns)
         return trace(*filled, id=word)
 
-    checks = ("Run the ", "Lint with", "Build with", "Check types", "Format the")
+    checks = "Commands that work"
     found = learn(session("orders"), session("billing"))
     return [bullet for bullet in found if not bullet.content.startswith(checks)]
 

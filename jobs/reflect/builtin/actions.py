@@ -1,0 +1,137 @@
+"""A session as the calls that ran, each with its commands, its folder and its errors."""
+
+import json
+import posixpath
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ....playbook.trace import Ending, Event, Session, Trace, steps
+from ..shell import Command, parse
+from . import commands
+from .causes import CUT_OFF, TEST_REPORT, Cause, causes
+
+_EDITOR = re.compile(
+    r"(?i)edit|(?<!todo)write(?!_stdin)|patch|replace|create_file|^(?:task|agent)$"
+)
+_HOME = re.compile(r"(?<![\w.])(?:/Users|/home)/[^/\s]+")
+
+
+class Action(Struct, frozen=True):
+    """A call and its result."""
+
+    call: Event
+    result: Event
+    commands: tuple[Command, ...]
+    """A shell call's commands. Another tool's call is one: `Tool --argument=value`."""
+    folders: tuple[str, ...]
+    """Where each command ran, from the session's folder."""
+    start: str
+    """The folder that an earlier call left the shell in."""
+    causes: tuple[Cause, ...]
+
+    @property
+    def failed(self) -> bool:
+        """Whether it failed, by its exit code or by its output."""
+        return self.result.ending is Ending.FAILED or bool(self.causes)
+
+    @property
+    def worked(self) -> bool:
+        """Whether it surely worked. A call that silences its errors shows nothing either way."""
+        silenced = self.call.shell and re.search(r"\|\||2> ?/dev/null", self.call.text)
+        return not (self.failed or silenced)
+
+    @property
+    def ran_tests(self) -> bool:
+        """Whether tests ran, even if some failed."""
+        return bool(TEST_REPORT.search(self.result.text))
+
+    @property
+    def edits(self) -> bool:
+        """Whether it changed the code."""
+        if self.call.shell:
+            return any(map(commands.edits, self.commands))
+        return not self.failed and bool(_EDITOR.search(self.call.tool))
+
+
+def actions(trace: Trace) -> Iterator[Action]:
+    """The calls that ran. One that was declined or cancelled says nothing about itself."""
+    session, start, scratch = trace.session, "", set[str]()
+    for step in steps(trace.events):
+        if not (step.failed or step.worked):
+            continue
+        call, result = step.call, step.result
+        run = parse(portable(call.text, session)) if call.shell else (_as_command(call),)
+        scratch.update(posixpath.basename(path) for path in _written(call, run))
+        run = tuple(_generic(command, scratch) for command in run if not command.nested)
+        found: list[Cause] = []
+        if step.failed or (call.shell and _may_hide_error(run, result.text)):
+            words = [word for command in run for word in command.words if word != command.words[0]]
+            programs = [command.words[0] for command in run]
+            output = portable(result.text, session)
+            found = causes(output, programs, words, failed=step.failed)
+        folders = list(_folders(run, start, result.text))
+        yield Action(call, result, run, tuple(folders[:-1]), start, tuple(found))
+        # Of the supported agents, only Claude Code's shell stays where a call leaves it.
+        if session.agent == "claude" and not folders[-1].startswith(("/", "~", "..", "$")):
+            start = folders[-1]
+
+
+def portable(text: str, session: Session) -> str:
+    """A text without this checkout's and this user's folder."""
+    folder = session.folder.rstrip("/")
+    if len(folder) > 1 and folder in text:
+        text = re.sub(rf"(?<=cd )([\"']?){re.escape(folder)}(?![\w.-])", r"\1$TOP", text)
+        text = re.sub(rf"{re.escape(folder)}(?![\w.-])", ".", text.replace(f"{folder}/", ""))
+    return _HOME.sub("~", text)
+
+
+def _written(call: Event, run: tuple[Command, ...]) -> list[str]:
+    if call.shell:
+        return [path for command in run for path in command.writes]
+    whole = re.search(r"(?i)write|create", call.tool) or "*** Add File" in call.text
+    return re.findall(r'(?:[pP]ath": ?"|Add File: )([^"\s\\]+)', call.text) if whole else []
+
+
+def _generic(command: Command, scratch: set[str]) -> Command:
+    """A command without the name of a script that the session wrote for itself."""
+    *runner, script = commands.name(command).split()
+    if posixpath.basename(script) not in scratch or "." not in script:
+        return command
+    rest = command.words[len(runner) + 1 :]
+    return replace(command, words=(*(runner or ["sh"]), "'…'", *rest))
+
+
+def _may_hide_error(run: tuple[Command, ...], output: str) -> bool:
+    """Whether an exit code of 0 may be another command's. A file that is read may say anything."""
+    doing = [command for command in run if not commands.reads(command)]
+    hidden = doing and (doing[-1] is not run[-1] or len(doing) > 1 or output.count("\n") < 5)
+    return bool(hidden or re.match(r"\S*(?:sh|\(eval\)):", output) or CUT_OFF.match(output))
+
+
+def _folders(run: tuple[Command, ...], folder: str, output: str) -> Iterator[str]:
+    """The folder before each command, and then the one after the last."""
+    for command in run:
+        yield folder
+        if command.words[0] == "cd" and not re.search(r"\bcd:", output):
+            target = command.words[-1].strip("'\"") if command.words[1:] else "~"
+            base = "" if target.startswith(("$", "~")) else folder
+            folder = posixpath.normpath(posixpath.join(base, target.replace("$TOP", ".")))
+            folder = "" if folder == "." else folder
+    yield folder
+
+
+def _as_command(call: Event) -> Command:
+    """A tool's call in the shape of a command, so that one comparison serves both."""
+    try:
+        arguments: dict[str, Any] = {**json.loads(call.text)}
+    except (ValueError, TypeError, RecursionError):
+        arguments = {}
+    words = [call.tool or "tool"]
+    for key, value in sorted(arguments.items()):
+        if re.fullmatch(r"[A-Za-z]\w{0,40}", key):
+            words += [f"--{key}", "'" + str(value)[:200].replace("'", " ") + "'"]
+    return Command(tuple(words))

@@ -1,0 +1,136 @@
+"""Finds the lines of a call's output that tell why it failed."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from ....playbook.signature import BLANK, NAME, error_lines, findings, mask, plain, signature
+
+MOST = 3
+"""Causes kept for one failure. Recurrence shows later which of them matters."""
+TOO_LONG = "output too long"
+"""The cause of a call whose output the harness cut off."""
+WORDY = 6
+"""An error with this many words besides its names is known by those words alone."""
+
+_LABEL = re.compile(
+    r"^(?:\S+:? ){0,2}?\W{0,3}(?:(?i:error|fatal|erro|erreur|fehler|errore|ошибка|错误|エラー)"
+    r"(?:[ \[]+[A-Z]+\d+\]?)? ?[:\uff1a]|ERROR\b|ERR[_!]\w*)\s*"
+)
+_RAISED = re.compile(r"(?:E +)?(?:[a-z_][\w.]*\.[A-Z]\w+|\w+(?:Error|Exception))(?: \[\w+\])?: ")
+_FROM_SHELL = re.compile(r"(?:^|: )(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?line \d+:)?")
+_SUMMARY = re.compile(
+    r"(?i)exit(?:ed)? (?:with|code|status|\()|^(?:command|\w+ \w+) failed\W*(?:$|with )|\bassert"
+    r"|^expect|^\W*\d+ (?![A-Z])|^ok\b|\(pass\)|^[✓✔$>+#*-]|^//|^(?:throw|const|if|return|import|from) "
+)
+_ALL_PASSED = re.compile(r"(?i)\b[1-9]\d* pass|\bpass\w*:? +[1-9]|\(pass\)")
+_SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
+TEST_REPORT = re.compile(
+    r"(?im)\b(?<![a-z] )[1-9]\d* (?:fail|pass)|\b(?:fail|pass)\w*:? +[1-9]|\(pass\)"
+)
+CUT_OFF = re.compile(
+    r"(?i)(?:the )?output (?:of your last command )?(?:was |is )?too (?:long|large)"
+)
+
+
+class Cause(Struct, frozen=True):
+    """One line of an error."""
+
+    line: str
+    """Without labels such as "error:"."""
+    echoed: tuple[str, ...]
+    """The call's own values that it repeats."""
+    triggers: tuple[str, ...]
+    """The signatures by which the hook knows it."""
+
+    @property
+    def key(self) -> str:
+        """The same for the same cause, whatever the arguments of the call."""
+        line = without(mask(self.line), self.echoed)
+        # Programs put their own name before a message, and hints after it.
+        message = max(re.split(r"(?<=[\w'…])[.!] ", line)[0].split(": "), key=len)
+        nameless = signature(message, names=False)
+        return nameless if len(nameless.split()) >= WORDY else signature(line)
+
+
+def causes(
+    output: str, programs: Sequence[str], words: Sequence[str], *, failed: bool
+) -> list[Cause]:
+    """The likeliest causes first. The `programs` and their `words` are the call's.
+
+    If it did not `fail`, say because a pipe hid its exit code, only a marked error counts.
+    """
+    text, ranked = plain(output).strip(), list[tuple[int, Cause]]()
+    if findings(text):
+        return []  # a linter did its job, and its findings are counted by rule
+    if CUT_OFF.match(text):
+        return [Cause(TOO_LONG, (), ())]
+    if not failed and _ALL_PASSED.search(text) and not _SOME_FAILED.search(text):
+        return []  # passing tests log errors too
+    # A line that ends in a colon goes on in the next.
+    text = re.sub(r"(?<=[a-z]):\n\s*(?=\S)", ": ", text) if len(text) < 1000 else text
+    lines = [line for line in dict.fromkeys(each.strip() for each in text.splitlines()) if line]
+    values, flags = _values(words), [word.partition("=")[0] for word in words if word[0] == "-"]
+    for place, raw in enumerate(lines):
+        for whole in error_lines(raw):
+            line, marked = _unlabelled(raw, whole, programs)
+            if _SUMMARY.search(line) or TEST_REPORT.search(line) or re.search(r"_FAIL\b", raw):
+                continue
+            cause = _cause(line, whole, values)
+            misused = len(line) < 120 and any(mentions(line, flag) for flag in flags)
+            if marked or misused:
+                ranked.append((not (cause.echoed or misused), cause))
+            elif failed and (place < 2 or len(lines) - place <= 3) and not TEST_REPORT.search(text):
+                ranked.append((2 + (not cause.echoed), cause))
+    if failed and not ranked and 0 < len(lines) <= 3 and not _SUMMARY.search(lines[0]):
+        ranked = [(0, _cause(lines[0][:300], lines[0][:300], values))]  # in any language
+    if "Traceback (most" in text:
+        ranked.reverse()  # the last exception is the one that ended it
+    ranked.sort(key=lambda each: each[0])
+    best = [cause for rank, cause in ranked if rank < 2] or [cause for _, cause in ranked]
+    return list({cause.key: cause for cause in best[::-1] if cause.key}.values())[::-1][:MOST]
+
+
+def _unlabelled(raw: str, line: str, programs: Sequence[str]) -> tuple[str, bool]:
+    """A line without its label, and whether it had one that marks it as an error."""
+    if shell := _FROM_SHELL.search(raw):
+        return (error_lines(raw[shell.start() :].lstrip(": ")) or [line])[0], True
+    if label := _LABEL.match(line):
+        return line[label.end() :], True
+    signed = raw.partition(": ")[0].rpartition("/")[2] in programs  # as in "sed: can't read"
+    return line, bool(signed or _LABEL.match(raw) or _RAISED.match(raw))
+
+
+def mentions(line: str, word: str) -> bool:
+    """Whether a line has a word, whole."""
+    return word in line and bool(_whole(word).search(line))
+
+
+def without(line: str, values: Sequence[str]) -> str:
+    """A line with some values blanked."""
+    for value in sorted(values, key=len, reverse=True):
+        line = _whole(value).sub(BLANK, line)
+    return re.sub(r"…(?:[./][\w…]+)+", BLANK, line)
+
+
+def _cause(line: str, whole: str, values: Sequence[str]) -> Cause:
+    # Only a value that stands out counts: in "no such column", `column` echoes no SQL.
+    quoted = " ".join([*NAME.findall(line), *re.findall(r"\S*[^\w\s:,.]\S*|(?<=: )\S+$", line)])
+    echoed = tuple(value for value in values if mentions(quoted, value) and mentions(line, value))
+    vague = echoed or len(signature(line, names=False).split()) >= WORDY
+    known = (signature(whole), signature(whole, names=False) if vague else "")
+    # Without its names, "No such file or directory" would answer every such error.
+    triggers = [each for each in known if len(each.split()) >= WORDY or each == known[0] != ""]
+    return Cause(line, echoed, tuple(dict.fromkeys(triggers)) if mask(line) else ())
+
+
+def _values(words: Sequence[str]) -> list[str]:
+    """A call's arguments and their parts. Programs and flags are part of the cause, and stay."""
+    arguments = [word.strip("'\"") for word in words if word[0] != "-"]
+    parts = [part for each in arguments for part in re.split(r"[\s,;(){}=\"']+", each[:2000])]
+    return [value for value in dict.fromkeys([*arguments, *parts]) if 1 < len(value) < 200]
+
+
+def _whole(word: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w-]){re.escape(word)}(?![\w-])")

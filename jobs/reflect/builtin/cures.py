@@ -1,0 +1,187 @@
+"""The difference between a call that failed and the one that then worked."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from ....playbook.evidence import Attempt, Failure
+from ....playbook.redact import may_be_secret
+from ..shell import Command
+from . import commands
+from .causes import TOO_LONG, mentions
+
+ABSENT = re.compile(r"(?i)no such file|not exist|(?<!command )not found$|cannot access")
+LOGIN = re.compile(r"(?i)log ?in|passw|credential|auth|access denied|senha|kennwort|mot de passe")
+_DODGES = re.compile(
+    r"-v$|--(?:help|version|verbose|debug|dry-run|abort|continue|skip$|quit|amend|allow-|update)"
+)
+"""Flags that ask for something else, and so cure nothing."""
+_FORCES = re.compile(r"(?:git|rm|mv|cp|npm) -[a-z]?[fD]$")
+
+
+class Cure(Struct, frozen=True, order=True):
+    """One difference."""
+
+    kind: Literal["use", "drop", "pass", "set", "value", "quote", "cd", "step"]
+    name: str
+    """The failing command's."""
+    old: str = ""
+    new: str = ""
+    explained: bool = False
+    """The error points at this very difference, so one session is enough to show it."""
+
+    @property
+    def family(self) -> tuple[str, ...]:
+        """The same for forms of one cure, such as two ways to build first."""
+        step = commands.name(commands.one(self.new)) if self.kind == "step" else ""
+        return ("step", commands.purpose(step) or step) if step else self.key
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """The lesson's identity, which tombstones keep. It must never change."""
+        match self.kind:
+            case "use":
+                return "fix", "use", self.old, self.new
+            case "drop":
+                return "fix", "drop", *[self.name.split()[0]] * (self.old[0] == "-"), self.old
+            case "pass":
+                return "fix", "pass", self.name, re.sub(r"(?<=[ =])[^-\s]\S*", "_", self.new)
+            case "set":
+                return "fix", "set", *sorted(self.new.split())
+            case "value":
+                return "fix", "name", self.old, self.new
+            case "step":
+                return "setup", *self.new.replace("mkdir -p", "mkdir").split(" && ")
+            case _:
+                return "fix", self.kind, self.new, self.name.split()[0] * bool(self.new)
+
+
+def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
+    """Every difference that could have been the cure. Counting across sessions picks one."""
+    old, error = commands.one(attempt.command), failure.error
+    name, top = commands.name(old), failure.start.partition("/")[0]
+    if top and any(f"{value}/".startswith(f"{top}/") for value in failure.echoed):
+        yield Cure("cd", name, top, "", explained=True)
+        return
+    if "no match" in error.lower() and any(re.match(r"[^'\"]*[*?[]", word) for word in old.words):
+        yield Cure("quote", name, explained=True)
+        return
+    if not attempt.retry or error == TOO_LONG or (commands.reads(old) and ABSENT.search(error)):
+        return  # a look that finds nothing is no mistake
+    new = commands.one(attempt.retry)
+    more = set(commands.flags(new)) - set(commands.flags(old))
+    if any(_DODGES.match(flag) or _FORCES.match(f"{new.words[0]} {flag}") for flag in more):
+        return
+    steps = [step for step in map(commands.one, attempt.steps) if step.words != ("export",)]
+    for step in steps:
+        yield Cure("step", name, "", shown(step, error), explained=len(steps) == 1 and old == new)
+    there = attempt.retry_folder
+    inside = re.fullmatch(r"(?:\.?\w[\w./-]*)?", there)
+    if there != attempt.folder and inside and commands.same_command(old, new):
+        yield Cure("cd", name, attempt.folder, there or ".", explained=old == new)
+        return
+    exported = [each for step in attempt.steps for each in commands.one(step).env]
+    if added := [each for each in (*exported, *new.env) if each not in old.env]:
+        said = _safe(list(dict.fromkeys(added)), error)
+        yield Cure("set", name, "", " ".join(said), explained=old.words == new.words and not steps)
+        yield from (Cure("set", name, "", each) for each in said if len(said) > 1)
+    for wrapper in set(old.wrapper[:1]) - set(new.wrapper):
+        yield Cure("drop", name, wrapper, explained=mentions(error, wrapper))
+    if not commands.same_command(old, new):
+        yield from _other_command(old, new, error, alone=not steps)
+    elif not failure.tests_ran:  # flags that make failing tests pass only leave some out
+        yield from _other_arguments(old, new, failure, alone=not steps, copied=attempt.copied)
+
+
+def shown(command: Command, error: str) -> str:
+    """A command as a bullet may give it."""
+    kept = 2 if LOGIN.search(error) else len(commands.name(command).split())
+    words = [*command.words[:kept], *_safe(command.words[kept - 1 :], error)[1:]]
+    if kept > 1 and not commands.name(command).startswith(" ".join(command.words[:2])):
+        words = [command.words[0], *_safe(command.words[1:], error)]
+    return " ".join([*_safe(command.env, error), *words])
+
+
+def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> Iterator[Cure]:
+    name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
+    blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
+    same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
+    if same_arguments and old.words[1:] and mentions(error, wrong[0]):  # only the program differs
+        wrong, right = wrong[:1], list(new.words[: len(new.words) - len(old.words) + 1])
+    elif (
+        wrong[1:] and wrong[-1] == right[-1] and "." in wrong[-1]
+    ):  # the same script, run otherwise
+        wrong, right = wrong[:-1], right[:-1]
+    right = shown(Command(tuple(right)), error)
+    if not name.startswith(right):
+        yield Cure("use", name, " ".join(wrong), right, alone and (blamed or same_arguments))
+
+
+def _other_arguments(
+    old: Command, new: Command, failure: Failure, *, alone: bool, copied: bool
+) -> Iterator[Cure]:
+    name, error = commands.name(old), failure.error
+    before, after = (set(commands.flags(Command(each.words))) for each in (old, new))
+    added = _options(old, new, after - before, error)
+    blamed = [flag for flag in sorted(before - after) if _names(error, flag)]
+    gone, come = ([w for w in a.words if w not in b.words] for a, b in ((old, new), (new, old)))
+    if blamed:
+        yield Cure("drop", name, blamed[0], "" if copied else added, explained=True)
+    elif added:
+        asked = any(_names(error.lower(), flag) for flag in after - before)
+        yield Cure("pass", name, "", added, alone and (asked or not gone))
+    elif (
+        len(come) == 1 and not gone and (flag := new.words[new.words.index(come[0]) - 1])[0] == "-"
+    ):
+        yield Cure("pass", name, "", " ".join(_safe([flag, come[0]], error)))
+    elif len(before - after) == 1 and not come and "--check" not in before:
+        yield Cure("drop", name, min(before - after), explained=alone)
+    elif gone and [word.strip("'\"") for word in come] == gone:
+        yield Cure("quote", name, "", "arguments", explained=alone)
+    elif len(gone) == len(come) == 1 and any(value in gone[0] for value in failure.echoed):
+        flag = old.words[old.words.index(gone[0]) - 1]
+        wrong, right = (_safe([flag, word], error)[1] for word in (gone[0], come[0]))
+        if "<value>" not in wrong + right:
+            yield Cure("value", name, wrong, right)
+
+
+def _names(error: str, flag: str) -> bool:
+    letter = len(flag) == 2 and re.search(rf"option\W+{re.escape(flag[1])}\b", error)
+    return (
+        bool(letter)
+        or mentions(error, flag)
+        or (len(flag) > 3 and mentions(error, flag.lstrip("-")))
+    )
+
+
+def _options(old: Command, command: Command, wanted: set[str], error: str) -> str:
+    """Some of a command's flags, with the values that an older one did not have."""
+    words: list[str] = []
+    for word, following in zip(command.words, (*command.words[1:], "-"), strict=True):
+        if word.partition("=")[0] in wanted:
+            takes = (
+                "=" not in word
+                and word[0] == "-"
+                and following[0] != "-"
+                and following not in old.words
+            )
+            words += _safe([word, following] if takes else [word], error)
+    return " ".join(words)
+
+
+def _safe(words: Sequence[str], error: str) -> list[str]:
+    """Words with a placeholder for each value that could be a secret, or belongs to one task."""
+    login, safe = bool(LOGIN.search(error)), list[str]()
+    for before, word in zip(("", *words), words, strict=False):
+        # -pVALUE cannot be told from a row of switches, unless it is short.
+        parts = re.fullmatch(
+            r"(\+\w+$|--?[\w-]+=|\w+=|--[\w-]*$|-[a-zA-Z]{1,3}$|-\w|)(.*)", word, re.S
+        )
+        assert parts
+        flag, value = parts.groups()
+        doubtful = login or may_be_secret(value.strip("'\""), flag.rstrip("=") or before)
+        personal = re.search(r"\d{6}|…|`|/tmp/", value) and "=" not in flag
+        safe.append(f"{flag}<value>" if value and (doubtful or personal) else word)
+    return safe

@@ -1,0 +1,204 @@
+"""A project's evidence in, its lessons out, by counting what recurs across sessions.
+
+Only the set of rows matters, so forgetting a session leaves the lessons that never saw it.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ....playbook.bullet import Section
+from ....playbook.evidence import Evidence, Failure, lesson_key
+from ....playbook.risk import risk
+from ....playbook.signature import mask
+from ....playbook.trace import Session
+from . import commands, format1, wording
+from .causes import TOO_LONG
+from .cures import shown
+from .failures import Group
+from .history import History
+
+CODING_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode", "pi", "openclaw")
+MOST_FOLDED = 6
+_UNFINISHED = re.compile(r"(?i)typecheck|unused|never (?:used|read)|not (?:used|defined)|undefined")
+"""Lint findings that only say that the work is not done yet."""
+
+
+class Lesson(Struct, frozen=True):
+    """Advice, with the evidence for it."""
+
+    keys: tuple[str, ...]
+    """Its own key, and then those of the lessons that it takes in."""
+    content: str
+    rows: tuple[Evidence, ...]
+    section: str = Section.PITFALLS
+    commands: tuple[str, ...] = ()
+    """What a call that follows it contains."""
+    held: str = ""
+    outside: bool = False
+    """Its advice came from outside text."""
+
+
+def lessons(
+    project: str, rows: Sequence[Evidence], sessions: Mapping[str, Session], taken: Set[str]
+) -> list[Lesson]:
+    """The lessons, those that hit the most sessions first. None has a key that is `taken`."""
+    return _Project(project, rows, sessions, taken).lessons()
+
+
+def harness_key(project: str) -> str:
+    """The key of the one lesson on a coding harness's own rules."""
+    return lesson_key(project, "harness")
+
+
+class _Project:
+    def __init__(
+        self, name: str, rows: Sequence[Evidence], sessions: Mapping[str, Session], taken: Set[str]
+    ) -> None:
+        self.name, self.taken, self.history = name, taken, History(rows, sessions)
+        self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
+        for row in rows:
+            self.rows[row.kind][row.lesson].append(row)
+
+    def lessons(self) -> list[Lesson]:
+        groups = [Group(rows, self.history) for rows in self.rows["failure"].values()]
+        groups = sorted((group for group in groups if group.cases), key=_costliest)
+        found = [
+            *self._failures(group for group in groups if not self._of_harness(group)),
+            *self._refusals(),
+            *self._fold("commands", "Commands that work here: ", self._commands(groups)),
+            *self._fold("lint", "The linter keeps rejecting these: ", self._lint()),
+            *self._fold("harness", "Tool errors that keep coming: ", self._harness(groups)),
+        ]
+        free = [lesson for lesson in found if self.taken.isdisjoint(lesson.keys)]
+        return sorted(free, key=lambda lesson: (-self.history.count(lesson.rows), lesson.keys))
+
+    def _failures(self, groups: Iterable[Group]) -> Iterator[Lesson]:
+        """One lesson for each cure, and for each failure that has none."""
+        alike = defaultdict[object, list[Group]](list)
+        echoes = defaultdict[object, list[Group]](list)
+        """Groups that are other lines of the same failed calls."""
+        told: dict[tuple[str, int], object] = {}
+        for group in groups:
+            calls = [(case.row.session, case.row.events[0]) for case in group.cases]
+            earlier = Counter(told[call] for call in calls if call in told)
+            if 2 * earlier.total() >= len(calls):
+                echoes[earlier.most_common(1)[0][0]].append(group)
+            elif lesson := self._lesson([group]):
+                cure = group.cure[0].family if group.cure and lesson.commands else lesson.keys[0]
+                alike[key := (cure, lesson.held, lesson.outside)].append(group)
+                told.update((call, key) for call in calls if call not in told)
+        for key, same in alike.items():
+            if lesson := self._lesson(same):
+                rows = [case.row for group in (*same[1:], *echoes[key]) for case in group.cases]
+                keys = (*lesson.keys, *(row.lesson for row in rows))
+                yield replace(lesson, keys=keys, rows=(*lesson.rows, *rows))
+
+    def _lesson(self, same: Sequence[Group]) -> Lesson | None:
+        """The first group's lesson. The others have the same cure."""
+        group = same[0]
+        rows = tuple(case.row for case in group.cases)
+        cure, cases = group.cure or (None, [])
+        if group.ended(cure):
+            return None
+        copied = bool(cure and cure.new) and all(case.attempt.copied for case in cases)
+        if cure is None or (copied and group.worth_telling):
+            content = wording.without_cure(group) if group.worth_telling else ""
+            keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
+            return Lesson(keys, content, rows) if content else None
+        advice = f"{cure.name} {cure.new}" if cure.kind in ("pass", "value") else cure.new
+        return Lesson(
+            (rows[0].lesson, lesson_key(self.name, *cure.key)),
+            wording.with_cure(same, cure),
+            rows,
+            Section.PITFALLS if group.cases[0].failure.tool else Section.COMMANDS,
+            (
+                f"cd {cure.new}".strip()
+                if cure.kind == "cd"
+                else cure.new.partition("<")[0].strip() or cure.name,
+            ),
+            held="" if any(case.attempt.ordered for case in cases) else risk(advice),
+            outside=copied,
+        )
+
+    def _of_harness(self, group: Group) -> bool:
+        """Whether it is an error of a coding agent's own tool, which every project has alike."""
+        first = group.cases[0]
+        coding = self.history.sessions[first.row.session].agent in CODING_AGENTS
+        own_tool = first.failure.tool and not first.name.startswith("mcp") and not group.denied
+        return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
+
+    def _harness(self, groups: Iterable[Group]) -> Iterator[Lesson]:
+        """The commonest error of each tool."""
+        tools: set[str] = set()
+        for group in groups:
+            tool, said = group.names[0], self._of_harness(group) and wording.quote([group])
+            if said and tool not in tools and group.cases[0].failure.tool and group.worth_telling:
+                tools.add(tool)
+                rows = tuple(case.row for case in group.cases)
+                keys = format1.error_keys(self.name, group.error, group.names)
+                yield Lesson((rows[0].lesson, *keys), f'`{tool}`: "{said}"', rows)
+
+    def _commands(self, groups: Iterable[Group]) -> Iterator[Lesson]:
+        """The usual way to test, lint, format and build."""
+        history, stumbles = self.history, defaultdict[str, list[Evidence]](list)
+        for group in groups:
+            for case in group.cases if group.sessions > 1 and not group.work_in_progress else ():
+                stumbles[case.name].append(case.row)
+        used = {
+            name: [(row, usage) for row, usage in uses if usage.worked and row.lesson == own]
+            for name, uses in history.uses.items()
+            if commands.purpose(name) and history.recommendable(name)
+            if 3 * history.count(stumbles[name]) <= history.count(row for row, _ in uses)
+            for own in [lesson_key(self.name, "usage", name)]
+        }
+        counts = {n: history.count(r for r, _ in uses if not r.outside) for n, uses in used.items()}
+        ranked = sorted((n for n in used if counts[n] > 1), key=lambda name: (-counts[name], name))
+        best = {commands.purpose(name): name for name in reversed(ranked)}
+        for name in sorted(ranked, key=lambda name: name not in best.values()):
+            folder = max(sorted(folders := [u.folder for _, u in used[name]]), key=folders.count)
+            command = shown(commands.one(name), "")
+            if 5 * counts[name] >= counts[best[commands.purpose(name)]] and not risk(command):
+                rows = tuple(row for row, _ in used[name])
+                where = f" in `{folder}/`" if re.fullmatch(r"\w[\w./-]*", folder) else ""
+                keys = (rows[0].lesson, format1.check_key(self.name, name))
+                yield Lesson(keys, f"`{command}`{where}", rows, Section.COMMANDS, (command,))
+
+    def _lint(self) -> Iterator[Lesson]:
+        found = [[row for row in rows if not row.outside] for rows in self.rows["lint"].values()]
+        for rows in sorted(
+            filter(None, found), key=lambda r: (-self.history.count(r), r[0].lesson)
+        ):
+            findings = [row.detail for row in rows if isinstance(row.detail, Failure)]
+            rule = findings[0].attempts[0].command
+            said = wording.quotable(sorted(mask(finding.error) for finding in findings))
+            if self.history.count(rows) > 1 and said and not _UNFINISHED.search(f"{rule} {said}"):
+                yield Lesson((rows[0].lesson,), f'`{rule}`: "{said}"', tuple(rows))
+
+    def _refusals(self) -> Iterator[Lesson]:
+        for key, rows in self.rows["refusal"].items():
+            rule = min(row.detail.error for row in rows if isinstance(row.detail, Failure))
+            content = (
+                f"{rule[0].upper()}{rule[1:]}; otherwise your reply is refused and nothing runs."
+            )
+            yield Lesson((key,), content, tuple(rows), held=risk(rule))
+
+    def _fold(self, kind: str, opening: str, parts: Iterable[Lesson]) -> Iterator[Lesson]:
+        """Lessons that are each too slight for a bullet of their own, as one."""
+        kept = [part for part in parts if self.taken.isdisjoint(part.keys)][:MOST_FOLDED]
+        if kept:
+            yield Lesson(
+                (lesson_key(self.name, kind), *(key for part in kept for key in part.keys)),
+                opening + "; ".join(sorted(part.content for part in kept)) + ".",
+                tuple(row for part in kept for row in part.rows),
+                kept[0].section,
+                tuple(command for part in kept for command in part.commands),
+            )
+
+
+def _costliest(group: Group) -> tuple[object, ...]:
+    ranks = [case.failure.rank for case in group.cases]
+    return -group.sessions, sum(ranks) / len(ranks), group.cases[0].row.lesson

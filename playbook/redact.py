@@ -91,7 +91,7 @@ def _unescaped(text: str) -> str:
     if not text.isascii():
         for wide, plain in _WIDE.items():
             text = text.replace(wide, plain)
-    if "\x1b" in text or "\\" in text:
+    if "\x1b" in text or "\\u001b" in text:
         text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
     return text
 

@@ -103,7 +103,8 @@ def _least(name: Name, link: re.Match[str]) -> Look:
     argument = link["argument"] and (kind is not ACCOUNT or link[0] != "(")  # not `user("X")`
     if name.itself and (argument or (link["sign"] and name.text in ("pass", "Pass"))):
         return min(kind.assigned, Look.MIXED)
-    if name.itself and (assigns or (kind is PASSWORD and not link["below"])):
+    sure = kind is PASSWORD or (name.text.isupper() and "_" in name.text)
+    if name.itself and (assigns or (sure and not link["below"])):
         return kind.assigned
     in_sentence = link[0] == " " and name.text.isalpha()
     if assigns or (name.itself and not in_sentence):
@@ -117,7 +118,8 @@ def _is_setting(name: Name, link: re.Match[str], value: Value, literal: bool) ->
     line = before(link.string, link.start() - len(name.text), r"[^\n]*", 40)
     after = link.string[value.span[1] : value.span[1] + 40]
     ends_line = bool(re.match(r' *(\r?\n|\Z|\\*"|<)', after))
-    if not password and (len(word) < 6 or (" " in word and not flag) or word.isupper()):
+    constant = word.isupper() and "_" in word
+    if not password and (len(word) < 6 or (" " in word and not flag) or constant):
         return False
     if value.quoted or literal:
         in_list = link["comma"] and not flag and not re.search(r"\(\W*$", line)

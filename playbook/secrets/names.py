@@ -64,7 +64,10 @@ _HARMLESS = re.compile(
     rf"|(?<!secret)(?<!national)(?<!tax)(?<!steuer)_({ID_WORDS}|file|path|dir|ur[li]|type|field"
     r"|(?<!user_)name|prefix|length|size|limit|count|ttl|timeout|env|policy)s?$"
 )
-_VARIANT = re.compile(r"(_(prod(uction)?|dev|test|staging|live|old|new|[bv]?_?\d+))+$")
+_VARIANT = re.compile(
+    r"(_(prod(uction)?|dev|test|staging|live|old|new|value|(?<!secure_)string|[bv]?_?\d+))+$"
+)
+"""Endings that still name the secret itself."""
 _ENDS_LIKE_ONE = re.compile(r"(by|com|sur|over)pass|(mon|hot|tur)key|[a-z](pat|pin|dni|sas)s?\b")
 
 

@@ -103,7 +103,9 @@ def _login(text: str, start: int, end: int) -> Iterator[Span]:
             "/" in value and not is_random(value, 14)
         )
         package = _VERSION.match(text, end, end + 20)
-        sure = user and not package and not in_path and look(value) >= Look.MIXED
+        server = text[start] == ":" and re.match(r"[\w.-]+(\(|:\d)", text[end : end + 99])
+        least = Look.PLAIN if server else Look.MIXED
+        sure = user and not package and not in_path and look(value) >= least
     if sure:
         yield start + 1, end - 1
 

@@ -25,13 +25,13 @@ _COMPLAINT = re.compile(
     r"error|exception|configured|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require"
     r"|denied|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
     r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset|before)\b"
-    r"|ignored|blocked|at (?:most|least)"
+    r"|ignored|blocked|timed out|at (?:most|least)"
     r"|\b(?:erro|erreur|errore|não|nicht|kein\w*|pas|aucun\w*|не)\b|fehl|falh|fall[oó]|échec"
     r"|imposs?[ií]|inv[aá]lid|ошибк|错误|失败|无法|エラー|失敗|오류"
 )
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
-    r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=|-{3}|>"
+    r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=+(?!=| not found)|-{3}|>"
     r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno "
     r"|(?:syscall|path) \S+$)"
     r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"

@@ -68,11 +68,10 @@ def actions(trace: Trace) -> Iterator[Action]:
         scratch.update(posixpath.basename(path) for path in _written(call, run))
         run = tuple(_generic(command, scratch) for command in run if not command.nested)
         found: list[Cause] = []
-        if step.failed or (call.shell and _may_hide_error(run, result.text)):
-            words = [word for command in run for word in command.words if word != command.words[0]]
+        if output := result.text if step.failed else _hidden_errors(call, run, result.text):
+            words = [word for command in run for word in command.words[1:]]
             programs = [command.words[0] for command in run]
-            output = portable(result.text, session)
-            found = causes(output, programs, words, failed=step.failed)
+            found = causes(portable(output, session), programs, words, failed=step.failed)
         folders = list(_folders(run, start, result.text))
         yield Action(call, result, run, tuple(folders[:-1]), start, tuple(found))
         # Of the supported agents, only Claude Code's shell stays where a call leaves it.
@@ -105,11 +104,16 @@ def _generic(command: Command, scratch: set[str]) -> Command:
     return replace(command, words=(*(runner or ["sh"]), "'…'", *rest))
 
 
-def _may_hide_error(run: tuple[Command, ...], output: str) -> bool:
-    """Whether an exit code of 0 may be another command's. A file that is read may say anything."""
+def _hidden_errors(call: Event, run: tuple[Command, ...], output: str) -> str:
+    """The part of an output that may show a failure although the exit code was 0."""
     doing = [command for command in run if not commands.reads(command)]
-    hidden = doing and (doing[-1] is not run[-1] or len(doing) > 1 or output.count("\n") < 5)
-    return bool(hidden or re.match(r"\S*(?:sh|\(eval\)):", output) or CUT_OFF.match(output))
+    piped = doing and (doing[-1] is not run[-1] or len(doing) > 1)
+    if not call.shell or piped or (doing and output.count("\n") < 5) or CUT_OFF.match(output):
+        return output if call.shell else ""
+    # A file that is read may say anything, so only the shell's and the programs' own lines count.
+    signed = tuple(f"{name}: " for name in ("bash", "zsh", "sh", *(c.words[0] for c in run)))
+    own = (*signed, "(eval):", "zsh:", "/bin/bash: ", "error: unexpected argument")
+    return "\n".join(line for line in output.splitlines() if line.startswith(own))
 
 
 def _folders(run: tuple[Command, ...], folder: str, output: str) -> Iterator[str]:

@@ -21,13 +21,17 @@ _LABEL = re.compile(
 _RAISED = re.compile(r"(?:E +)?(?:[a-z_][\w.]*\.[A-Z]\w+|\w+(?:Error|Exception))(?: \[\w+\])?: ")
 _FROM_SHELL = re.compile(r"(?:^|: )(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?line \d+:)?")
 _SUMMARY = re.compile(
-    r"(?i)exit(?:ed)? (?:with|code|status|\()|^(?:command|\w+ \w+) failed\W*(?:$|with )|\bassert"
+    r"(?i)exit(?:ed)? (?:with|code|status|\()|^(?:command|\w+ \w+) failed\W*(?:$|with )|\bassert|no output"
     r"|^expect|^\W*\d+ (?![A-Z])|^ok\b|\(pass\)|^[✓✔$>+#*-]|^//|^(?:throw|const|if|return|import|from) "
 )
 _ALL_PASSED = re.compile(r"(?i)\b[1-9]\d* pass|\bpass\w*:? +[1-9]|\(pass\)")
 _SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
 TEST_REPORT = re.compile(
     r"(?im)\b(?<![a-z] )[1-9]\d* (?:fail|pass)|\b(?:fail|pass)\w*:? +[1-9]|\(pass\)"
+)
+_UNKNOWN = re.compile(
+    r"(?i)unknown|unrecogni|unexpected|unsupported|no such op|(?:illegal|invalid|bad) (?:op|fl|arg)"
+    r"|not (?:expected|supported|defined)|descon|unbekannt|inconnu|неизвест|未知"
 )
 CUT_OFF = re.compile(
     r"(?i)(?:the )?output (?:of your last command )?(?:was |is )?too (?:long|large)"
@@ -68,6 +72,7 @@ def causes(
         return [Cause(TOO_LONG, (), ())]
     if not failed and _ALL_PASSED.search(text) and not _SOME_FAILED.search(text):
         return []  # passing tests log errors too
+    text = re.sub(r"(?m)(?<=^Blocked: )(.*) followed by: (?s:.*?)\. (?=To )", r"\1. ", text)
     # A line that ends in a colon goes on in the next.
     text = re.sub(r"(?<=[a-z]):\n\s*(?=\S)", ": ", text) if len(text) < 1000 else text
     lines = [line for line in dict.fromkeys(each.strip() for each in text.splitlines()) if line]
@@ -78,7 +83,7 @@ def causes(
             if _SUMMARY.search(line) or TEST_REPORT.search(line) or re.search(r"_FAIL\b", raw):
                 continue
             cause = _cause(line, whole, values)
-            misused = len(line) < 120 and any(mentions(line, flag) for flag in flags)
+            misused = len(line) < 120 and any(names_flag(line, flag) for flag in flags)
             if marked or misused:
                 ranked.append((not (cause.echoed or misused), cause))
             elif failed and (place < 2 or len(lines) - place <= 3) and not TEST_REPORT.search(text):
@@ -105,6 +110,18 @@ def _unlabelled(raw: str, line: str, programs: Sequence[str]) -> tuple[str, bool
 def mentions(line: str, word: str) -> bool:
     """Whether a line has a word, whole."""
     return word in line and bool(_whole(word).search(line))
+
+
+def names_flag(line: str, flag: str) -> bool:
+    """Whether an error names a flag, also as in "illegal option -- P"."""
+    letter = len(flag) == 2 and re.search(rf"option\W+{re.escape(flag[1])}\b", line)
+    return bool(letter) or (len(flag.strip("-")) > 0 and mentions(line, flag))
+
+
+def rejects(line: str, flag: str) -> bool:
+    """Whether an error says that a flag is not known."""
+    named = names_flag(line, flag) or (len(flag) > 3 and mentions(line, flag.lstrip("-")))
+    return flag[0] == "-" and named and bool(_UNKNOWN.search(line))
 
 
 def without(line: str, values: Sequence[str]) -> str:

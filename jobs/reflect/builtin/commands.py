@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ..shell import Command, parse
 
+FILE_TOOLS = ("mkdir", "touch", "rm", "rmdir", "cp", "mv", "chmod", "kill")
 _READS = re.compile(
     r"(?:ls|ll|cat|bat|nl|head|tail|less|[ef]?grep|rg|ag|find|fd|tree|wc|sort|uniq|cut|tr|awk|jq"
     r"|sed|tee|echo|printf|pwd|cd|which|type|command|file|stat|du|df|ps|lsof|diff|date|sleep|true"
@@ -24,6 +25,9 @@ _PURPOSES = {
     "check": r"check|verify|validate",
 }
 _PURPOSE = re.compile("|".join(rf"(?P<{name}>\b(?:{form})\b)" for name, form in _PURPOSES.items()))
+_FIXES = re.compile(
+    r"^(?!git |gh )\S+ (?:\S+ )*?(?:\S*:)?(?:fix|format|fmt|--fix|--write)(?:$|[ :])"
+)
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d]*(?:[:_-][a-z][a-z\d]*)*")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb|ps1)")
 
@@ -48,7 +52,7 @@ def edits(command: Command) -> bool:
 def name(command: Command) -> str:
     """The program with its subcommands or script: `gh pr diff`, `pnpm --filter web test`."""
     program, *rest = command.words
-    if _READS.match(program) or program in ("mkdir", "touch", "rm", "rmdir", "cp", "mv", "chmod"):
+    if _READS.match(program) or program in FILE_TOOLS:
         return program
     if rest[:1] == ["-C"] and program == "git":
         rest = rest[2:]
@@ -86,6 +90,13 @@ def purpose(name: str) -> str:
     return (found.lastgroup or "") if found else ""
 
 
+def fixes_style(command: Command) -> bool:
+    """Whether it is a formatter or a linter's auto-fix."""
+    return (
+        bool(_FIXES.search(command.text)) and "--check" not in command.words and not reads(command)
+    )
+
+
 def same_command(first: Command, second: Command) -> bool:
     """Whether two have one name, also where a flag in one of them stands before a subcommand."""
     if first.words[0] != second.words[0]:
@@ -106,6 +117,8 @@ def same_job(failed: Command, later: Command) -> bool:
         return not reads(failed) or bool(_arguments(failed) & _arguments(later))
     if ours == theirs or reads(failed) != reads(later) or edits(later):
         return False
+    if failed.words[-len(later.words) :] == later.words:
+        return True  # the same, without what stood before it
     tail = failed.words[1:] or (failed.words[0].removeprefix("./"),)
     if later.words[-len(tail) :] in (tail, failed.words) and not all(
         word[0] == "-" for word in tail

@@ -10,9 +10,11 @@ from ....playbook.evidence import Attempt, Failure
 from ....playbook.redact import may_be_secret
 from ..shell import Command
 from . import commands
-from .causes import TOO_LONG, mentions
+from .causes import TOO_LONG, mentions, rejects
 
-ABSENT = re.compile(r"(?i)no such file|not exist|(?<!command )not found$|cannot access")
+ABSENT = re.compile(
+    r"(?i)no such file|not exist|(?<=\w )(?<!command )not found(?:$|: )|cannot access"
+)
 LOGIN = re.compile(r"(?i)log ?in|passw|credential|auth|access denied|senha|kennwort|mot de passe")
 _DODGES = re.compile(
     r"-v$|--(?:help|version|verbose|debug|dry-run|abort|continue|skip$|quit|amend|allow-|update)"
@@ -36,7 +38,8 @@ class Cure(Struct, frozen=True, order=True):
     def family(self) -> tuple[str, ...]:
         """The same for forms of one cure, such as two ways to build first."""
         step = commands.name(commands.one(self.new)) if self.kind == "step" else ""
-        return ("step", commands.purpose(step) or step) if step else self.key
+        fixes = step and commands.fixes_style(commands.one(self.new))
+        return ("step", "fix" if fixes else commands.purpose(step) or step) if step else self.key
 
     @property
     def key(self) -> tuple[str, ...]:
@@ -45,7 +48,7 @@ class Cure(Struct, frozen=True, order=True):
             case "use":
                 return "fix", "use", self.old, self.new
             case "drop":
-                return "fix", "drop", *[self.name.split()[0]] * (self.old[0] == "-"), self.old
+                return "fix", "drop", *self.name.split()[:1], self.old
             case "pass":
                 return "fix", "pass", self.name, re.sub(r"(?<=[ =])[^-\s]\S*", "_", self.new)
             case "set":
@@ -88,8 +91,16 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
         yield Cure("set", name, "", " ".join(said), explained=old.words == new.words and not steps)
         yield from (Cure("set", name, "", each) for each in said if len(said) > 1)
     for wrapper in set(old.wrapper[:1]) - set(new.wrapper):
-        yield Cure("drop", name, wrapper, explained=mentions(error, wrapper))
-    if not commands.same_command(old, new):
+        yield Cure("drop", "", wrapper, explained=mentions(error, wrapper))
+    prefix = old.words[: -len(new.words)] if old.words[-len(new.words) :] == new.words else ()
+    unknown = [flag for flag in commands.flags(old) if rejects(error, flag)]
+    if prefix:
+        blamed = mentions(error, prefix[0]) or mentions(error, new.words[0])
+        if blamed or len(prefix) == 1:
+            yield Cure("drop", new.words[0], shown(Command(prefix), error), explained=blamed)
+    elif unknown and not commands.same_command(old, new):
+        yield Cure("drop", name, unknown[0], explained=True)
+    elif not commands.same_command(old, new):
         yield from _other_command(old, new, error, alone=not steps)
     elif not failure.tests_ran:  # flags that make failing tests pass only leave some out
         yield from _other_arguments(old, new, failure, alone=not steps, copied=attempt.copied)
@@ -125,12 +136,15 @@ def _other_arguments(
     name, error = commands.name(old), failure.error
     before, after = (set(commands.flags(Command(each.words))) for each in (old, new))
     added = _options(old, new, after - before, error)
-    blamed = [flag for flag in sorted(before - after) if _names(error, flag)]
+    blamed = [flag for flag in sorted(before - after) if rejects(error, flag)]
     gone, come = ([w for w in a.words if w not in b.words] for a, b in ((old, new), (new, old)))
     if blamed:
         yield Cure("drop", name, blamed[0], "" if copied else added, explained=True)
     elif added:
-        asked = any(_names(error.lower(), flag) for flag in after - before)
+        asked = any(
+            mentions(error, flag) or mentions(error.lower(), flag.lstrip("-"))
+            for flag in after - before
+        )
         yield Cure("pass", name, "", added, alone and (asked or not gone))
     elif (
         len(come) == 1 and not gone and (flag := new.words[new.words.index(come[0]) - 1])[0] == "-"
@@ -143,17 +157,8 @@ def _other_arguments(
     elif len(gone) == len(come) == 1 and any(value in gone[0] for value in failure.echoed):
         flag = old.words[old.words.index(gone[0]) - 1]
         wrong, right = (_safe([flag, word], error)[1] for word in (gone[0], come[0]))
-        if "<value>" not in wrong + right:
+        if "<value>" not in wrong + right and not commands.purpose(name):
             yield Cure("value", name, wrong, right)
-
-
-def _names(error: str, flag: str) -> bool:
-    letter = len(flag) == 2 and re.search(rf"option\W+{re.escape(flag[1])}\b", error)
-    return (
-        bool(letter)
-        or mentions(error, flag)
-        or (len(flag) > 3 and mentions(error, flag.lstrip("-")))
-    )
 
 
 def _options(old: Command, command: Command, wanted: set[str], error: str) -> str:

@@ -1,5 +1,6 @@
 """One recurring error across a project's sessions: whether it is a lesson, and what cures it."""
 
+from os.path import commonprefix
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -11,8 +12,8 @@ from msgspec.structs import replace
 from ....playbook.evidence import Attempt, Evidence, Failure
 from ..shell import Command
 from . import commands
-from .causes import TOO_LONG, mentions
-from .cures import ABSENT, Cure, cures
+from .causes import TOO_LONG, rejects
+from .cures import ABSENT, Cure, cures, shown
 from .history import History
 
 HABIT = 3
@@ -21,7 +22,7 @@ STATED_RULE = 10
 """Words in an error that explains itself. Shorter ones that an edit cures are ordinary bugs."""
 
 _TRANSIENT = re.compile(
-    r"(?i)timed? ?out(?!: command)|rate.?limit|too many requests|quota|try again|retry|temporar|overloaded"
+    r"(?i)timed? ?out(?!: command)|rate.?limit|too many requests|quota|try again|retry later|temporar|overloaded"
     r"|unavailable|unreachable|internal server|\b50[0234]\b|connection reset|resolve host|network"
     r"|h[au]ng up|\block\b|expired|no space|conflict|already|would be overwritten|failed to push"
     r"|nothing to commit|no changes|no results"
@@ -91,6 +92,16 @@ class Group:
         return [name for name in ranked if counts[name] > 1] or ranked[:2]
 
     @cached_property
+    def failing(self) -> list[str]:
+        """What to call the failing commands: the very one, what their names share, or a few."""
+        text, _ = min(Counter(c.attempt.command for c in self.cases).items(), key=_commonest)
+        same = self.count(case for case in self.cases if case.attempt.command == text)
+        if 2 * same > self.sessions > 2 and len(text.split()) == 2 and "…" not in text:
+            return [shown(commands.one(text), self.error)]
+        shared = commonprefix([case.name.split() for case in self.cases])  # noqa: RUF071
+        return [" ".join(shared)] if len(shared) > (not self.flag) else self.names[:3]
+
+    @cached_property
     def error(self) -> str:
         """The commonest form of the error."""
         return min(Counter(c.failure.error for c in self.cases).items(), key=_commonest)[0]
@@ -107,7 +118,7 @@ class Group:
         """A flag that the error names, and that every failing call has."""
         first, *rest = (set(commands.flags(case.command)) for case in self.cases)
         common = first.intersection(*rest)
-        return min((flag for flag in common if mentions(self.error, flag)), default="")
+        return min((flag for flag in common if rejects(self.error, flag)), default="")
 
     @property
     def denied(self) -> bool:
@@ -172,6 +183,8 @@ class Group:
         doubtful = self.sessions > 4 or any(case.attempt.edited for case in self.cases)
         if agreeing < 2 and doubtful and cure.kind in ("step", "use", "cd"):
             return False
+        if cure.kind == "step" and cure.new in commands.FILE_TOOLS:
+            return False  # each session aimed it at something else
         failing = [case.command for case in self.cases]
         if cure.kind in ("use", "step"):
             right = [
@@ -180,7 +193,8 @@ class Group:
             fails_too = self.count(
                 c for c in self.cases if any(commands.same_command(c.command, r) for r in right[:5])
             )
-            return fails_too < agreeing and any(
+            fixer = commands.fixes_style(right[0])
+            return (fixer or 3 * fails_too < agreeing) and any(
                 history.recommendable(commands.name(r)) for r in right
             )
         if cure.kind in ("pass", "set"):
@@ -195,8 +209,8 @@ class Group:
 
     def works_anyway(self, cure: Cure | None) -> list[Evidence]:
         """The rows in which the failing form of the command worked, with no cure."""
-        name, flag = cure.name if cure else self.names[0], self.flag
-        if cure and cure.kind == "drop":
+        name, flag = self.names[0], self.flag
+        if cure and cure.kind == "drop" and cure.old in commands.flags(self.cases[0].command):
             return self.history.worked(name, having=cure.old)
         if cure and cure.kind in ("pass", "set"):
             return self.history.worked(
@@ -207,7 +221,7 @@ class Group:
     def always(self, cure: Cure | None) -> bool:
         """Whether the failing form fails in most of the sessions that try it."""
         tool = self.cases[0].failure.tool
-        known = (cure.name if cure else self.names[0]) in self.history.uses
+        known = self.names[0] in self.history.uses
         return known and not tool and 2 * self.count_rows(self.works_anyway(cure)) < self.sessions
 
     def count_rows(self, rows: Iterable[Evidence]) -> int:
@@ -254,27 +268,36 @@ class Group:
             c for c in self.cases if c.attempt.retry == c.attempt.command and not c.attempt.steps
         )
         by_itself = not self.cases[0].failure.tool and 2 * self.count(same) > self.sessions
-        hangs = self.sessions >= HABIT and "time" in self.error.lower() and self.always(None)
-        return by_itself or (bool(_TRANSIENT.search(self.error)) and not hangs)
+        # An outage that comes in many sessions, and mostly outlasts them, is the way things are.
+        stuck = self.sessions - self.count(case for case in self.cases if case.attempt.retry)
+        lasting = stuck > max(HABIT, self.sessions / 2)
+        return by_itself or (bool(_TRANSIENT.search(self.error)) and not lasting)
 
     @property
     def worth_telling(self) -> bool:
         """Whether the error is a lesson with no cure: a rule, or something that never works here."""
         if self.sessions < 2 or self.transient:
             return False
+        if 2 * sum(case.failure.rank > 0 for case in self.cases) > len(self.cases):
+            return False  # it only follows from another line
         if ABSENT.search(self.error):
             return bool(self.constant) and not self.work_in_progress
         if self.cases[0].failure.tool or self.denied or self.flag or self.error == TOO_LONG:
             return True
         if self.work_in_progress:
-            return self.sessions >= HABIT and len(self.error.split()) >= STATED_RULE
+            stated = self.sessions >= HABIT and len(self.error.split()) >= STATED_RULE
+            return stated and not commands.purpose(self.names[0])  # a check is meant to find faults
         alone = [c for c in self.cases if c.name == self.names[0] and len(c.failure.attempts) == 1]
         same_way = (
             self.count(alone) > 1
             and " " in self.names[0]
             and not commands.reads(commands.one(self.names[0]))
         )
-        specific = same_way and len(self.error.split()) >= 5 and not self.cases[0].failure.echoed
+        specific = (
+            same_way
+            and len(self.error.split()) >= 5
+            and self.count(c for c in self.cases if c.failure.error == self.error) > 1
+        )
         missing = self.error.endswith("command not found")
         return self.sessions >= HABIT or bool(self.constant) or specific or missing
 
@@ -284,7 +307,9 @@ def _agreed(same: Sequence[Cure]) -> Cure:
     cure = min(Counter(replace(each, explained=False) for each in same).items(), key=_commonest)[0]
     if 2 * sum(each.new == cure.new for each in same) <= len(same):
         if cure.kind == "step":
-            cure = replace(cure, new=commands.name(commands.one(cure.new)))
+            folders = Counter(m[0] for each in same if (m := re.match(r".*[^/ ]/(?=\S)", each.new)))
+            shared = [f"{folder}<name>" for folder, count in sorted(folders.items()) if count > 1]
+            cure = replace(cure, new=(*shared, commands.name(commands.one(cure.new)))[0])
         elif cure.kind == "pass":
             cure = replace(cure, new=re.sub(r"(?<=[ =])[^-\s]\S*", "<value>", cure.new))
     return replace(cure, explained=any(each.explained for each in same))

@@ -23,7 +23,9 @@ from .history import History
 
 CODING_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode", "pi", "openclaw")
 MOST_FOLDED = 6
-_UNFINISHED = re.compile(r"(?i)typecheck|unused|never (?:used|read)|not (?:used|defined)|undefined")
+_UNFINISHED = re.compile(
+    r"(?i)typecheck|unused|never (?:used|read)|not (?:used|defined)|undefined|undeclared"
+)
 """Lint findings that only say that the work is not done yet."""
 
 
@@ -132,15 +134,17 @@ class _Project:
         return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
 
     def _harness(self, groups: Iterable[Group]) -> Iterator[Lesson]:
-        """The commonest error of each tool."""
-        tools: set[str] = set()
+        told: list[set[str]] = []
         for group in groups:
-            tool, said = group.names[0], self._of_harness(group) and wording.quote([group])
-            if said and tool not in tools and group.cases[0].failure.tool and group.worth_telling:
-                tools.add(tool)
+            if not (self._of_harness(group) and group.worth_telling) or group.error == TOO_LONG:
+                continue
+            said = wording.quote([group], whole=True)
+            said = said if len(said) < 200 else wording.quote([group])
+            if said and all(2 * len(other & {*said.split()}) < len(other) for other in told):
+                told.append({*said.split()})
                 rows = tuple(case.row for case in group.cases)
-                keys = format1.error_keys(self.name, group.error, group.names)
-                yield Lesson((rows[0].lesson, *keys), f'`{tool}`: "{said}"', rows)
+                keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
+                yield Lesson(keys, f'`{group.names[0]}`: "{said}"', rows)
 
     def _commands(self, groups: Iterable[Group]) -> Iterator[Lesson]:
         """The usual way to test, lint, format and build."""

@@ -22,7 +22,7 @@ from ..shell import Command
 from ..trust import Provenance
 from . import commands, statements
 from .actions import Action, actions
-from .causes import Cause, mentions
+from .causes import Cause, mentions, names_flag
 from .votes import advised, contains
 
 CURE_REACH, EDIT_REACH = 12, 40
@@ -85,6 +85,8 @@ class _Session:
         attempt = Attempt(_stored(failed), action.folders[index])
         steps: list[Command] = []
         edited = False
+        checks = commands.purpose(commands.name(failed)) in ("lint", "check", "format")
+        checks = checks and not commands.fixes_style(failed)
         about_call = cause.echoed and not commands.purpose(commands.name(failed))
         for distance, later in enumerate(following):
             # A call made before the failure was seen is no answer to it.
@@ -96,6 +98,10 @@ class _Session:
             for command, folder in zip(later.commands, later.folders, strict=True):
                 if later.call.shell != action.call.shell:
                     break
+                if checks and past and not edited and commands.fixes_style(command):
+                    return self._cured(
+                        attempt, action, cause, later, failed, folder, [command]
+                    ), later
                 if commands.same_job(failed, command):
                     past = past or bool(
                         later.causes and not again and command.words == failed.words
@@ -226,13 +232,17 @@ def _suspects(action: Action, cause: Cause | None) -> list[int]:
 
     def named(command: Command) -> int:
         assert cause
-        own = [word for word in command.wrapper[:1] + command.words if word[0] == "-"]
-        own += [*command.wrapper[:1], command.words[0]]
+        own = [*command.wrapper[:1], *commands.name(command).split()]
         said = sum(mentions(cause.line, word) for word in own)
-        return said + any(mentions(command.text, value) for value in cause.echoed)
+        said += sum(names_flag(cause.line, word) for word in command.words if word[0] == "-")
+        first = cause.line.split()[0]  # a shell may cut the word that it stumbles on
+        echoed = any(mentions(command.text, value) for value in cause.echoed)
+        return said + (echoed or (not first[0].isalnum() and first in command.text))
 
     scores = [named(command) if cause else 0 for command in run]
     doing = [n for n, command in enumerate(run) if not commands.reads(command)]
+    if cause and cause.line.startswith("Blocked: "):
+        return [0]
     if any(scores):
         best = [n for n, score in enumerate(scores) if score == max(scores)]
         return ([n for n in best if n in doing] or best)[:4]

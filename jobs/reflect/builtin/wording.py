@@ -35,7 +35,7 @@ def quote(groups: Sequence[Group], *, whole: bool = False) -> str:
     said = quotable(sorted(lines.values()), whole=whole)
     # The tools of an agent that serves customers may name them.
     return (
-        re.sub(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)+", BLANK, said)
+        re.sub(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b", BLANK, said)
         if every[0].failure.tool
         else said
     )
@@ -54,6 +54,7 @@ def quotable(lines: Sequence[str], *, whole: bool = False) -> str:
     ]
     text = re.sub(r"…(?: …)+", BLANK, " ".join(shared)).replace('"', "'")
     text = re.sub(r"^(?:[a-z_]+\.)+(?=[A-Z]\w+: )", "", text)  # an exception's module
+    text = re.sub(r"\W*(\w{3,})(?:\W+\1){3,}.*", "", text)  # a progress display
     if not whole or len(text) > LONGEST_QUOTE:
         text = re.split(r"(?<=[\w'`)])[.!] (?=[A-Z])", text)[0]
     text = text.rstrip(".:! ") if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + BLANK
@@ -72,8 +73,7 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
     name, old, new = f"`{cure.name}`", f"`{cure.old}`", f"`{cure.new}`"
     if group.cases[0].failure.tool:
         old, new = (f"`{each[2:].partition(' ')[0]}`" for each in (cure.old, cure.new))
-    shared = commonprefix([case.name.split() for case in group.cases])
-    failing = listed([" ".join(shared)] if len(shared) > 1 else group.names[:3])
+    failing = listed(group.failing)
     always = group.always(cure)
     match cure.kind:
         case "use" if always:
@@ -81,7 +81,11 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
         case "use":
             return f"If {old} fails{error}, use {new}."
         case "drop":
-            wrong = f"pass {old} to {name}" if cure.old[0] == "-" else f"put {old} before a command"
+            wrong = (
+                f"pass {old} to {name}"
+                if cure.old[0] == "-"
+                else f"put {old} before {name if cure.name else 'a command'}"
+            )
             instead = f" With {new} it works." if cure.new else ""
             return f"Do not {wrong}; it {'fails' if always else 'can fail'}{error}.{instead}"
         case "pass" if always:
@@ -113,7 +117,7 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
 
 def without_cure(group: Group) -> str:
     """A failure that keeps coming, or "" if there is nothing to say about it."""
-    said, names = quote([group], whole=True), group.names[:3]
+    said, names = quote([group], whole=True), group.failing
     error = f' with "{said}"' if said else ""
     if group.error == TOO_LONG:
         return (
@@ -125,9 +129,12 @@ def without_cure(group: Group) -> str:
         return (
             f"{listed(names, 'and')} {verb} denied here{error}. Do not retry it or work around it."
         )
-    definite = " " in names[0] or group.flag or said.endswith("command not found")
+    if group.flag and not group.cases[0].failure.tool:
+        fails = "fails" if group.always(None) else "can fail"
+        return f"Do not pass `{group.flag}` to {listed(names)}; it {fails}{error}."
+    definite = " " in names[0] or said.endswith("command not found")
     if definite and group.always(None) and not group.work_in_progress:
-        name = " ".join(filter(None, (names[0], group.flag)))
+        name = names[0]
         if said.endswith("command not found"):
             return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
         if other := shown(commands.one(group.alternative), "") if group.alternative else "":
@@ -136,7 +143,7 @@ def without_cure(group: Group) -> str:
             "" if any(case.attempt.retry for case in group.cases) else ", and no cure is known"
         )
         return f"`{name}` fails here{error}{unknown}."
-    if not said:
+    if len(re.findall(r"\w+|[^\w\s…']{2}", said)) < 3:
         return ""
     if group.cases[0].failure.tool:
         return f"{listed(names)} keeps failing{error}. Check for that before you call it."

@@ -85,7 +85,7 @@ class Evidence(Struct, frozen=True):
     lesson: str
     session: str
     events: tuple[int, ...]
-    """The `seq` of each event behind it. Rows with equal lesson, session, events and kind are one."""
+    """The `seq` of each event behind it. Lesson, session, events and kind identify a row."""
     author: Author
     kind: str
     """The rule that found it, or what a model did with it."""

@@ -31,8 +31,8 @@ _COMPLAINT = re.compile(
 )
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
-    r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s|=+(?!=| not found)|-{3}|>"
-    r"|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno "
+    r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s"
+    r"|=+(?!=| not found)|-{3}|>|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno "
     r"|(?:syscall|path) \S+$)"
     r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"
     r"|errors?)\b|elifecycle|(?:script|hook) (?:failed|exited with) \(?code)"
@@ -59,13 +59,13 @@ NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*
 
 
 def plain(output: str) -> str:
-    """The output without colours and the tags that harnesses wrap it in."""
-    return _TAG.sub("", _COLOUR.sub("", output))
+    """The output without colours and harnesses' tags, and with a field's error on one line."""
+    return _FIELD_ERROR.sub(r"\1: \2", _TAG.sub("", _COLOUR.sub("", output)))
 
 
 def error_lines(output: str) -> list[str]:
     """The lines that complain, in order, without labels such as "Error:" or the shell's name."""
-    text = _FIELD_ERROR.sub(r"\1: \2", plain(output))
+    text = plain(output)
     found: dict[str, None] = {}
     messages = _JSON_MESSAGE.findall(text) if text.lstrip().startswith(("{", "[", "Error")) else []
     for raw in [message.replace('\\"', '"') for message in messages] or text.splitlines():

@@ -33,7 +33,9 @@ def counted(store: Store, projects: Iterable[str]) -> list[Evidence]:
         Evidence,
         """FROM evidence WHERE author = 'builtin'
             AND session IN (SELECT id FROM sessions WHERE project IN (FROM unnest(?::VARCHAR[])))
-        QUALIFY rank() OVER (PARTITION BY lesson ORDER BY "at" DESC, session DESC, events DESC) <= ?""",
+        QUALIFY ? >= rank() OVER (
+            PARTITION BY lesson ORDER BY "at" DESC, session DESC, events DESC
+        )""",
         list(projects),
         LATEST_ROWS,
     )
@@ -57,6 +59,13 @@ def withdraw(store: Store, sessions: list[str]) -> None:
     """Drop what was concluded from some sessions, so that they can be reflected on afresh."""
     these = "WHERE session IN (FROM unnest(?))"
     reconsider(store, store.column(f"DELETE FROM evidence {these} RETURNING lesson", sessions))
+
+
+def replace_format_1(store: Store, sessions: list[str]) -> None:
+    """Stop counting what release 0.1.0 concluded from sessions that were read from their start."""
+    query = """UPDATE evidence SET kind = 'replaced', standing = false
+        WHERE kind = 'format 1' AND session IN (FROM unnest(?::VARCHAR[])) RETURNING lesson"""
+    reconsider(store, store.column(query, sessions))
 
 
 def lessons_of(store: Store, sessions: Iterable[str]) -> set[str]:
@@ -87,10 +96,12 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
     sessions = list({each.session for each in (*reflection.evidence, *reflection.votes)})
     of_these = "WHERE session IN (FROM unnest(?))"
     with store.transaction():
+        old_sessions: set[str] = set()
         for lesson, session, events, kind in store.rows(
             f"SELECT lesson, session, events, kind FROM evidence {of_these}", sessions
         ):
             rows.pop((lesson, session, tuple(events), kind), None)
+            old_sessions.add(session)
         for old in store.rows(
             f"SELECT bullet, session, verdict, author FROM votes {of_these}", sessions
         ):
@@ -105,6 +116,15 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
             and row.lesson not in banned.lessons
             and FORGOTTEN not in row.content
         }
+        # A failure comes again once a resumed session shows what followed it.
+        if longer := [
+            row for row in rows.values() if row.kind == "failure" and row.session in old_sessions
+        ]:
+            store.rows(
+                """DELETE FROM evidence WHERE (lesson, session, events[1]) IN (
+                    SELECT unnest(?), unnest(?), unnest(?))""",
+                *zip(*((row.lesson, row.session, row.events[0]) for row in longer), strict=True),
+            )
         store.append("evidence", (replace(row, detail=_json(row)) for row in rows.values()))
         said = (replace(v, why="") if banned.found_in([v.why]) else v for v in cast.values())
         store.append("votes", said)

@@ -15,7 +15,7 @@ from .embeddings import PUBLISHED
 from .sessions import PLACES
 
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
-    triggers, conflicts"""
+    triggers, conflicts, commands"""
 
 _MARKED = """(
     SELECT own.*, vector, hash(own, bullet) AS mark
@@ -60,7 +60,9 @@ class Snapshot:
 
     def bullets(self, project: str | None, marks: Sequence[int] | None = None) -> list[Bullet]:
         """A project's active and candidate bullets and the global ones, or just the marked."""
-        return load(self.connection, Bullet, f"SELECT {_COLUMNS} {_CHOSEN}", project, marks)
+        # Not by name, since the hook may meet a snapshot from before an upgrade.
+        query = f"SELECT * EXCLUDE (vector, mark) {_CHOSEN}"
+        return load(self.connection, Bullet, query, project, marks)
 
     def vectors(self, project: str | None, marks: Sequence[int] | None = None) -> dict[str, bytes]:
         """The vectors of the same bullets, by id."""

@@ -65,6 +65,7 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
                 now = sessions.sessions(store, marks)
                 if any(_filing(now[id]) != _filing(left[id]) for id in now):
                     raise StaleWrite
+                evidence.replace_format_1(store, [id for id in now if not now[id].reflected])
                 evidence.add_reflection(store, found)
                 sessions.mark_reflected(store, marks)
             for id in marks:

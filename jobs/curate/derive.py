@@ -40,26 +40,28 @@ def derive(
 def _bullets(
     project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str]
 ) -> Iterator[Bullet]:
-    room = MOST_ACTIVE
+    room, told = MOST_ACTIVE, set(taken)
     said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
     for rule in rules(said, sessions):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
+        told.update(keys)
         room -= rule.status is Status.ACTIVE
         yield _bullet(project, lesson, rule.status, rule.reason)
     found = lessons(project, rows, sessions, taken)
-    told = {*taken, *(key for lesson in found for key in lesson.keys)}
+    told.update(key for lesson in found for key in lesson.keys)
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in told])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]
         status, reason = earned_status(judged, sessions)
         if status is Status.ACTIVE and (room := room - 1) < 0:
             status, reason = Status.CANDIDATE, f"{MOST_ACTIVE} other lessons matter more."
-        if status is Status.ACTIVE or lesson.commands:  # else it would only repeat its error
+        # A candidate with no cure would only repeat its error.
+        if status is not Status.CANDIDATE or lesson.commands or lesson.rows[0].content:
             yield _bullet(project, lesson, status, reason)
 
 
 def _carried_over(rows: Sequence[Evidence]) -> Iterator[Lesson]:
-    """Lessons from storage format 1 whose events had expired, and so could not be read again."""
+    """Lessons from storage format 1 whose sessions have not been read again, or cannot be."""
     worded = defaultdict[str, list[Evidence]](list)
     for row in rows:
         if row.kind == "format 1":

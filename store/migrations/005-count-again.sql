@@ -16,13 +16,14 @@ UPDATE sessions SET reflected = 0 WHERE id IN (FROM again);
 DELETE FROM failures WHERE session IN (FROM again);
 INSERT INTO uncurated SELECT DISTINCT lesson FROM evidence WHERE author = 'builtin';
 
--- Old rows stay, for `show` and `undo`. As 'format 1' they still support their bullet: their events
--- are gone, and it tells of a cure, a limit or a rule. As 'replaced' they support nothing.
+-- Old rows stay, for `show` and `undo`. As 'format 1' they support their bullet until their session
+-- has been reflected on again. As 'replaced' they support nothing, which also goes for what an agent
+-- knows anyway: plain commands, and the rules of a coding harness.
 UPDATE evidence SET kind = CASE
-    WHEN session IN (FROM again) OR lesson NOT IN (SELECT lesson FROM bullets) THEN 'replaced'
+    WHEN lesson NOT IN (SELECT lesson FROM bullets) THEN 'replaced'
+    WHEN session IN (FROM again) THEN 'format 1'
     WHEN kind IN ('check', 'stale edit', 'blocked wait') THEN 'replaced'
     WHEN kind = 'constraint' AND session IN (SELECT id FROM sessions WHERE owner) THEN 'replaced'
     ELSE 'format 1'
 END WHERE author = 'builtin';
-UPDATE evidence SET standing = false WHERE kind = 'replaced';
 DROP TABLE again;

@@ -34,15 +34,15 @@ def counts(failures):
 
 
 def trial(task):
-    call = {"name": "book", "arguments": json.dumps({"seat": task})}
-    return {
-        "task_id": task,
-        "messages": [
-            {"role": "user", "content": "Book a seat"},
-            {"role": "assistant", "tool_calls": [{"id": "c", "function": call}]},
-            {"role": "tool", "tool_call_id": "c", "content": "Error: a seat must be held first"},
-        ],
-    }
+    def turn(key, answer):
+        call = {"name": "book", "arguments": json.dumps({key: task})}
+        return [
+            {"role": "assistant", "tool_calls": [{"id": key, "function": call}]},
+            {"role": "tool", "tool_call_id": key, "content": answer},
+        ]
+
+    turns = [*turn("place", "Error: the seat argument is required"), *turn("seat", "Booked")]
+    return {"task_id": task, "messages": [{"role": "user", "content": "Book a seat"}, *turns]}
 
 
 def test_the_second_session_is_told_on_failure_and_the_third_is_warned(do, logs):
@@ -77,7 +77,7 @@ def test_a_fork_learns_nothing_from_its_parent(do, logs):
     replayed = do("eval", paths=logs(a=parent, b=fork + mistake("b", at=START + DAY)))
 
     assert counts(replayed.failures) == (2, 0, 0)
-    assert ["forks" in each.reason for each in replayed.rejected] == [True]
+    assert ["independent" in each.reason for each in replayed.rejected] == [True]
 
 
 @pytest.mark.parametrize(("tasks", "offered"), [("xxx", 0), ("xy", 1), ("xyx", 2)])
@@ -146,3 +146,12 @@ def test_status_shows_what_was_told_and_still_happens(logs):
     assert "in 2 of 3 sessions that had it" in run("status").stdout
     run("retire", bullet["id"])
     assert data("status")["recurring"] == []
+
+
+def test_a_warning_of_a_harnesss_own_rule_is_counted_apart(do, logs):
+    def unread(name, day):
+        log = claude_log(name, ("x", "Read it first before writing.", 1), at=START + day * DAY)
+        return log.replace('"Bash"', '"Edit"').replace('"command"', '"file_path"')
+
+    replayed = do("eval", paths=logs(**{name: unread(name, day) for day, name in enumerate("abc")}))
+    assert (counts(replayed.failures), replayed.failures.harness) == ((3, 0, 0), 1)

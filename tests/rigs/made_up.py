@@ -28,7 +28,7 @@ def _result(output, code):
 def trace(*turns, id="one", done=0, at=0, **session):
     parts = [part for turn in turns for part in turn]
     events = tuple(
-        Event(id, "", kind, text, seq=seq, at=at + seq, **fields)
+        Event(id, "", kind, text, seq=seq, at=at and at + seq, **fields)
         for seq, (kind, text, fields) in enumerate(parts, 1)
     )
     defaults = {"project": "shop", "origin": id, "owner": True, "folder": "/home/ann/shop"}

@@ -88,6 +88,13 @@ def test_every_row_is_kept(format_1):
         del row["stamp"]  # files are read again, for today's redaction
     for row in old["passages"]:
         del row["vector"]  # it goes if redaction changes the text
+    for row in old["evidence"]:
+        del row["facts"]  # a model's are now its `detail`
+        if row["author"] == "builtin":
+            del row["kind"]
+    for row in old["sessions"]:
+        del row["reflected"]  # they are reflected on again, which also counts their failures
+    del old["failures"], old["uncurated"]
     for table, rows in old.items():
         for side in (rows, new[table]):
             side.sort(key=lambda row: str(row.get("id")))
@@ -201,3 +208,36 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
     assert [table for table in after if after[table] == before[table]] == ["notes"]
     assert [table for table, rows in after.items() if not rows] == []
     assert all(row.endswith(", 7)") for rows in after.values() for row in rows)
+
+
+def test_the_built_in_bullets_are_derived_anew_in_one_change_that_can_be_undone(format_1, tmp_path):
+    def playbook():
+        return {each.id: (each.content, each.status) for each in do("list", statuses=EVERY)}
+
+    with upgraded() as (_, do):
+        before, last = playbook(), do("history")[0].number
+        touched = [bullet(do, words).id for words in ("fdfind", "no `pip`", "podman", "gradlew")]
+        same = bullet(do, "python3")
+        do("learn", paths=[str(format_1 / "logs")])
+        after = playbook()
+        assert after != before
+        assert [after[id] for id in (*touched, same.id)] == [
+            before[id] for id in (*touched, same.id)
+        ]
+        for words in ("fdfind", "pip3", "podman", "gradlew", "python3"):
+            assert sum(words in content for content, _ in after.values()) == 1
+        (change,) = (each for each in do("history") if each.number > last)
+        do("undo", change=change.number)
+        assert playbook() == before
+        (tmp_path / "more.jsonl").write_text(claude_log("more", ("make docs", "Built.", 0)))
+        do("learn", paths=[str(tmp_path / "more.jsonl")])
+        assert playbook() == before
+
+
+def test_a_cure_whose_events_have_expired_outlasts_the_upgrade(format_1):
+    with duckdb.connect(format_1 / "state/live.duckdb") as old:
+        old.execute("DELETE FROM events")
+    with upgraded() as (_, do):
+        do("learn", paths=[str(format_1 / "logs")])
+        assert bullet(do, "Use `python3`, not `python`").status == "active"
+        assert bullet(do, "Run the tests with").status == "retired"

@@ -13,7 +13,9 @@ def test_every_table_declares_what_forget_does_with_it(runtime):
 
 def test_every_text_column_is_declared_as_free_text_or_as_a_name(runtime):
     for name, columns in runtime.store.tables().items():
-        textual = [column for column, shape in columns.items() if shape.startswith("VARCHAR")]
+        textual = [
+            column for column, shape in columns.items() if shape.startswith(("VARCHAR", "JSON"))
+        ]
         assert sorted(TABLES[name].text + TABLES[name].names) == sorted(textual), name
 
 

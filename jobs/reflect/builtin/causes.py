@@ -16,16 +16,18 @@ WORDY = 6
 
 _LABEL = re.compile(
     r"^(?:\S+:? ){0,2}?\W{0,3}(?:(?i:error|fatal|erro|erreur|fehler|errore|ошибка|错误|エラー)"
-    r"(?:[ \[]+[A-Z]+\d+\]?)? ?[:\uff1a]|ERROR\b|ERR[_!]\w*)\s*"
+    r"(?:[ \[]+[A-Z]+\d+\]?)? ?[:\uff1a]|ERROR\b|(?<=npm )error\b|ERR[_!]\w*)\s*"
 )
 _RAISED = re.compile(r"(?:E +)?(?:[a-z_][\w.]*\.[A-Z]\w+|\w+(?:Error|Exception))(?: \[\w+\])?: ")
 _FROM_SHELL = re.compile(r"(?:^|: )(?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):(?: ?line \d+:)?")
 _SUMMARY = re.compile(
-    r"(?i)exit(?:ed)? (?:with|code|status|\()|^(?:command|\w+ \w+) failed\W*(?:$|with )|\bassert|no output"
-    r"|^expect|^\W*\d+ (?![A-Z])|^ok\b|\(pass\)|^[✓✔$>+#*-]|^//|^(?:throw|const|if|return|import|from) "
+    r"(?i)exit(?:ed)? (?:with|code|status|\()|^(?:command|\w+ \w+) failed\W*(?:$|with )|no output"
+    r"|\bassert|^expect|^fail(?:ed)?\b(?! to|: )|^ok\b|\(pass\)|^[✓✔]"
+    r"|^\W*\d+ (?![A-Z])|^[$>+#*-]|^//|^(?:throw|const|if|return|import|from) "
 )
+"""Lines that tell no cause: summaries, tests' results, and quoted code."""
 _ALL_PASSED = re.compile(r"(?i)\b[1-9]\d* pass|\bpass\w*:? +[1-9]|\(pass\)")
-_SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
+SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
 TEST_REPORT = re.compile(
     r"(?im)\b(?<![a-z] )[1-9]\d* (?:fail|pass)|\b(?:fail|pass)\w*:? +[1-9]|\(pass\)"
 )
@@ -70,7 +72,7 @@ def causes(
         return []  # a linter did its job, and its findings are counted by rule
     if CUT_OFF.match(text):
         return [Cause(TOO_LONG, (), ())]
-    if not failed and _ALL_PASSED.search(text) and not _SOME_FAILED.search(text):
+    if not failed and _ALL_PASSED.search(text) and not SOME_FAILED.search(text):
         return []  # passing tests log errors too
     text = re.sub(r"(?m)(?<=^Blocked: )(.*) followed by: (?s:.*?)\. (?=To )", r"\1. ", text)
     # A line that ends in a colon goes on in the next.
@@ -88,7 +90,8 @@ def causes(
                 ranked.append((not (cause.echoed or misused), cause))
             elif failed and (place < 2 or len(lines) - place <= 3) and not TEST_REPORT.search(text):
                 ranked.append((2 + (not cause.echoed), cause))
-    if failed and not ranked and 0 < len(lines) <= 3 and not _SUMMARY.search(lines[0]):
+    unread = failed and 0 < len(lines) <= 3 and not (error_lines(text) or TEST_REPORT.search(text))
+    if unread and not _SUMMARY.search(lines[0]):
         ranked = [(0, _cause(lines[0][:300], lines[0][:300], values))]  # in any language
     if "Traceback (most" in text:
         ranked.reverse()  # the last exception is the one that ended it

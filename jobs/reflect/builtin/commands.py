@@ -10,7 +10,8 @@ _READS = re.compile(
     r"(?:ls|ll|cat|bat|nl|head|tail|less|[ef]?grep|rg|ag|find|fd|tree|wc|sort|uniq|cut|tr|awk|jq"
     r"|sed|tee|echo|printf|pwd|cd|which|type|command|file|stat|du|df|ps|lsof|diff|date|sleep|true"
     r"|test|set|export|xargs|git (?:-C \S+ )?(?:status|diff|log|show|grep|blame|ls-\w+|rev-\w+"
-    r"|branch$|branch (?:-[avr]|--(?:show|list))|remote -v|\w+ list))(?![\w-])"
+    r"|branch$|branch (?:-[avr]|--(?:show|list))|remote -v|\w+ list)"
+    r"|docker (?:compose )?(?:ps|logs|images))(?![\w-])"
 )
 _EDITS = re.compile(
     r"(?:sed|perl) (?:\S+ )*?-\w*i|(?:patch|apply_patch|python\S* -)(?: |$)"
@@ -125,7 +126,8 @@ def same_job(failed: Command, later: Command) -> bool:
     ):
         return len(tail) > 1 or not reads(failed)  # another program, with the same arguments
     if purpose(ours) or purpose(theirs):
-        return purpose(ours) == purpose(theirs)
+        umbrella = failed.words[0] == later.words[0] and theirs.endswith(" check")
+        return purpose(ours) == purpose(theirs) or (umbrella and purpose(ours) == "test")
     related = failed.words[0] == later.words[0] != "git" or reads(failed)
     return related and bool(_arguments(failed) & _arguments(later))
 

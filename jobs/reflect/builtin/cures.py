@@ -13,7 +13,7 @@ from . import commands
 from .causes import TOO_LONG, mentions, rejects
 
 ABSENT = re.compile(
-    r"(?i)no such file|not exist|(?<=\w )(?<!command )not found(?:$|: )|cannot access"
+    r"(?i)no such file|not exist|not available|(?<=\w )(?<!command )not found(?:$|: )|cannot access"
 )
 LOGIN = re.compile(r"(?i)log ?in|passw|credential|auth|access denied|senha|kennwort|mot de passe")
 _DODGES = re.compile(
@@ -33,6 +33,14 @@ class Cure(Struct, frozen=True, order=True):
     new: str = ""
     explained: bool = False
     """The error points at this very difference, so one session is enough to show it."""
+
+    @property
+    def advised(self) -> str:
+        """What a call that follows it contains."""
+        if self.kind == "cd":
+            return f"cd {self.new}".strip()
+        new = "" if self.kind == "quote" else self.new.partition("<")[0].strip()
+        return new or self.name or self.old
 
     @property
     def family(self) -> tuple[str, ...]:
@@ -77,7 +85,11 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
     more = set(commands.flags(new)) - set(commands.flags(old))
     if any(_DODGES.match(flag) or _FORCES.match(f"{new.words[0]} {flag}") for flag in more):
         return
-    steps = [step for step in map(commands.one, attempt.steps) if step.words != ("export",)]
+    steps = [
+        step
+        for step in map(commands.one, attempt.steps)
+        if step.words != ("export",) and not _DODGES.match(step.words[-1])
+    ]
     for step in steps:
         yield Cure("step", name, "", shown(step, error), explained=len(steps) == 1 and old == new)
     there = attempt.retry_folder
@@ -119,7 +131,7 @@ def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> It
     name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
     blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
     same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
-    if same_arguments and old.words[1:] and mentions(error, wrong[0]):  # only the program differs
+    if same_arguments and old.words[1:] and f"{wrong[0]}:" in error:  # the program is at fault
         wrong, right = wrong[:1], list(new.words[: len(new.words) - len(old.words) + 1])
     elif (
         wrong[1:] and wrong[-1] == right[-1] and "." in wrong[-1]

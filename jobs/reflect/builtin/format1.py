@@ -12,7 +12,7 @@ from ....playbook.signature import NAME, mask, signature
 from . import commands
 from .causes import TOO_LONG
 
-_CUT_OFF = {
+CUT_OFF = {
     "cat": "Do not print a large file whole with `cat`: the output is cut off as too long. "
     "Find the place with `grep -n`, then view it with `sed -n 'A,Bp'`.",
     "ls": "Do not list the whole tree (`ls -R`, `tree`): the output is cut off as too long. "
@@ -27,8 +27,8 @@ def error_keys(project: str, error: str, names: Sequence[str]) -> Iterator[str]:
     for name in names:
         tool = name if len(key.split()) < 5 and message == error else ""
         yield lesson_key(project, "constraint", key, tool)
-        if error == TOO_LONG and name in _CUT_OFF:
-            yield lesson_key(project, "overflow", _CUT_OFF[name])
+        if error == TOO_LONG and name in CUT_OFF:
+            yield lesson_key(project, "overflow", CUT_OFF[name])
         if re.search(r"(?i)to replace (?:was )?not found|failed to find expected", error):
             yield lesson_key(project, "stale edit", name)
 

@@ -17,8 +17,9 @@ from ....playbook.signature import mask
 from ....playbook.trace import Session
 from . import commands, format1, wording
 from .causes import TOO_LONG
+from .contrast import Finding, find_cure, has_ended
 from .cures import shown
-from .failures import Group
+from .groups import Group
 from .history import History
 
 CODING_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode", "pi", "openclaw")
@@ -83,46 +84,43 @@ class _Project:
         alike = defaultdict[object, list[Group]](list)
         echoes = defaultdict[object, list[Group]](list)
         """Groups that are other lines of the same failed calls."""
+        findings: dict[object, Finding | None] = {}
         told: dict[tuple[str, int], object] = {}
         for group in groups:
             calls = [(case.row.session, case.row.events[0]) for case in group.cases]
             earlier = Counter(told[call] for call in calls if call in told)
             if 2 * earlier.total() >= len(calls):
                 echoes[earlier.most_common(1)[0][0]].append(group)
-            elif lesson := self._lesson([group]):
-                cure = group.cure[0].family if group.cure and lesson.commands else lesson.keys[0]
-                alike[key := (cure, lesson.held, lesson.outside)].append(group)
+            elif lesson := self._lesson([group], found := find_cure(group)):
+                family = found.cure.family if found and lesson.commands else lesson.keys[0]
+                key = family, lesson.held, lesson.outside
+                alike[key].append(group)
+                findings.setdefault(key, found)
                 told.update((call, key) for call in calls if call not in told)
         for key, same in alike.items():
-            if lesson := self._lesson(same):
+            if lesson := self._lesson(same, findings[key]):
                 rows = [case.row for group in (*same[1:], *echoes[key]) for case in group.cases]
                 keys = (*lesson.keys, *(row.lesson for row in rows))
                 yield replace(lesson, keys=keys, rows=(*lesson.rows, *rows))
 
-    def _lesson(self, same: Sequence[Group]) -> Lesson | None:
+    def _lesson(self, same: Sequence[Group], found: Finding | None) -> Lesson | None:
         """The first group's lesson. The others have the same cure."""
-        group = same[0]
-        rows = tuple(case.row for case in group.cases)
-        cure, cases = group.cure or (None, [])
-        if group.ended(cure):
+        group, rows = same[0], tuple(case.row for case in same[0].cases)
+        if has_ended(group, found and found.cure):
             return None
-        copied = bool(cure and cure.new) and all(case.attempt.copied for case in cases)
-        if cure is None or (copied and group.worth_telling):
+        copied = bool(found and found.cure.new and all(c.attempt.copied for c in found.cases))
+        if found is None or (copied and group.worth_telling):
             content = wording.without_cure(group) if group.worth_telling else ""
             keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
             return Lesson(keys, content, rows) if content else None
-        advice = f"{cure.name} {cure.new}" if cure.kind in ("pass", "value") else cure.new
+        cure, ordered = found.cure, any(case.attempt.ordered for case in found.cases)
         return Lesson(
             (rows[0].lesson, lesson_key(self.name, *cure.key)),
             wording.with_cure(same, cure),
             rows,
-            Section.PITFALLS if group.cases[0].failure.tool else Section.COMMANDS,
-            (
-                f"cd {cure.new}".strip()
-                if cure.kind == "cd"
-                else cure.new.partition("<")[0].strip() or cure.name,
-            ),
-            held="" if any(case.attempt.ordered for case in cases) else risk(advice),
+            Section.PITFALLS if group.of_tool else Section.COMMANDS,
+            (cure.advised,),
+            held="" if ordered else risk(f"{cure.name * (cure.kind == 'pass')} {cure.new}"),
             outside=copied,
         )
 

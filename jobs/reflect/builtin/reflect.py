@@ -107,7 +107,7 @@ class _Session:
                         later.causes and not again and command.words == failed.words
                     )
                     if past and (edited or distance >= CURE_REACH):
-                        return replace(attempt, edited=edited and not about_call), None
+                        return replace(attempt, edited=edited and not about_call), later
                     if past:
                         return self._cured(
                             attempt, action, cause, later, command, folder, steps
@@ -162,6 +162,8 @@ class _Session:
         for action in self.actions:
             if not action.call.shell or action.result.seq <= self.trace.done:
                 continue
+            if action.failed and action.ran_tests and not action.causes:
+                continue  # failing tests say nothing about the command
             blamed = _suspects(action, action.causes[0] if action.causes else None)
             for index, command in enumerate(action.commands):
                 if command.filter or not (action.worked or (action.failed and index in blamed)):
@@ -172,7 +174,7 @@ class _Session:
                 forms[form] = action, command, replace(old, worked=worked, failed=failed)
         for action, command, usage in forms.values():
             name = commands.name(command)
-            # A bullet is no evidence for itself: such a row only shows that its command still works.
+            # A bullet is no evidence for itself: such a row only shows that it still works.
             prompted = any(contains(usage.command, each) for each in told)
             yield self._row(
                 "usage",
@@ -251,7 +253,7 @@ def _suspects(action: Action, cause: Cause | None) -> list[int]:
 
 
 def _misuse(action: Action, cause: Cause) -> bool:
-    """Whether a client such as `gh` only complains, in a few words, of the agent's own arguments."""
+    """Whether a client such as `gh` only complains, briefly, of the agent's own arguments."""
     about_call = cause.echoed or re.search(r"(?:^|[\s'])--?[a-z]|\barg", cause.line)
     first = plain(action.result.text).find(cause.line)
     brief = len(cause.line.split()) <= 12 and first >= 0

@@ -10,7 +10,7 @@ from ....playbook.signature import signatures
 from ....playbook.trace import Event, Kind, Trace
 from . import commands
 from .actions import Action, actions
-from .causes import mentions
+from .causes import SOME_FAILED, mentions
 
 _CODE = re.compile(r"`([^`\n]+)`")
 _AGAINST = re.compile(
@@ -113,7 +113,7 @@ def _followed(run: Sequence[Action], bullet: Bullet, since: Event) -> Iterator[F
         for act in run
         if act.call.seq > since.seq and command in act.call.text and _uses(act, command)
     ]
-    worked = [act for act, _ in used if not act.failed]
+    worked = [act for act, _ in used if act.worked and not SOME_FAILED.search(act.result.text)]
     for act in worked:
         yield Verdict.HELPFUL, "its command was used, and worked", act.result
     for act, command in () if worked else used:
@@ -132,7 +132,9 @@ def _uses(act: Action, command: str) -> bool:
 def _to_blame(act: Action, command: str) -> bool:
     """Whether the advice failed, as opposed to the work that it was applied to."""
     named = any(mentions(cause.line, word) for cause in act.causes for word in command.split())
-    return named and not act.ran_tests
+    # A check is meant to fail at times, and a lone flag says little about a whole call.
+    alone = [each.full for each in act.commands] == [command] and not commands.purpose(command)
+    return (named or (alone and bool(act.causes))) and not act.ran_tests
 
 
 def _recurred(

@@ -2,15 +2,15 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 from ....playbook.redact import may_be_secret
 from ....playbook.risk import risk
 from ....playbook.signature import BLANK, mask
 from . import commands
 from .causes import TOO_LONG, without
+from .contrast import alternative, always_fails
 from .cures import LOGIN, Cure, shown
-from .failures import Group
+from .groups import Group
 
 LONGEST_QUOTE = 300
 
@@ -34,11 +34,7 @@ def quote(groups: Sequence[Group], *, whole: bool = False) -> str:
     }
     said = quotable(sorted(lines.values()), whole=whole)
     # The tools of an agent that serves customers may name them.
-    return (
-        re.sub(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b", BLANK, said)
-        if every[0].failure.tool
-        else said
-    )
+    return re.sub(r"(?<= )[A-Z][a-z]+(?: [A-Z][a-z]+)+\b", BLANK, said) if group.of_tool else said
 
 
 def quotable(lines: Sequence[str], *, whole: bool = False) -> str:
@@ -71,15 +67,18 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
     """A failure and its cure. Where the failing form often works too, it is worded as an "if"."""
     group, error = groups[0], f' with "{said}"' if (said := quote(groups)) else ""
     name, old, new = f"`{cure.name}`", f"`{cure.old}`", f"`{cure.new}`"
-    if group.cases[0].failure.tool:
+    if group.of_tool:
         old, new = (f"`{each[2:].partition(' ')[0]}`" for each in (cure.old, cure.new))
     failing = listed(group.failing)
-    always = group.always(cure)
+    always = always_fails(group, cure)
     match cure.kind:
         case "use" if always:
             return f"Use {new}, not {old}; that fails{error}."
         case "use":
             return f"If {old} fails{error}, use {new}."
+        case "drop" | "pass" if group.of_tool and cure.new:
+            instead = f", not {old}" if cure.old else ""
+            return f"Pass {new} to {name}{instead}; otherwise it can fail{error}."
         case "drop":
             wrong = (
                 f"pass {old} to {name}"
@@ -126,26 +125,24 @@ def without_cure(group: Group) -> str:
         )
     if group.denied:
         verb = "is" if len(names) == 1 else "are"
-        return (
-            f"{listed(names, 'and')} {verb} denied here{error}. Do not retry it or work around it."
-        )
-    if group.flag and not group.cases[0].failure.tool:
-        fails = "fails" if group.always(None) else "can fail"
+        return f"{listed(names, 'and')} {verb} denied here{error}. Do not work around that."
+    if group.flag and not group.of_tool:
+        fails = "fails" if always_fails(group, None) else "can fail"
         return f"Do not pass `{group.flag}` to {listed(names)}; it {fails}{error}."
     definite = " " in names[0] or said.endswith("command not found")
-    if definite and group.always(None) and not group.work_in_progress:
+    if definite and always_fails(group, None) and not group.work_in_progress:
         name = names[0]
         if said.endswith("command not found"):
             return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
-        if other := shown(commands.one(group.alternative), "") if group.alternative else "":
-            return f"`{name}` fails here{error}. `{other}` works."
+        if other := alternative(group):
+            return f"`{name}` fails here{error}. `{shown(commands.one(other), '')}` works."
         unknown = (
             "" if any(case.attempt.retry for case in group.cases) else ", and no cure is known"
         )
         return f"`{name}` fails here{error}{unknown}."
-    if len(re.findall(r"\w+|[^\w\s…']{2}", said)) < 3:
+    if len(re.findall(r"\w+|[^\w\s…']{2}", said)) < 3 - group.of_tool:
         return ""
-    if group.cases[0].failure.tool:
+    if group.of_tool:
         return f"{listed(names)} keeps failing{error}. Check for that before you call it."
     return f"{listed(names)} keeps failing here{error}{_examples(group)}."
 

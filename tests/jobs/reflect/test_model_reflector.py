@@ -148,7 +148,7 @@ def test_a_secret_in_a_reply_is_redacted_even_when_escaped():
     lesson = {"text": LESSON, "cites": ["A3"], "quote": "socket", "diagnosis": f"It used {token}"}
     reply = json.dumps({"lessons": [lesson]}).replace("ghp_", "\\u0067hp_")
     (row,) = Review(pack(trace("a", *MISTAKE))[0]).take(reply).reflection().evidence
-    assert dict(row.facts)["diagnosis"] == "It used [REDACTED]"
+    assert row.detail.text == "It used [REDACTED]"
 
 
 STALE = "error: stale cache. To repair it, run ./tools/warm.sh"

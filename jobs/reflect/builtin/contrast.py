@@ -1,0 +1,157 @@
+"""Finds an error's cure by comparing the calls that fail with those that work."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ....playbook.evidence import Evidence
+from . import commands
+from .cures import Cure, cures
+from .groups import HABIT, Case, Group, commonest
+
+
+class Finding(Struct, frozen=True):
+    """A cure, and the failed calls that show it."""
+
+    cure: Cure
+    cases: Sequence[Case]
+
+
+def find_cure(group: Group) -> Finding | None:
+    """The difference that most sessions agree on, and that the project's history bears out."""
+    if group.denied:
+        return None
+    families = defaultdict[tuple[str, ...], list[tuple[Cure, Case]]](list)
+    for case in group.cases:
+        for cure in cures(case.failure, case.attempt):
+            families[cure.family].append((cure, case))
+    found = [
+        Finding(_agreed([cure for cure, _ in pairs]), [case for _, case in pairs])
+        for pairs in families.values()
+    ]
+    if not (found := [each for each in found if _holds(group, each)]):
+        return _across_sessions(group)
+
+    def rank(each: Finding) -> tuple[object, ...]:
+        cure = each.cure
+        return (
+            -group.count(each.cases),
+            not cure.explained,
+            cure.kind == "step",
+            len(cure.new),
+            cure,
+        )
+
+    best = min(found, key=rank)
+    if best.cure.kind != "step":
+        return best
+    # Steps that always come together are one cure.
+    steps = [e.cure.new for e in found if e.cure.kind == "step" and e.cases == best.cases]
+    return Finding(replace(best.cure, new=" && ".join(steps[:3])), best.cases)
+
+
+def always_fails(group: Group, cure: Cure | None) -> bool:
+    """Whether the failing form of the command fails in most of the sessions that try it."""
+    working = group.history.count(_works_anyway(group, cure))
+    return group.names[0] in group.history.uses and 2 * working < group.sessions
+
+
+def has_ended(group: Group, cure: Cure | None) -> bool:
+    """Whether a form of a command that used to fail every time now works."""
+    if group.constant or (cure and cure.kind in ("step", "cd", "quote", "value")):
+        return False  # these depend on more than the command's name and flags
+    first, last = (pick(case.row.at for case in group.cases) for pick in (min, max))
+    hit = {case.row.session for case in group.cases}
+    worked = [row for row in _works_anyway(group, cure) if row.at >= first]
+    since = [row for row in worked if row.at > last and row.session not in hit]
+    return len(since) == len(worked) and group.history.count(since) > group.sessions // 4
+
+
+def alternative(group: Group) -> str:
+    """The project's commonest other command for the same purpose, if that one works."""
+    history, purpose = group.history, commands.purpose(group.names[0])
+    failing = {case.name for case in group.cases}
+    counts = {
+        name: history.count(row for row in history.worked(name) if not row.outside)
+        for name in history.uses.keys() - failing
+        if purpose and commands.purpose(name) == purpose and history.recommendable(name)
+    }
+    return commonest(counts) if max(counts.values(), default=0) > 1 else ""
+
+
+def _across_sessions(group: Group) -> Finding | None:
+    """What every working call of the command has, and the failing ones lack."""
+    history, name = group.history, group.names[0]
+    cases = [case for case in group.cases if case.name == name]
+    worked = [(r, u) for r, u in history.uses.get(name, ()) if u.worked and not r.outside][-50:]
+    sessions = history.count(row for row, _ in worked)
+    if min(group.count(cases), sessions) < 2 or group.transient or group.work_in_progress:
+        return None
+    shown_by = defaultdict[Cure, list[Evidence]](list)
+    latest = [*{case.row.session: case for case in cases}.values()][-5:]
+    for row, usage in worked:
+        retry = {"retry": usage.command, "retry_folder": usage.folder, "steps": ()}
+        first, *rest = ({*cures(case.failure, replace(case.attempt, **retry))} for case in latest)
+        for cure in first.intersection(*rest):
+            shown_by[replace(cure, explained=False)].append(row)
+    common = sorted(cure for cure, rows in shown_by.items() if history.count(rows) == sessions)
+    return next(
+        (Finding(cure, cases) for cure in common if _holds(group, Finding(cure, cases))), None
+    )
+
+
+def _holds(group: Group, finding: Finding) -> bool:
+    """Whether a difference is the cure, and no coincidence."""
+    cure, agreeing = finding.cure, group.count(finding.cases)
+    if all(group.history.sessions[case.row.session].failed for case in finding.cases):
+        return False  # it cleared the error only in runs that then failed their task
+    if group.transient and cure.kind not in ("quote", "cd", "use") and agreeing < HABIT:
+        return False
+    # Another command may have come next by chance. Had it been needed, more sessions would agree.
+    doubtful = group.sessions > 4 or any(case.attempt.edited for case in group.cases)
+    if agreeing < 2 and (not cure.explained or (doubtful and cure.kind in ("step", "use", "cd"))):
+        return False
+    if cure.kind in ("use", "step"):
+        return _can_recommend(group, finding)
+    if cure.kind in ("pass", "set"):  # no call may have failed in spite of it
+        return not any(f" {cure.new} " in f" {case.attempt.command} " for case in group.cases)
+    return True
+
+
+def _can_recommend(group: Group, finding: Finding) -> bool:
+    cure = finding.cure
+    if cure.new in commands.FILE_TOOLS:
+        return False  # each session aimed it at something else
+    texts = [cure.new] if cure.kind == "step" else [case.attempt.retry for case in finding.cases]
+    right = [commands.one(text) for text in texts[:5]]
+    also = [c for c in group.cases if any(commands.same_command(c.command, r) for r in right)]
+    fails_too = 3 * group.count(also) >= group.count(finding.cases)
+    works = any(group.history.recommendable(commands.name(command)) for command in right)
+    return works and (commands.fixes_style(right[0]) or not fails_too)
+
+
+def _works_anyway(group: Group, cure: Cure | None) -> list[Evidence]:
+    """The rows in which the failing form of the command worked, with no cure."""
+    history, name = group.history, group.names[0]
+    if cure and cure.kind == "drop" and cure.old in commands.flags(group.cases[0].command):
+        return history.worked(name, having=cure.old)
+    if cure and cure.kind in ("pass", "set"):
+        flag = re.split("[ =]", cure.new)[0] + "=" * (cure.kind == "set")
+        return history.worked(name, lacking=flag)
+    return history.worked(name, having=group.flag)
+
+
+def _agreed(same: Sequence[Cure]) -> Cure:
+    """One cure from several sessions' forms of it. What varies between them is left out."""
+    cure = commonest(Counter(replace(each, explained=False) for each in same))
+    varies = 2 * sum(each.new == cure.new for each in same) <= len(same)
+    if varies and cure.kind == "step":
+        folders = Counter(m[0] for each in same if (m := re.match(r".*[^/ ]/(?=\S)", each.new)))
+        shared = [f"{folder}<name>" for folder, count in sorted(folders.items()) if count > 1]
+        cure = replace(cure, new=shared[0] if shared else commands.name(commands.one(cure.new)))
+    elif varies and cure.kind == "pass":
+        cure = replace(cure, new=re.sub(r"(?<=[ =])[^-\s]\S*", "<value>", cure.new))
+    return replace(cure, explained=any(each.explained for each in same))

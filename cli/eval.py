@@ -51,6 +51,8 @@ def _tell_failures(result: Data) -> None:
             f"{row[how]:,} ({row[how] / (row['total'] or 1):.0%})" for how in ("warned", "offered")
         )
         click.echo(f"{label:<26}{row['total']:>8,}{warned:>20}{offered:>18}")
+    if harness := result["failures"]["harness"]:
+        click.echo(f"Apart from those, the line on the agent's own tools warned of {harness:,}.")
     click.echo(
         f"\nTokens injected: {sum(tokens.values()):,}, or {sum(tokens.values()) // sessions:,} a "
         f"session\n  {tokens['start']:,} at session start, {tokens['prompt']:,} with prompts, "

@@ -53,8 +53,8 @@ class Failure(Struct, frozen=True, omit_defaults=True, tag="failure/1"):
     tool: bool = False
     """It called a tool other than the shell."""
     tests_ran: bool = False
-    start: str = ""
-    """The folder that an earlier call left the shell in."""
+    stale_folder: str = ""
+    """The folder that an earlier call left the shell in, if that explains the error."""
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, tag="usage/1"):

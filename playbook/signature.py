@@ -32,8 +32,8 @@ _COMPLAINT = re.compile(
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
     r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s"
-    r"|=+(?!=| not found)|-{3}|>|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b|errno "
-    r"|(?:syscall|path) \S+$)"
+    r"|=+(?!=| not found)|-{3}|>|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b"
+    r"|errno |(?:syscall|path) \S+$)"
     r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"
     r"|errors?)\b|elifecycle|(?:script|hook) (?:failed|exited with) \(?code)"
 )

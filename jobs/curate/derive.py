@@ -53,6 +53,11 @@ def _bullets(
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in told])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]
         status, reason = earned_status(judged, sessions)
+        if status is Status.ACTIVE and not lesson.confirmed:
+            status, reason = (
+                Status.CANDIDATE,
+                "It waits for a second session to show the same cure.",
+            )
         if status is Status.ACTIVE and (room := room - 1) < 0:
             status, reason = Status.CANDIDATE, f"{MOST_ACTIVE} other lessons matter more."
         # A candidate with no cure would only repeat its error.

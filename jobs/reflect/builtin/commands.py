@@ -98,6 +98,11 @@ def fixes_style(command: Command) -> bool:
     )
 
 
+def only_checks(command: Command) -> bool:
+    """Whether it finds faults and changes nothing, so that it cannot prepare for another."""
+    return purpose(name(command)) not in ("", "build") and not fixes_style(command)
+
+
 def same_command(first: Command, second: Command) -> bool:
     """Whether two have one name, also where a flag in one of them stands before a subcommand."""
     if first.words[0] != second.words[0]:

@@ -117,6 +117,8 @@ def _holds(group: Group, finding: Finding) -> bool:
     if cure.kind in ("use", "step"):
         return _can_recommend(group, finding)
     if cure.kind in ("pass", "set"):  # no call may have failed in spite of it
+        if agreeing < HABIT and not (cure.explained or group.of_tool or always_fails(group, cure)):
+            return False
         return not any(f" {cure.new} " in f" {case.attempt.command} " for case in group.cases)
     return True
 
@@ -149,7 +151,7 @@ def _agreed(same: Sequence[Cure]) -> Cure:
     cure = commonest(Counter(replace(each, explained=False) for each in same))
     varies = 2 * sum(each.new == cure.new for each in same) <= len(same)
     if varies and cure.kind == "step":
-        folders = Counter(m[0] for each in same if (m := re.match(r".*[^/ ]/(?=\S)", each.new)))
+        folders = Counter(m[0] for each in same if (m := re.match(r".*[^/ ]/", each.new)))
         shared = [f"{folder}<name>" for folder, count in sorted(folders.items()) if count > 1]
         cure = replace(cure, new=shared[0] if shared else commands.name(commands.one(cure.new)))
     elif varies and cure.kind == "pass":

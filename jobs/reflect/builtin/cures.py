@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from ....playbook.evidence import Attempt, Failure
 from ....playbook.redact import may_be_secret
+from ....playbook.risk import STOCK
 from ..shell import Command
 from . import commands
 from .causes import TOO_LONG, mentions, rejects
@@ -32,7 +33,13 @@ class Cure(Struct, frozen=True, order=True):
     old: str = ""
     new: str = ""
     explained: bool = False
-    """The error points at this very difference, so one session is enough to show it."""
+    """The error points at it, or nothing else differs, so one session is enough to offer it."""
+
+    @property
+    def certain(self) -> bool:
+        """Whether one session is enough to trust it, once the error is known to recur."""
+        everyday = self.kind == "step" and STOCK.issuperset(self.new.split())
+        return self.explained and (everyday or self.kind not in ("step", "cd"))
 
     @property
     def advised(self) -> str:
@@ -72,9 +79,9 @@ class Cure(Struct, frozen=True, order=True):
 def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
     """Every difference that could have been the cure. Counting across sessions picks one."""
     old, error = commands.one(attempt.command), failure.error
-    name, top = commands.name(old), failure.start.partition("/")[0]
-    if top and any(f"{value}/".startswith(f"{top}/") for value in failure.echoed):
-        yield Cure("cd", name, top, "", explained=True)
+    name = commands.name(old)
+    if failure.stale_folder:
+        yield Cure("cd", name, failure.stale_folder, "", explained=True)
         return
     if "no match" in error.lower() and any(re.match(r"[^'\"]*[*?[]", word) for word in old.words):
         yield Cure("quote", name, explained=True)
@@ -90,6 +97,7 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
         for step in map(commands.one, attempt.steps)
         if step.words != ("export",) and not _DODGES.match(step.words[-1])
     ]
+    steps = [step for step in steps if not commands.only_checks(step)]
     for step in steps:
         yield Cure("step", name, "", shown(step, error), explained=len(steps) == 1 and old == new)
     there = attempt.retry_folder
@@ -129,6 +137,7 @@ def shown(command: Command, error: str) -> str:
 
 def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> Iterator[Cure]:
     name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
+    launched = new.words[-len(old.words) :] == old.words
     blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
     same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
     if same_arguments and old.words[1:] and f"{wrong[0]}:" in error:  # the program is at fault
@@ -139,7 +148,7 @@ def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> It
         wrong, right = wrong[:-1], right[:-1]
     right = shown(Command(tuple(right)), error)
     if not name.startswith(right):
-        yield Cure("use", name, " ".join(wrong), right, alone and (blamed or same_arguments))
+        yield Cure("use", name, " ".join(wrong), right, alone and (blamed or launched))
 
 
 def _other_arguments(

@@ -28,7 +28,7 @@ _TRANSIENT = re.compile(
     r"|temporar|overloaded"
     r"|unavailable|unreachable|internal server|\b50[0234]\b|connection reset|resolve host|network"
     r"|h[au]ng up|\block\b|expired|no space|conflict|already|would be overwritten|failed to push"
-    r"|nothing to commit|no changes|no results"
+    r"|nothing to commit|no changes|no results|remote repository|unable to access"
 )
 """Outages, and states of the moment."""
 _DENIED = re.compile(
@@ -97,10 +97,15 @@ class Group:
         """What to call the failing commands: the very one, what their names share, or a few."""
         text = commonest(Counter(case.attempt.command for case in self.cases))
         same = self.count(case for case in self.cases if case.attempt.command == text)
-        if 2 * same > self.sessions > 2 and len(text.split()) == 2 and "…" not in text:
+        if (
+            2 * same > self.sessions > 2
+            and len(text.split()) == 2
+            and not (self.flag or "…" in text)
+        ):
             return [shown(commands.one(text), self.error)]
         shared = commonprefix([case.name.split() for case in self.cases])  # noqa: RUF071
-        return [" ".join(shared)] if len(shared) > (not self.flag) else self.names[:3]
+        telling = len(shared) > (not self.flag) and shared[-1] not in ("run", "exec")
+        return [" ".join(shared)] if telling else self.names[:3]
 
     @cached_property
     def error(self) -> str:
@@ -156,13 +161,18 @@ class Group:
             return False
         if ABSENT.search(self.error):
             return bool(self.constant) and not self.work_in_progress
-        if self.of_tool or self.denied or self.flag or self.error == TOO_LONG:
+        if self.denied:  # a hook's one message may stand for many rules
+            return self.count(case for case in self.cases if case.name == self.names[0]) > 1
+        if re.search(r"\berrors\b", self.error):
+            return False  # a summary of other lines
+        if self.of_tool or self.flag or self.error == TOO_LONG:
             return True
         if self.work_in_progress:
             stated = self.sessions >= HABIT and len(self.error.split()) >= STATED_RULE
             return stated and not commands.purpose(self.names[0])  # a check is meant to find faults
         missing = self.error.endswith("command not found")
-        return self.sessions >= HABIT or bool(self.constant) or missing or self._same_twice
+        constant = bool(self.constant) and " " in self.names[0]
+        return self.sessions >= HABIT or constant or missing or self._same_twice
 
     @property
     def _retried(self) -> int:
@@ -175,7 +185,9 @@ class Group:
         name = self.names[0]
         same = [c for c in self.cases if (c.name, c.failure.error) == (name, self.error)]
         alone = self.count(case for case in same if len(case.failure.attempts) == 1)
-        telling = " " in name and len(self.error.split()) >= 5
+        telling = (
+            " " in name and len(self.error.split()) >= 5 and not self.cases[0].failure.tests_ran
+        )
         return alone > 1 and telling and not commands.reads(same[0].command)
 
 

@@ -43,6 +43,8 @@ class Lesson(Struct, frozen=True):
     held: str = ""
     outside: bool = False
     """Its advice came from outside text."""
+    confirmed: bool = True
+    """False while only one session has shown its cure."""
 
 
 def lessons(
@@ -98,7 +100,10 @@ class _Project:
                 findings.setdefault(key, found)
                 told.update((call, key) for call in calls if call not in told)
         for key, same in alike.items():
-            if lesson := self._lesson(same, findings[key]):
+            lesson = self._lesson(same, findings[key])
+            if lesson and not lesson.confirmed:  # the error may be a lesson by itself
+                lesson = self._lesson(same, None) or lesson
+            if lesson:
                 rows = [case.row for group in (*same[1:], *echoes[key]) for case in group.cases]
                 keys = (*lesson.keys, *(row.lesson for row in rows))
                 yield replace(lesson, keys=keys, rows=(*lesson.rows, *rows))
@@ -122,6 +127,7 @@ class _Project:
             (cure.advised,),
             held="" if ordered else risk(f"{cure.name * (cure.kind == 'pass')} {cure.new}"),
             outside=copied,
+            confirmed=cure.certain or len(same) > 1 or group.count(found.cases) > 1,
         )
 
     def _of_harness(self, group: Group) -> bool:

@@ -58,7 +58,7 @@ class _Session:
                 tried = [self._next(action, n, cause, following) for n in _suspects(action, cause)]
                 attempts = tuple(attempt for attempt, _ in tried)
                 after = [later for _, later in tried if later][:1]
-                tool, start = not action.call.shell, action.start
+                tool, start = not action.call.shell, _stale_folder(action, cause)
                 yield self._row(
                     "failure",
                     [cause.key],
@@ -103,9 +103,9 @@ class _Session:
                         attempt, action, cause, later, failed, folder, [command]
                     ), later
                 if commands.same_job(failed, command):
-                    past = past or bool(
-                        later.causes and not again and command.words == failed.words
-                    )
+                    # After a step, the very same command may get as far as another error.
+                    further = later.causes and not again and command.full == failed.full
+                    past = past or bool(further)
                     if past and (edited or distance >= CURE_REACH):
                         return replace(attempt, edited=edited and not about_call), later
                     if past:
@@ -250,6 +250,14 @@ def _suspects(action: Action, cause: Cause | None) -> list[int]:
         return ([n for n in best if n in doing] or best)[:4]
     rest = (n for n, c in enumerate(run) if not c.filter and c.words[0] not in ("cd", "echo"))
     return doing[:4] or list(islice(rest, 4))
+
+
+def _stale_folder(action: Action, cause: Cause) -> str:
+    """The folder that the shell was left in, if the error is of a path meant from the top folder."""
+    top = action.start.partition("/")[0]
+    paths = [value for value in cause.echoed if top and f"{value}/".startswith(f"{top}/")]
+    relative = (re.search(rf"(?<![\w/.-]){re.escape(path)}", action.call.text) for path in paths)
+    return top if any(relative) and action.start in action.folders[-1:] else ""
 
 
 def _misuse(action: Action, cause: Cause) -> bool:

@@ -50,7 +50,7 @@ def quotable(lines: Sequence[str], *, whole: bool = False) -> str:
     ]
     text = re.sub(r"…(?: …)+", BLANK, " ".join(shared)).replace('"', "'")
     text = re.sub(r"^(?:[a-z_]+\.)+(?=[A-Z]\w+: )", "", text)  # an exception's module
-    text = re.sub(r"\W*(\w{3,})(?:\W+\1){3,}.*", "", text)  # a progress display
+    text = re.sub(r"\W*\b(\w{3,})(?:\W+\1){3,}\W*", ": ", text)  # a progress display
     if not whole or len(text) > LONGEST_QUOTE:
         text = re.split(r"(?<=[\w'`)])[.!] (?=[A-Z])", text)[0]
     text = text.rstrip(".:! ") if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + BLANK
@@ -104,8 +104,8 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
             )
         case "cd" if not cure.new:
             return (
-                f"The shell stays in `{cure.old}/` after a `cd`, and paths from the top folder then "
-                f"fail{error}. Go back first, or use absolute paths."
+                f"The shell stays in `{cure.old}/` after a `cd`, and paths from the top folder "
+                f"then fail{error}. Go back first, or use absolute paths."
             )
         case "cd":
             place = "the top folder" if cure.new == "." else f"`{cure.new}/`"
@@ -125,12 +125,16 @@ def without_cure(group: Group) -> str:
         )
     if group.denied:
         verb = "is" if len(names) == 1 else "are"
+        worked = [row for name in names for row in group.history.worked(name)]
+        verb += " often" * (group.history.count(worked) > group.sessions)
         return f"{listed(names, 'and')} {verb} denied here{error}. Do not work around that."
-    if group.flag and not group.of_tool:
+    if group.flag and said and not group.of_tool:
         fails = "fails" if always_fails(group, None) else "can fail"
         return f"Do not pass `{group.flag}` to {listed(names)}; it {fails}{error}."
     definite = " " in names[0] or said.endswith("command not found")
-    if definite and always_fails(group, None) and not group.work_in_progress:
+    last = max(case.row.at for case in group.cases)
+    recovered = any(row.at > last for row in group.history.worked(names[0]))
+    if definite and always_fails(group, None) and not recovered and not group.work_in_progress:
         name = names[0]
         if said.endswith("command not found"):
             return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'

@@ -4,29 +4,21 @@ import heapq
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import groupby, pairwise
-from math import log2
+from itertools import chain, groupby, pairwise
+from math import sqrt
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from ....playbook.bullet import Status
 from ....playbook.evidence import Evidence
 from ....playbook.trace import Session
-from ....playbook.words import VAGUE, stem, terms, words
-from .statements import (
-    INSISTS,
-    LASTING,
-    OBJECTS,
-    PLAIN,
-    POINTS,
-    REMINDS,
-    REVOKES,
-    TAKES_BACK,
-    pattern,
-)
+from ....playbook.words import stem, terms, words
+from .statements import FRAME, OBJECTS, POINTS, REVOKES, TAKES_BACK, lasting, pattern, subject
 
 MAX_HELD = 12
-_WORTH_READING = 2.4
+_WORTH_READING = 1.8  # A plain request scores 1, and said again in another session 2.
+_RARE = 9  # A stem of this many letters is a topic by itself.
 
 _BAN = pattern(
     rf"{REVOKES.pattern}"
@@ -34,31 +26,11 @@ _BAN = pattern(
 )
 _CLAUSE = pattern(r"[,;.] (?=(?:always|use|never|not|don'?t|do not)\b)")
 _REASON = pattern(r"(?:[.!] (?!always|use|never|don'?t|do not)|\b(?:because|since)\b).*")
-_MUSES = pattern(
-    r"\b(?:may ?be|perhaps|potentially|seems?|might|i (?:am|was|see|meant?|thought|don'?t think))\b|://|[#-]\d|\bit\W*$"
-)
-# Words that frame a rule, and say nothing of its subject.
-_FRAME = frozenset(
-    terms(
-        """use using prefer need ever anymore longer instead switched going forward future repo
-        project codebase remember ensure sure dont didnt claude md rule"""
-    )
-)
-_ROUTINE = VAGUE | _FRAME | set(terms("commit push pr merge file issue well"))
-_RIVALS = [
-    set(terms(family))
-    for family in (
-        "npm pnpm yarn bun",
-        "pip uv poetry conda",
-        "jest vitest mocha",
-        "pytest unittest",
-        "black ruff",
-        "prettier biome",
-        "docker podman",
-        "tabs spaces",
-        "single double",
-    )
-]
+# Signs that a sentence is a thought, or about one thing only.
+_PASSING = pattern(r"\b(?:may ?be|perhaps|potentially|seems?|might|thought)\b|://|\b\d")
+_FAMILIES = """npm pnpm yarn bun, pip uv poetry conda, jest vitest mocha, pytest unittest,
+    black ruff, prettier biome, docker podman, tabs spaces, single double"""
+_RIVALS = [set(terms(family)) for family in _FAMILIES.split(",")]
 
 
 class Rule(Struct, frozen=True):
@@ -75,10 +47,10 @@ def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rul
     origin = {row.session: row.session for row in rows}
     origin |= {name: session.origin for name, session in sessions.items() if session.origin}
     rows = sorted(rows, key=_age)
-    withdrawn, templates = _withdrawn(rows), _templates(rows, origin)
+    withdrawn = _withdrawn(rows)
     lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in rows:
-        if row.standing or not (row.lesson in templates or TAKES_BACK.search(row.content)):
+        if row.standing or not TAKES_BACK.search(row.content):
             lessons[row.lesson].append(row)
 
     found: list[Rule] = []
@@ -87,7 +59,7 @@ def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rul
         if kept := [row for row in said if row not in withdrawn]:
             text = kept[-1].content
             alike[_clauses(text) or lesson, bool(REVOKES.search(text))] += kept
-        elif any(map(_lasting, said)):
+        elif any(row.standing or lasting(row.content) for row in said):
             found.append(Rule(tuple(said), said[-1].content, Status.RETIRED, "You took it back."))
 
     groups = [tuple(sorted(said, key=_age)) for said in alike.values()]
@@ -95,7 +67,7 @@ def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rul
         said: last
         for said in groups
         for last in said
-        if _lasting(last) and (last.standing or len(last.quote) < 300)
+        if last.standing or (len(last.quote) < 300 and lasting(last.content))
     }
     ended = _reversed(stated.values())
     waiting: list[Evidence] = []
@@ -115,11 +87,6 @@ def _age(row: Evidence) -> tuple[float, str, tuple[int, ...], str, str]:
     return row.at, row.session, row.events, row.lesson, row.content
 
 
-def _lasting(row: Evidence) -> bool:
-    text = row.content
-    return bool(row.standing or PLAIN.match(text) or LASTING.search(text) or REVOKES.search(text))
-
-
 def _withdrawn(rows: Sequence[Evidence]) -> set[Evidence]:
     """The rows of each message that the next one takes back."""
     messages: defaultdict[tuple[str, tuple[int, ...]], list[Evidence]] = defaultdict(list)
@@ -132,15 +99,6 @@ def _withdrawn(rows: Sequence[Evidence]) -> set[Evidence]:
         and any(TAKES_BACK.search(row.content) and not row.standing for row in messages[second])
         for row in messages[first]
     }
-
-
-def _templates(rows: Sequence[Evidence], origin: Mapping[str, str]) -> set[str]:
-    """The sentences that recur word for word inside longer messages. Nobody types those again."""
-    seen: defaultdict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if len(row.quote) > len(row.content) + 100 and len(row.content.split()) > 4:
-            seen[row.lesson].add(origin[row.session])
-    return {lesson for lesson, origins in seen.items() if len(origins) > 1}
 
 
 def _clauses(text: str) -> tuple[tuple[bool, tuple[str, ...]], ...]:
@@ -165,7 +123,7 @@ def _clauses(text: str) -> tuple[tuple[bool, tuple[str, ...]], ...]:
 
 def _stems(text: str) -> tuple[str, ...]:
     found = (word if word in ("before", "after") else stem(word) for word in words(text))
-    return tuple(term for term in found if term and term not in _FRAME)
+    return tuple(term for term in found if term and term not in FRAME)
 
 
 def _reversed(rows: Iterable[Evidence]) -> set[Evidence]:
@@ -192,58 +150,73 @@ def _reversed(rows: Iterable[Evidence]) -> set[Evidence]:
 
 
 def _weight(row: Evidence) -> float:
-    """How much one sentence sounds like a rule. A bare request weighs 1."""
+    """How much one sentence sounds like a rule. A plain request weighs 1."""
     text = row.content
-    signs = 2 * _lasting(row) + bool(PLAIN.match(text)) + 1.5 * bool(OBJECTS.search(text))
-    signs += 0.5 * bool(INSISTS.search(text) or re.match(r"(?i)(?:no|stop|wait)\b", row.quote))
-    signs += bool(signs and REMINDS.search(row.quote))
-    doubts = 1.5 * bool(POINTS.search(text)) + bool(_MUSES.search(text)) + (len(text) > 160)
-    return (1 + signs) * 0.7**doubts
+    doubts = bool(POINTS.search(text)) + bool(_PASSING.search(text)) + (len(text) > 160)
+    return (2.5 if lasting(text) else 2 if OBJECTS.search(text) else 1) * 0.75**doubts
+
+
+def _topics(stems: Sequence[str]) -> set[tuple[str, ...]]:
+    """What a sentence may have in common with others: two stems that are near, or a telling one."""
+    pairs = {tuple(sorted((a, b))) for n, a in enumerate(stems) for b in stems[n + 1 : n + 3]}
+    return pairs | {(stem,) for stem in stems if len(stem) >= _RARE or len(stems) == 1}
+
+
+class _Request(NamedTuple):
+    row: Evidence
+    origin: str
+    stems: list[str]
+    weight: float
+
+
+def _score(group: Sequence[_Request]) -> float:
+    """The independent sessions in a group, each counted by its share of the common stems."""
+    sessions: defaultdict[str, set[str]] = defaultdict(set)
+    for each in group:
+        sessions[each.origin].update(each.stems)
+    counts = Counter(chain.from_iterable(sessions.values()))
+    common = {stem for stem, count in counts.items() if 2 * count > len(sessions)}
+    best = dict.fromkeys(sessions, 0.0)
+    for each in group:
+        share = len(common.intersection(each.stems)) / len(each.stems) if each.stems else 1
+        # Two common stems are seldom chance. One often is, unless the sentence sounds like a rule.
+        alike = sqrt(share) if len(common) > 1 else share / (1 if each.weight > 1 else 2)
+        best[each.origin] = max(best[each.origin], alike * each.weight)
+    return sum(best.values())
+
+
+def _wording(group: Sequence[_Request]) -> str:
+    """The sentence that sounds most like a rule, and says most of what the others say."""
+    counts = Counter(stem for each in group for stem in each.stems)
+    best = max(group, key=lambda each: each.weight * sum(sqrt(counts[s] - 1) for s in each.stems))
+    return best.row.content
 
 
 def _for_review(rows: Sequence[Evidence], origin: Mapping[str, str]) -> list[Rule]:
-    """The likely rules, and the sentences that share a phrase across sessions, best first."""
-    weights = [_weight(row) for row in rows]
-    subjects = [[t for t in terms(row.content) if t not in _ROUTINE and len(t) > 1] for row in rows]
-    # A group is named by one sentence's lesson, or by the one or two terms that its rows share.
-    groups: defaultdict[tuple[str, tuple[str, ...]], list[int]] = defaultdict(list)
-    for n, stems in enumerate(subjects):
-        groups[rows[n].lesson, ()].append(n)
-        for place, term in enumerate(stems):
-            for near in stems[place + 1 : place + 3]:
-                groups["", tuple(sorted((term, near)))].append(n)
-            if len(stems) <= 3 and weights[n] > 1 and not _lasting(rows[n]):
-                groups["", (term,)].append(n)
-
-    def score(phrase: tuple[str, ...], group: list[int]) -> float:
-        top = max((weights[n] for n in group), default=0)
-        if not phrase:
-            return top
-        # A session counts by how much of its sentence the phrase is.
-        shares: defaultdict[str, float] = defaultdict(float)
-        for n in group:
-            where = origin[rows[n].session]
-            shares[where] = max(shares[where], min(1, (1 + len(phrase)) / len(subjects[n])))
-        if min(len(shares), len({rows[n].lesson for n in group})) < (2 if top > 1 else 3):
-            return 0
-        return 0.7 * top + 1.5 * log2(sum(shares.values())) + 0.5
+    """What the owner keeps asking for, and what sounds like a rule, best first."""
+    # A group is one sentence wherever it was said, or all sentences on one topic.
+    groups: defaultdict[tuple[str, ...], list[_Request]] = defaultdict(list)
+    for row in rows:
+        request = _Request(row, origin[row.session], subject(row.content), _weight(row))
+        for name in ("", row.lesson), *_topics(request.stems):
+            groups[name].append(request)
 
     held: list[Rule] = []
     taken: set[str] = set()
-    queue = sorted((-score(name[1], group), name) for name, group in groups.items())
+    # Groups overlap, so each enters with an upper bound and is scored when it comes to the top.
+    queue = sorted((-sum(each.weight for each in group), name) for name, group in groups.items())
     while queue and len(held) < MAX_HELD and -queue[0][0] >= _WORTH_READING:
-        was, name = heapq.heappop(queue)
-        group = [n for n in groups[name] if rows[n].lesson not in taken]
-        if (now := score(name[1], group)) < -was:
-            heapq.heappush(queue, (-now, name))
+        bound, name = heapq.heappop(queue)
+        group = [each for each in groups[name] if each.row.lesson not in taken]
+        times = len({each.origin for each in group})
+        if times < (2 if name[0] else 1):
             continue
-        # The wording is the sentence that sounds most like a rule and most like the others.
-        counts = Counter(term for n in group for term in subjects[n])
-        typical = {n: sum(counts[t] for t in subjects[n]) / (len(subjects[n]) + 3) for n in group}
-        best = rows[max(group, key=lambda n: weights[n] * typical[n])]
-        said = tuple(rows[n] for n in group)
+        if (score := _score(group)) < -bound:
+            heapq.heappush(queue, (-score, name))
+            continue
+        said = tuple(each.row for each in group)
         taken.update(row.lesson for row in said)
-        times = len({origin[row.session] for row in said})
         reason = f"You said this in {times} sessions" if times > 1 else "It may be a lasting rule"
-        held.append(Rule(said, best.content, Status.HELD, f"{reason}. Approve it if it is a rule."))
+        reason += ". Approve it if it is a rule."
+        held.append(Rule(said, _wording(group), Status.HELD, reason))
     return held

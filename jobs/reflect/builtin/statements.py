@@ -9,11 +9,12 @@ from itertools import pairwise
 from ....playbook.bullet import Author, Section
 from ....playbook.clip import clip
 from ....playbook.evidence import Evidence, lesson_key
-from ....playbook.trace import Ending, Kind, Trace
-from ....playbook.words import FILLER, SMALL_TALK, terms
+from ....playbook.trace import Kind, Trace
+from ....playbook.words import FILLER, SMALL_TALK, VAGUE, terms
 
 _MAX_RULE = 300
 _MAX_TYPED = 1500  # A longer message is a plan, a template or a paste.
+_MAX_QUOTE = 600  # A longer message is a task's description. Only its rules are kept.
 _GAP = "\0"  # Stands where something was pasted.
 
 pattern = partial(re.compile, flags=re.IGNORECASE | re.DOTALL | re.MULTILINE)
@@ -32,35 +33,41 @@ _HERE = r"this (?:repo|repository|project|codebase)\b"
 _ALWAYS = r"(?:always|never|(?:don'?t|do not) ever)\b"
 _ORDER = rf"(?:please )?(?:{_ALWAYS} |don'?t |do not |only )?{_VERB}"
 # How a lasting order begins.
-PLAIN = pattern(
+_PLAIN = pattern(
     rf"(?:(?:when(?:ever)?|before|after|(?:for|in)(?! the)) [^,]{{1,60}}, |{_LATER},? )?"
     r"(?:you (?:should|must) |make sure (?:to|you) |remember to |we (?=always use ))?"
     rf"{_ALWAYS} {_VERB}|{_LATER},? {_ORDER}"
     rf"|(?:whenever|every time) you (?!can|get|have|want|like|are)[^,]{{3,60}}, {_ORDER}"
     rf"|(?:in|for) {_HERE},? (?:we )?(?:use|prefer|don'?t|do not|{_ALWAYS}) "
-    rf"|(?:use|prefer|don'?t|do not) .* in {_HERE}|{_ORDER}.*(?:from now on|[,;] never )"
+    rf"|(?:use|prefer|don'?t|do not) .* in {_HERE}"
+    rf"|{_ORDER}.*(?:from now on|going forward\W*\Z|[,;] never )"
+    rf"|we (?:must not|(?:must|should) {_ALWAYS}) {_VERB}"
 )
 # Signs that a sentence is meant to outlast its task.
-LASTING = pattern(
+_LASTING = pattern(
     rf"(?:^|[,;:] |\b(?:should|must|to|and|but|please) ){_ALWAYS} (?!seen|the|\w+(?:ed|[^s]s)\b)"
     r"|^(?:use|prefer) \S+ (?:not|instead of|rather than|over) \S+$|^don'?t use \S+(?:,|$)"
-    rf"|\b(?:(?:we|you) {_ALWAYS} {_VERB}|{_LATER}|(?:not|no|don'?t) .* ever|next time|keep in mind"
+    rf"|\b(?:(?:we|you) {_ALWAYS} {_VERB}|(?:not|no|don'?t) .* ever|next time|keep in mind"
     r"|(?:every|each) (?:commit|push|PR)|^stop \w+ing(?= (?!th\w+\b|it\b|my\b))|switched to"
     rf"|(?<!i )(?<!to )remember (?:that|to)|we only|i prefer|(?:^we|{_HERE}) uses?"
-    r"|(?:use|need to|have to) .*any ?more|no longer (?:use|need to|have to)"
-    r"|(?:in|to|update|your) @?(?:(?:claude|agents|gemini)\W?md|your memory)"
+    r"|(?:use|need to|have to) .*any ?more|no longer (?:use|need to|have to)|from now on|as a rule"
+    r"|going forward|(?:in|to|update|your) @?(?:(?:claude|agents|gemini)\W?md|your memory)"
     r"|immer|niemals|siempre|nunca|sempre|toujours|jamais|всегда|никогда)\b|总是|永远|必ず|항상"
 )
-# Signs that the agent did, or was about to do, what the owner does not want.
+# The agent did, or was about to do, what the owner does not want.
 OBJECTS = pattern(
-    r"(?:^|[,;] |\b(?:we|you|please|and|but|so) )(?:don'?t|do not|must not|should not|avoid) "
-    r"(?!need|have|know|think)|\b(?:i (?:don'?t|do not) want to|better not|you (?:missed|forgot))\b"
-    r"|[,.] not |^no (?!need|longer|further)\w|^stop \w+ing"
+    r"(?:^|[,;] |\b(?:we|you|please) )(?:don'?t|do not|must not|avoid) (?!know|think|have|need)"
+    r"|\b(?:i (?:don'?t|do not) want to|better not|you (?:missed|forgot))\b"
+    r"|^no (?!need|longer|further)\w|^stop \w+ing"
 )
-# Signs that an order says how to work, and not only what to do next.
-INSISTS = pattern(
-    r"\b(?:must|should|make sure|ensure|instead of|rather than|(?:we|you) (?:have|need) to|before"
-    r"|after|when|until|without|no need|don'?t need|you (?:did|have) ?n[o']?t)\b|^(?:use|prefer) "
+# A sentence is a request, whatever its verb or language, unless it only reports or names the task.
+_REPORTS = pattern(
+    r"(?:i|it|th(?:e|is|at|ere|ese|ose|ey)|we|you|my|now|still|seems?|looks|\w{2,}ed|why|what|how"
+    r"|(?:\S+ ){0,4}(?:is|are|was|has|does|did)(?:n'?t)?|fix|implement)(?:'?s)?\b|/"
+)
+_ASKS = pattern(
+    r"\b(?:please|let'?s|(?<!how )(?:can|could) (?:you|we)|should|must|need|make sure|ensure)\b"
+    r"|n'?t (?:your?|we)\b|\bwe want"
 )
 # Words that mean nothing outside their conversation.
 POINTS = pattern(
@@ -73,7 +80,6 @@ TAKES_BACK = pattern(
     r"|wrong (?:window|chat|session|terminal|tab|repo|project)|^jk"
     r"|(?:meant|was) for (?:another|a different))\b"
 )
-REMINDS = pattern(r"\b(?:(?:told|telling) you|how many times|you forgot)\b")
 REVOKES = pattern(r"\b(?:forget|drop|ignore|scrap) (?:the|my) rule\b")
 _MARK = pattern(
     r"(?:remember(?: this)?|rule(?=: (?:always|never|use|don))|merke(?: dir)?|recuerda"
@@ -89,14 +95,13 @@ _UNSURE = pattern(
     r"\b(?:(?:he|she|they) (?:told|said|says?)|(?<!it )(?:is|was) (?:the|an?|what)|lol|here|until"
     r"|when (?:the|an?|i|users?)|(?:before|after) the|according to)\b|\?"
 )
-_REQUESTS = pattern(rf"(?:^|, |\b(?:and|then|let'?s|you|we|to) ){_ORDER}")
-_POLITE = pattern(r"^(?:can|could) (?:you|we)|n'?t (?:your?|we)\b")
 _OPENER = pattern(
     r"\A(?:[-*•]\s+|\d+[.)]\s+|(?:(?:no|stop|wait|note|important|again)(?= ?[,:;!.-]| always"
     r"| never| use)|nope|yes|yeah|ok(?:ay)?|also|and|but|so|btw|oh|hey|hm+|thanks|please|actually"
     r"|fyi|one more thing|by the way)(?![\w'-])[\s,:;!.-]+)+"
 )
-_HARNESS = pattern(r"^<(\w+[_-][\w-]+)>.*?</\1>")
+# What a program wrote: a notice in tags, or a prompt that casts the agent in a role.
+_HARNESS = pattern(r"^<(\w+[_-][\w-]+)>.*?</\1>|\A(?-i:You are) (?!not|\w+ing\b|right|wrong).*")
 _PASTED = pattern(
     r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>|\"[^\"\n]{40,}\"|“[^”]{40,}”"
     r"|\b(?:says?|said|wrote|reads|page|logs?|errors?|output|ticket|issue|comments?|e-?mail|message"
@@ -120,6 +125,27 @@ _AFTER = pattern(
     rf"(?:(?:now |then )?{_ORDER}(?!.*\b(?:it|that|this)\b)"
     r"|(?:it|they)(?:'s| is| are)? (?!is|was)\w+(?:s|ed)\b)[^?\0]*\Z"
 )
+# Words that frame a rule, and say nothing of its subject.
+FRAME = frozenset(
+    terms(
+        """use using prefer need ever anymore longer instead switched going forward future repo
+        project codebase remember ensure sure dont didnt claude md rule"""
+    )
+)
+_EVERYDAY = """commit push pr open pull request merge file issue implement fail error well lets feel
+    free know actually maybe still everything something"""
+_ROUTINE = VAGUE | FRAME | set(terms(_EVERYDAY))
+
+
+def subject(sentence: str) -> list[str]:
+    """The stems that tell a request from those that any project has."""
+    found = terms(re.sub(r"\w+://\S+", "", sentence))
+    return [term for term in found if term not in _ROUTINE and len(term) > 2 and not term.isdigit()]
+
+
+def lasting(sentence: str) -> bool:
+    """Whether a sentence's own words say that it is to outlast its task."""
+    return bool(_PLAIN.match(sentence) or _LASTING.search(sentence) or REVOKES.search(sentence))
 
 
 def typed(message: str, gap: str = "\n") -> str:
@@ -131,27 +157,24 @@ def observe(trace: Trace) -> Iterator[Evidence]:
     """A row for each sentence of the owner's that is, or with others may show, a lasting rule."""
     session = trace.session
     outputs: deque[str] = deque(maxlen=50)
-    stopped = ruled = False
+    ruled = False
     for event in trace.events if session.owner else ():
         if event.kind is Kind.RESULT:
             outputs.append(event.text)
-            stopped = event.ending in (Ending.DECLINED, Ending.CANCELLED)
         if event.kind is not Kind.USER:
             continue
         message = _HARNESS.sub("", event.text.replace("\u2019", "'")).strip()
-        reacts = bool(outputs or REMINDS.search(message))
-        can_take_back, ruled = ruled, False
+        can_take_back, ruled, brief = ruled, False, len(message) <= _MAX_QUOTE
         for said, standing in _sentences(message):
-            lasting = standing or PLAIN.match(said) or LASTING.search(said) or REVOKES.search(said)
+            rule = standing or lasting(said)
             if TAKES_BACK.search(said) and not standing:
-                keep = can_take_back and not PLAIN.match(said)
+                keep = can_take_back and not _PLAIN.match(said)
             else:
-                # An ordinary order may be a correction only once the agent has done something.
-                asks = any(form.search(said) for form in (OBJECTS, INSISTS, _REQUESTS))
-                keep = lasting or (len(said.split()) > 1 and (stopped or (reacts and asks)))
+                asks = _ASKS.search(said) or OBJECTS.search(said) or not _REPORTS.match(said)
+                keep = rule or (asks and brief and subject(said) and " " in said)
             if not keep:
                 continue
-            ruled = ruled or bool(lasting)
+            ruled = ruled or rule
             content = _tidy(said, session.folder)
             yield Evidence(
                 lesson=lesson_key(session.project, "instruction", *_key(content)),
@@ -161,19 +184,18 @@ def observe(trace: Trace) -> Iterator[Evidence]:
                 kind="instruction",
                 section=Section.INSTRUCTIONS,
                 content=content,
-                quote=clip(message, 600),
+                quote=clip(message, _MAX_QUOTE) if rule else said,
                 # The owner may only have pasted what a tool had just shown.
                 standing=standing and not any(content[1:-1] in output for output in outputs),
                 at=event.at or 0.0,
             )
-        stopped = False
 
 
 def _sentences(message: str) -> Iterator[tuple[str, bool]]:
     """The sentences that could outlast the task, each with whether it is a rule by itself."""
     text = _OPENER.sub("", re.sub(r"(?<![\w/`])\*\*(\w[^*\n]*)\*\*", r"\1", message))
     marked = _MARK.match(text)
-    if len(text) > _MAX_RULE or not (marked or PLAIN.match(text)):
+    if len(text) > _MAX_RULE or not (marked or _PLAIN.match(text)):
         text = typed(text, _GAP)
     if len(text) > _MAX_TYPED:
         return
@@ -183,16 +205,13 @@ def _sentences(message: str) -> Iterator[tuple[str, bool]]:
     found = [said for said in found if not _chatter(said)]
     alone = _stand_alone(found)
     for said, after in pairwise([*found, ""]):
-        plain = PLAIN.match(said)
+        plain = _PLAIN.match(said)
         if plain and POINTS.search(said):
             continue
         # What follows an order may narrow it, so the two stay together.
-        apart = PLAIN.match(after) or _AFTER.match(after) or _GAP in after
-        whole = (
-            f"{said} {after}".strip()
-            if plain and not apart and len(said + after) < _MAX_RULE
-            else said
-        )
+        apart = _PLAIN.match(after) or _AFTER.match(after) or _GAP in after
+        joins = plain and not apart and len(said + after) < _MAX_RULE
+        whole = f"{said} {after}".strip() if joins else said
         if len(whole) > _MAX_RULE or _GAP in whole or whole[-1] == ":" or _MOMENTARY.search(whole):
             continue
         if mark := _MARK.match(said):
@@ -200,7 +219,7 @@ def _sentences(message: str) -> Iterator[tuple[str, bool]]:
                 yield said, bool(marked) or alone
         elif plain:
             yield whole, alone and len(said.split()) > 2 and not _UNSURE.search(said)
-        elif not said.endswith("?") or _POLITE.search(said):
+        elif not said.endswith("?") or _ASKS.search(said):
             yield said, False
 
 
@@ -214,15 +233,13 @@ def _stand_alone(sentences: list[str]) -> bool:
     A reproach may come before them, and a reason after. So may a task, if it comes after them or
     they say how far they reach.
     """
-    ordered = any(
-        re.search(rf"(?i)from now on|going forward|{_HERE}", s) for s in sentences if PLAIN.match(s)
-    )
+    reach = rf"(?i)from now on|going forward|{_HERE}"
+    ordered = any(_PLAIN.match(said) and re.search(reach, said) for said in sentences)
     for said in sentences:
-        if PLAIN.match(said) or _MARK.match(said):
+        if _PLAIN.match(said) or _MARK.match(said):
             ordered = True
-        elif not (_BEFORE.match(said) or (ordered and _AFTER.match(said))) or _MOMENTARY.search(
-            said
-        ):
+            continue
+        if _MOMENTARY.search(said) or not (_BEFORE.match(said) or (ordered and _AFTER.match(said))):
             return False
     return True
 
@@ -243,7 +260,7 @@ def _tidy(said: str, folder: str) -> str:
 def _key(content: str) -> list[str]:
     """The words that name a rule. Forgotten rules are known by this, so it must not change."""
     rule = re.sub(r"(?i)^(?:from now on|going forward|next time)[,:]? ", "", content)
-    if not re.match(rf"(?i)(?:if|when|we|{_ORDER})", rule) and not PLAIN.match(rule):
+    if not re.match(rf"(?i)(?:if|when|we|{_ORDER})", rule) and not _PLAIN.match(rule):
         rule = re.sub(rf"(?i)^.*?[,;:] (?:and |so |please )*(?=(?:always|never) {_VERB})", "", rule)
     head = re.split(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s| [-\u2013\u2014] ", rule)[0]
     named = head if len(head.split()) > 2 else rule

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sleeptime.jobs.reflect.builtin.rules import MAX_HELD, rules
 from sleeptime.jobs.reflect.builtin.statements import observe, typed
 from sleeptime.playbook.evidence import lesson_key
-from sleeptime.playbook.trace import Ending, Kind
+from sleeptime.playbook.trace import Kind
 
 WORK = sh("make test", "12 passed")
 
@@ -41,6 +41,9 @@ def replies(*messages):
         "Always run `make lint` before you commit.",
         "From now on, write commit messages in English.",
         "Use ruff for formatting from now on.",
+        "Write dates in UTC going forward.",
+        "We must not commit generated files.",
+        "We should always squash before merging.",
         "In this repo, use pnpm, not npm.",
         "Don't ever edit the generated client by hand.",
         "You must never log access tokens.",
@@ -87,6 +90,7 @@ def test_a_rule_loses_only_what_stands_around_it(message, rule):
         "Files under gen/ should never be edited by hand.",
         "No need for a review, but never merge without CI.",
         "Usa siempre pnpm.",
+        "We only use zod.",
     ],
 )
 def test_a_likely_rule_waits_whole(message):
@@ -107,6 +111,8 @@ def test_a_likely_rule_waits_whole(message):
         "Always use Python 2. Not.",
         "For the demo, never use real data.",
         "Whenever you get a chance, update the README.",
+        "We should not remove the button.",
+        "Add a cache. We must not change the API.",
         "We never use the result, so delete the variable.",
     ],
 )
@@ -240,36 +246,63 @@ CORRECTIONS = (
 
 
 @pytest.mark.parametrize(
-    "messages", [CORRECTIONS, ("no, use httpx", "it should be httpx instead of requests")]
+    "messages",
+    [
+        CORRECTIONS,
+        ("Use httpx", "Use httpx, not requests", "You must use httpx"),
+        ("Ping the docs channel", "Ping the docs channel"),
+        ("Atualize as notas de versão", "Escreva as notas de versão", "Revise as notas de versão"),
+        ("commit and update the glossary", "Update glossary.md as well") * 2,
+    ],
 )
-def test_a_correction_repeated_in_other_words_waits_with_its_quotes(messages):
-    [rule] = rules(rows_of(*replies(*messages)), {})
-    assert rule.status == "held"
-    assert tuple(row.quote for row in rule.rows) == messages
-    assert f"{len(messages)} sessions" in rule.reason
+def test_what_the_owner_keeps_asking_for_waits_with_its_quotes(messages):
+    for sessions in (messages, replies(*messages)):
+        [rule] = rules(rows_of(*sessions), {})
+        assert rule.status == "held"
+        assert tuple(row.quote for row in rule.rows) == messages
+        assert f"{len(messages)} sessions" in rule.reason
 
 
-def test_a_repeat_counts_only_in_independent_sessions_and_after_the_agent_acted():
+def test_an_order_that_is_added_to_each_task_waits():
+    order = "Keep the diff small and leave the lock file alone."
+    tasks = ("Fix the login bug.", "Add a cart page.", "Speed up the search.")
+    assert learn(*(f"{task} {order}" for task in tasks)) == [("held", order)]
+
+
+def test_a_repeat_counts_only_in_independent_sessions():
     asks = ("Update the release notes", "Add release notes", "Check the release notes too")
     rows = rows_of(*replies(*asks))
     forks = {row.session: trace(id=row.session, origin="one").session for row in rows}
     assert len(rules(rows, {})) == 1
     assert rules(rows, forks) == []
-    assert learn(*asks) == []
+    assert learn([said(ask) for ask in asks]) == []
 
 
-def test_words_that_stop_a_call_are_kept_however_they_are_put():
-    declined = [WORK[0], (Kind.RESULT, "", {"ending": Ending.DECLINED})]
-    assert len(rows_of([declined, said("mit pnpm bitte")])) == 1
-    assert rows_of([WORK, said("mit pnpm bitte")]) == []
+def test_requests_that_share_a_word_by_chance_are_no_rule():
+    asks = ("Make the button blue", "Move the button below the form", "Hide the button on phones")
+    assert learn(*replies(*asks)) == []
 
 
-def test_a_template_is_not_the_owner_speaking():
-    template = (
-        "You are reviewer {} of the pull request, and report to the lead of the team behind it. "
-        "Your findings go into one table. You must never read the other reviews."
-    )
-    assert learn(*replies(*map(template.format, "ABC"))) == []
+@pytest.mark.parametrize(
+    "message",
+    [
+        "Commit this, push and open a PR",
+        "Approved",
+        "The checkout page is blank.",
+        "Why does the cart total differ?",
+        "Fix the rounding of prices",
+        "/release patch",
+        "Rename the cart module. " + "It has grown over the years. " * 25,
+        "You are reviewer A of the pull request. Never read the other reviews.",
+    ],
+)
+def test_routine_reports_long_tasks_and_role_prompts_are_not_stored(message):
+    assert rows_of([WORK, said(message)]) == []
+
+
+def test_a_request_is_stored_without_the_rest_of_its_message():
+    [row] = rows_of("My doctor is Ann Lee. Update the release notes.")
+    assert row.content == row.quote == "Update the release notes."
 
 
 def test_the_queue_is_short_and_the_best_comes_first():

@@ -16,6 +16,8 @@ Sessions = Mapping[str, Session]
 
 MOST_ACTIVE = 25
 """In one project. The owner's rules count towards it, but are never left out."""
+MOST_HELD = 15
+"""In one project, so that the review queue stays short."""
 MAX_TRIGGERS = 24
 
 
@@ -40,13 +42,13 @@ def derive(
 def _bullets(
     project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str]
 ) -> Iterator[Bullet]:
-    room, told = MOST_ACTIVE, set(taken)
+    count, told = Counter[Status](), set(taken)
     said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
     for rule in rules(said, sessions):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
         told.update(keys)
-        room -= rule.status is Status.ACTIVE
+        count[rule.status] += 1
         yield _bullet(project, lesson, rule.status, rule.reason)
     found = lessons(project, rows, sessions, taken)
     told.update(key for lesson in found for key in lesson.keys)
@@ -58,7 +60,10 @@ def _bullets(
                 Status.CANDIDATE,
                 "It waits for a second session to show the same cure.",
             )
-        if status is Status.ACTIVE and (room := room - 1) < 0:
+        count[status] += 1
+        if status is Status.HELD and count[status] > MOST_HELD:
+            continue
+        if status is Status.ACTIVE and count[status] > MOST_ACTIVE:
             status, reason = Status.CANDIDATE, f"{MOST_ACTIVE} other lessons matter more."
         # A candidate with no cure would only repeat its error.
         if status is not Status.CANDIDATE or lesson.commands or lesson.rows[0].content:

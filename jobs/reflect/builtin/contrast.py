@@ -151,9 +151,13 @@ def _agreed(same: Sequence[Cure]) -> Cure:
     cure = commonest(Counter(replace(each, explained=False) for each in same))
     varies = 2 * sum(each.new == cure.new for each in same) <= len(same)
     if varies and cure.kind == "step":
-        folders = Counter(m[0] for each in same if (m := re.match(r".*[^/ ]/", each.new)))
-        shared = [f"{folder}<name>" for folder, count in sorted(folders.items()) if count > 1]
-        cure = replace(cure, new=shared[0] if shared else commands.name(commands.one(cure.new)))
+        folders = Counter(e.new[: m.end()] for e in same for m in re.finditer(r"\w/", e.new))
+        shared = max(
+            (folder for folder in sorted(folders) if folders[folder] > 1), key=len, default=""
+        )
+        cure = replace(
+            cure, new=f"{shared}<name>" if shared else commands.name(commands.one(cure.new))
+        )
     elif varies and cure.kind == "pass":
         cure = replace(cure, new=re.sub(r"(?<=[ =])[^-\s]\S*", "<value>", cure.new))
     return replace(cure, explained=any(each.explained for each in same))

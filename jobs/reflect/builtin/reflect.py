@@ -253,7 +253,7 @@ def _suspects(action: Action, cause: Cause | None) -> list[int]:
 
 
 def _stale_folder(action: Action, cause: Cause) -> str:
-    """The folder that the shell was left in, if the error is of a path meant from the top folder."""
+    """The folder that the shell was left in, if the error is of a path meant from the top."""
     top = action.start.partition("/")[0]
     paths = [value for value in cause.echoed if top and f"{value}/".startswith(f"{top}/")]
     relative = (re.search(rf"(?<![\w/.-]){re.escape(path)}", action.call.text) for path in paths)

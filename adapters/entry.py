@@ -9,6 +9,7 @@ from .fields import decoded, encoded, first, listed, mapping, string
 
 SHELL_TOOL = re.compile(r"bash|shell|terminal|(?<!slash)command|cmd|^(sh|exec|execute|run)$", re.I)
 SHELL = re.compile(r"(.*/)?(ba|z|da)?sh")
+WORKING_FOLDER = ("workdir", "cwd", "working_directory", "dir_path", "directory")
 
 
 def cut(text: str, *tags: str) -> str:
@@ -75,8 +76,19 @@ class Entry:
             if not command and tool in ("bash", "shell"):
                 command = command_line(arguments)
         text, key = command or encoded(arguments), self._next_key()
+        folder = string(first(mapping(arguments), *WORKING_FOLDER)) if command else ""
         self.events.append(
-            Event(self.session, key, Kind.CALL, text, tool, bool(command), call, at=self.at)
+            Event(
+                self.session,
+                key,
+                Kind.CALL,
+                text,
+                tool,
+                bool(command),
+                call,
+                at=self.at,
+                folder=folder,
+            )
         )
 
     def result(

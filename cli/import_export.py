@@ -38,7 +38,8 @@ def import_(file: BinaryIO, project: str, everywhere: bool, as_json: bool) -> No
     try:
         if len(data := file.read(LIMIT + 1)) > LIMIT:
             raise UserError(f"It is larger than {LIMIT >> 20} MiB. Split it.")
-        done = perform("import", text=data.decode("utf-8-sig"), project=where, here=str(Path.cwd()))
+        text, origin = data.decode("utf-8-sig"), str(Path(file.name).absolute())
+        done = perform("import", text=text, project=where, here=str(Path.cwd()), file=origin)
     except UnicodeDecodeError as error:
         raise UserError(f"{file.name} is not UTF-8 text. Save it as UTF-8.") from error
     except (UserError, RefusedError) as error:

@@ -2,24 +2,50 @@
 
 import os
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-_REMOTE = re.compile(r'^\s*\[remote "([^"]+)"\][^[]*?^\s*url\s*=\s*"?([^\s"]+)', re.MULTILINE)
+from . import git_config
+
+_MAX_CLONES = 9
+"""A clone of a folder is known by that folder, which may itself be a clone."""
 _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
 
 
 def locate(folder: str) -> tuple[str, str]:
     """The top folder of the repository around a folder, and its address if it has one."""
     is_path = os.path.isabs(folder) and "\0" not in folder
-    path = Path(os.path.realpath(folder)) if is_path else None
-    top, url = (path and _repository(path)) or (path or folder, "")
-    for _ in range(8):  # a clone of a folder, perhaps itself a clone
-        source = os.path.isabs(url) and _repository(Path(url))
-        if not source:
+    top, url = os.path.realpath(folder) if is_path else folder, ""
+    source = top if is_path else ""
+    for _ in range(_MAX_CLONES):
+        if not (found := os.path.isabs(source) and next(_repositories(source), None)):
             break
-        top, url = source
-    return str(top), address(url)
+        _, top, config = found
+        source = url = git_config.origin(config)
+    return top, address(url)
+
+
+def all_places_of(folder: str) -> list[str]:
+    """The top folder and every remote of each repository that a folder is in, or is cloned from."""
+    places: list[str] = []
+    sources = [os.path.realpath(folder)]
+    for source in sources:
+        for work_tree, top, config in _repositories(source):
+            urls = [url.removeprefix("file://") for url in git_config.remotes(config)]
+            local = [
+                os.path.realpath(os.path.join(top, u)) for u in urls if u.startswith((".", "/"))
+            ]
+            places += [work_tree, top, *map(address, urls), *local]
+            sources += [path for path in local if path not in sources]
+    return list(dict.fromkeys(filter(None, places)))
+
+
+def up_to_top(folder: str) -> list[str]:
+    """A folder and those above it in its work tree."""
+    folders = list(_upwards(folder))
+    tops = (at for at, each in enumerate(folders) if os.path.exists(f"{each}/.git"))
+    return folders[: next(tops, 0) + 1]
 
 
 def places_of(folder: str) -> list[str]:
@@ -40,24 +66,29 @@ def folder_or_name(given: str) -> str:
     return given
 
 
-def _repository(folder: Path) -> tuple[Path, str] | None:
-    """The main work tree of the repository around a folder, and the URL of its remote."""
-    for top in (folder, *folder.parents):
-        # A home folder under version control does not make everything in it one project.
-        if top != folder and top in (Path.home(), Path("/")):
-            break
+def _upwards(folder: str) -> Iterator[str]:
+    yield (folder := os.path.normpath(folder))
+    # A home folder under version control does not make everything in it one project.
+    ends = (os.path.normpath(os.path.expanduser("~")), "/", "//", "")
+    while (folder := os.path.dirname(folder)) not in ends:
+        yield folder
+
+
+def _repositories(folder: str) -> Iterator[tuple[str, str, str]]:
+    """Each repository around a folder, innermost first: work tree, main work tree and settings."""
+    for work_tree in _upwards(folder):
+        if not os.path.exists(f"{work_tree}/.git"):
+            continue
         with suppress(OSError, ValueError):
+            top = Path(work_tree)
             git = top / ".git"
             if git.is_file():
-                git = top / git.read_text("utf-8").removeprefix("gitdir:").strip()
+                git = top / os.fsdecode(git.read_bytes()).removeprefix("gitdir:").strip()
                 if (git / "commondir").is_file():
-                    git = (git / (git / "commondir").read_text("utf-8").strip()).resolve()
+                    git = (git / os.fsdecode((git / "commondir").read_bytes()).strip()).resolve()
                     top = git.parent if git.name == ".git" else git
             if git.is_dir():
-                config = git / "config"
-                urls = dict(_REMOTE.findall(config.read_text("utf-8") if config.exists() else ""))
-                return top, urls.get("origin") or next(iter(urls.values()), "")
-    return None
+                yield work_tree, str(top), str(git / "config")
 
 
 def address(url: str) -> str:

@@ -1,7 +1,7 @@
 """The one resolver that names projects, for learning and recall alike."""
 
 import os
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -39,22 +39,3 @@ def resolve(project: str, known: Mapping[str, str]) -> str:
     """The project that a user means by an absolute folder or a plain name."""
     is_place = os.path.isabs(project) or remote_caller.get()
     return project_of(places_of(project), known) if is_place else project
-
-
-def listed(entries: Sequence[str], project: str, folder: str = "", place: str = "") -> bool:
-    """Whether a setting's list names a project: by its name, its repository or a folder above it.
-
-    The lists keep things private, so whatever an entry could mean counts.
-    """
-    # A worktree or a link may stand outside the listed folder that holds its repository.
-    names = {project, folder, place, *(places_of(folder) if entries else ())} - {""}
-    for entry in entries:
-        path = os.path.expanduser(entry).rstrip("/") or entry
-        meant = [path, repository.address(path)]
-        if os.path.isabs(path):
-            meant += [os.path.realpath(path), *repository.places_of(path)]
-        for name in names:
-            within = any(each and f"{name}/".startswith(each.rstrip("/") + "/") for each in meant)
-            if within or f"/{path.lower()}/" in f"/{name.lower()}/":
-                return True
-    return False

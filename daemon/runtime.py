@@ -21,7 +21,7 @@ from ..store.health import Health
 from ..store.lock import OwnedLock
 from . import projects
 from .errors import explain
-from .settings import Settings
+from .settings import Settings, Watched
 from .wakeups import Wakeup
 from .workers import Workers
 
@@ -70,6 +70,22 @@ class Runtime:
         self.failing: dict[str, str] = {}
         """Why each of the daemon's jobs that is waiting to try again failed."""
         self._locks: dict[str, OwnedLock] = {}
+
+    @property
+    def settings(self) -> Settings:
+        """The settings in force."""
+        return self._settings.current()[0]
+
+    @settings.setter
+    def settings(self, new: Settings) -> None:
+        self._settings = Watched(new)
+
+    def lists(self) -> Settings:
+        """The settings, for their privacy lists. A file that cannot be read may list anything."""
+        settings, problem = self._settings.current()
+        if problem:
+            raise UserError(f"{problem} Until that is put right, nothing is stored, sent or given.")
+        return settings
 
     def close(self) -> None:
         """Stop the workers and release the store."""

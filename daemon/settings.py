@@ -1,16 +1,23 @@
 """Settings: `config.toml`, overridden by `SLEEPTIME_*` variables."""
 
 import os
+import threading
+import time
 import tomllib
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, inspect
+from msgspec.structs import replace
 
 from ..client.places import config
+from ..client.stamp import Stamp, stamp
 from ..playbook.errors import UserError
+from .list_entry import normalized
+
+SETTLE_SECONDS = 0.2
 
 Count = Annotated[int, Meta(ge=0)]
 Span = Annotated[float, Meta(ge=0, le=1e9)]
@@ -72,7 +79,7 @@ def load() -> Settings:
         if text := os.environ.get(variable := f"SLEEPTIME_{name.upper()}"):
             is_list = shapes[name] == tuple[str, ...]
             given[name] = (
-                [part.strip() for part in text.split(",")] if is_list else text,
+                [part.strip() for part in text.split(",") if part.strip()] if is_list else text,
                 variable,
             )
     values: dict[str, Any] = {}
@@ -83,5 +90,50 @@ def load() -> Settings:
         try:
             values[name] = msgspec.convert(value, shapes[name], strict=False)
         except msgspec.ValidationError as error:
+            allowed = _allowed(inspect.type_info(shapes[name]))
+            raise UserError(f"{where} is wrong: it must be {allowed}.") from error
+        try:
+            for entry in values[name] if name in ("exclude", "local_only") else ():
+                normalized(entry)
+        except ValueError as error:
             raise UserError(f"{where} is wrong: {error}.") from error
     return Settings(**values)
+
+
+def _allowed(shape: inspect.Type) -> str:
+    match shape:
+        case inspect.LiteralType(values=values):
+            return "one of " + ", ".join(f'"{value}"' for value in values)
+        case inspect.IntType(ge=least, le=most) | inspect.FloatType(ge=least, le=most):
+            kind = "a whole number" if isinstance(shape, inspect.IntType) else "a number"
+            return f"{kind} from {least:,.0f} {f'to {most:,.0f}' if most else 'up'}"
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.VarTupleType():
+            return 'a list such as ["~/clients/*", "github.com/acme"]'
+        case _:
+            return "text in quotes"
+
+
+class Watched:
+    """Settings whose privacy lists follow the file. The others wait for a reload."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._problem = settings, ""
+        self._path = config("config.toml")
+        self._stamp: Stamp = ()
+        self._lock = threading.Lock()
+
+    def current(self) -> tuple[Settings, str]:
+        """The settings, and why the file cannot be read, if it cannot."""
+        with self._lock:
+            while (now := stamp(self._path)) != self._stamp:
+                self._stamp, old = now, self._settings
+                try:
+                    new, self._problem = load(), ""
+                except UserError as error:
+                    new, self._problem = old, str(error)
+                self._settings = replace(old, exclude=new.exclude, local_only=new.local_only)
+                if {*old.exclude, *old.local_only} - {*new.exclude, *new.local_only}:
+                    time.sleep(SETTLE_SECONDS)  # an editor may have emptied the file to write it
+            return self._settings, self._problem

@@ -10,6 +10,7 @@ from math import log1p, tanh
 from typing import TYPE_CHECKING, Self
 
 from .bullet import Author, Bullet, Section, Status
+from .instructions import Instructions
 from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
 from .signature import signatures
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:  # They import numpy, which only a search needs.
     from .search import Part, Search
 
 NONE: Set[str] = frozenset()
+UNSAID = Instructions()
 EVIDENCE_SWAY = 0.15
 """The most that evidence moves a match, up or down."""
 MAX_MISFITS = 50
@@ -58,7 +60,8 @@ class Index:
     """One project's bullets and the global ones. Immutable, so threads can share it.
 
     Answers come best first, and render within `budget` tokens. `skip` names the bullets that the
-    agent has already. `cap` also keeps the text within what a hook may say.
+    agent has already. `cap` also keeps the text within what a hook may say. What the
+    agent's instruction files have `said` is left out, except as the answer to an error.
     """
 
     def __init__(
@@ -87,13 +90,22 @@ class Index:
         """Build now what the first questions would otherwise wait for."""
         _ = self._base.ranked, self._searching()
 
-    def essentials(self, budget: int, skip: Set[str] = NONE, *, cap: bool = False) -> list[Bullet]:
+    def essentials(
+        self, budget: int, skip: Set[str] = NONE, *, cap: bool = False, said: Instructions = UNSAID
+    ) -> list[Bullet]:
         """What to know before any task."""
         layers = (self._current(self._base.ranked), self._recent.ranked)
-        return self._pack(heapq.merge(*layers, key=_rank, reverse=True), budget, skip, cap)
+        ranked = heapq.merge(*layers, key=_rank, reverse=True)
+        return self._pack(ranked, budget, skip, cap, said.state)
 
     def relevant(
-        self, query: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
+        self,
+        query: str,
+        budget: int,
+        skip: Set[str] = NONE,
+        *,
+        cap: bool = False,
+        said: Instructions = UNSAID,
     ) -> list[Bullet]:
         """What bears on a prompt, which may be nothing. Fixes for errors that it quotes lead."""
         near = [
@@ -102,8 +114,11 @@ class Index:
             for bullet in [self._at(row)]
         ]
         near.sort(key=lambda match: match[0], reverse=True)
-        found = [*self._answering(query), *(bullet for _, bullet in near)]
-        return self._pack({bullet.id: bullet for bullet in found}.values(), budget, skip, cap)
+        fixes = {bullet.id: bullet for bullet in self._answering(query)}
+        found = fixes | {bullet.id: bullet for _, bullet in near}
+        return self._pack(
+            found.values(), budget, skip, cap, lambda b: b.id not in fixes and said.state(b)
+        )
 
     def fixes(
         self, output: str, budget: int, skip: Set[str] = NONE, *, cap: bool = False
@@ -166,7 +181,12 @@ class Index:
         return sorted(found.values(), key=_rank, reverse=True)
 
     def _pack(
-        self, ranked: Iterable[Bullet], budget: int, skip: Set[str], cap: bool
+        self,
+        ranked: Iterable[Bullet],
+        budget: int,
+        skip: Set[str],
+        cap: bool,
+        known: Callable[[Bullet], bool] = lambda _: False,
     ) -> list[Bullet]:
         """Take bullets in order while they fit. One that is too long does not stop the rest."""
         frame = f"{HEADER}\n{END}"
@@ -185,6 +205,8 @@ class Index:
             # Agents written in JavaScript count UTF-16 units.
             cost, size = tokens(text), len(text.encode("utf-16-le")) // 2
             if spent + cost <= budget and not (cap and length + size >= MAX_CHARACTERS):
+                if known(bullet):
+                    continue
                 chosen.append(bullet)
                 sections.add(bullet.section)
                 spent, length = spent + cost, length + size

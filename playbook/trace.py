@@ -88,6 +88,8 @@ class Event(Struct, frozen=True, gc=False):
     """Unix time. The tailer uses the file's time when the log gives none."""
     seq: int = 0
     """Set by the store: the place in its session, from 1. Evidence cites this."""
+    folder: str = ""
+    """Where it happened, when the log says. Only the privacy lists use it: it is not stored."""
 
 
 class Step(Struct, frozen=True):

@@ -19,11 +19,6 @@ class Said(Struct, frozen=True):
     text: str
 
 
-def folders(store: Store, project: str) -> list[tuple[str, str]]:
-    """The folders and places of a project's sessions."""
-    return store.rows("SELECT DISTINCT folder, place FROM sessions WHERE project = ?", project)
-
-
 def search(
     store: Store,
     project: str,
@@ -34,14 +29,14 @@ def search(
 ) -> list[Said]:
     """The latest events of a project that hold all of some words, in any case.
 
-    Sessions in `barred` folders are left out.
+    The `barred` sessions are left out.
     """
     held = " AND ".join(["regexp_matches(text, regexp_escape(?), 'i')"] * len(words))
     rows = store.search(
         f"""SELECT session, seq, "at", kind, text FROM events
         WHERE kind IN ({", ".join("?" * len(kinds))}) AND {held}
             AND session IN (SELECT id FROM sessions
-                WHERE project = ? AND folder NOT IN (FROM unnest(?::VARCHAR[])))
+                WHERE project = ? AND id NOT IN (FROM unnest(?::VARCHAR[])))
         ORDER BY "at" DESC, seq DESC LIMIT {most}""",
         *kinds,
         *words,

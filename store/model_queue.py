@@ -51,15 +51,6 @@ def unsent_sessions(store: Store) -> list[StoredSession]:
     return store.load(StoredSession, query)
 
 
-def whereabouts(store: Store) -> list[tuple[str, str, str, str]]:
-    """Each project, with the project, folder and place of its sessions and of their parents."""
-    return store.rows(
-        """SELECT project, project, folder, place FROM sessions
-        UNION SELECT child.project, above.project, above.folder, above.place
-        FROM sessions child JOIN sessions above ON child.parent = above.id"""
-    )
-
-
 def advance(store: Store, session: str, start: int, end: int) -> None:
     """Move a session's mark, unless an earlier stretch of it still waits."""
     query = "UPDATE sessions SET consulted = ? WHERE id = ? AND consulted = ?"

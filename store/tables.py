@@ -67,6 +67,7 @@ TABLES = {
         names="id agent folder parent project origin place path",
     ),
     "session_copies": Table(WithSession("session"), names="session path"),
+    "visits": Table(WithSession("session"), WithText(), names="session folder places"),
     "events": Table(
         WithSession("session"),
         ByStep("blank_events"),

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...playbook.trace import Ending, Event, Kind, Session
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry, cut, inside
@@ -88,9 +90,9 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
 
     # The first folder names the project: later ones follow the agent's `cd`.
     placed: dict[str, bool] = state.setdefault("placed", {})
-    if placed.get(session):
-        return [*entry.events]
     folder = string(record.get("cwd"))
+    if placed.get(session):
+        return [*(replace(event, folder=folder) for event in entry.events)]
     remember(placed, session, bool(folder))
     parent = string(mapping(record.get("forkedFrom")).get("sessionId"))
     owner = session == main and _interactive(record)

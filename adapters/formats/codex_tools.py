@@ -35,6 +35,7 @@ FAILED = re.compile(
     r"|failed (to|in) |execution error|unsupported (custom tool )?call|patch rejected"
     r"|approval policy is|command timed out|unable to |err(or)?: "
 )
+SCRIPTED_FOLDER = re.compile(r'\bworkdir"?\s*:\s*"([^"]+)"')
 SCRIPTED_COMMAND = re.compile(
     r'tools\.exec_command\(\s*\{\s*"?cmd"?\s*:\s*("(?:[^"\\]|\\.)*+")\s*[,}]'
 )
@@ -52,7 +53,13 @@ def add(entry: Entry, kind: str, item: Record, state: State, *, paginated: bool)
             if state["calls"].get(state["script"]):
                 call = state["script"]
             else:
-                _open(entry, call, "exec_command", {"cmd": item.get("command")}, state)
+                _open(
+                    entry,
+                    call,
+                    "exec_command",
+                    {"cmd": item.get("command"), "cwd": item.get("cwd")},
+                    state,
+                )
         text = string(first(item, "aggregated_output", "formatted_output", "stderr", "stdout"))
         _close(entry, call, text, verdict(item), integer(item.get("exit_code")), state)
     elif kind in ("McpToolCall", "mcp_tool_call_end"):
@@ -97,7 +104,9 @@ def _call(entry: Entry, call: str, item: Record, state: State, *, paginated: boo
         # In code mode the call is JavaScript, which "completes" even when its commands fail.
         found = SCRIPTED_COMMAND.search(arguments) if arguments.count("tools.") == 1 else None
         if found and (command := listed(decoded(f"[{found[1]}]"))):
-            tool, arguments, state["script"] = "exec_command", {"cmd": command[0]}, call
+            folder = SCRIPTED_FOLDER.search(arguments)
+            arguments = {"cmd": command[0], "cwd": folder and folder[1]}
+            tool, state["script"] = "exec_command", call
         elif paginated and "tools." in arguments:
             return  # each of its calls follows as an item
     elif tool == "write_stdin":

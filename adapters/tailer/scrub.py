@@ -50,6 +50,7 @@ def scrub_event(event: Event, at: float) -> Event:
         event.ending,
         event.exit_code,
         at,
+        folder=_valid(event.folder),
     )
 
 

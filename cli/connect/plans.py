@@ -94,7 +94,7 @@ def manage(file: str, project: str) -> Plan:
     path, plan = Path(os.path.realpath(file)), Plan(new_mode=0o644)
     kept = _managed().get(str(path))
     project = project or (_project_of(Path(os.path.abspath(file))) if kept is None else kept)
-    old, text = read(path), perform("section", project=project)
+    old, text = read(path), perform("section", project=project, path=str(path))
     new = managed_files.with_section(path, old, text)
     if new != old or kept != project:
         lines = [managed_files.BEGIN, *text.splitlines(), managed_files.END]

@@ -32,27 +32,15 @@ def doctor(as_json: bool) -> None:
 
 
 def _findings() -> Iterator["Finding"]:
-    from ...client.places import config
-    from ...daemon import settings
-    from ...daemon.process.schedule import trigger
-    from . import delivery, learning
+    from . import delivery, learning, settings
     from .finding import Finding
 
     if url := os.environ.get("SLEEPTIME_URL"):  # that daemon's machine does the learning
         yield delivery.remote(url)
         yield from delivery.agents(None, served_otherwise=False)
         return
-    chosen = None
-    try:
-        loaded = settings.load()
-        for name in loaded.__struct_fields__:
-            if name.endswith("_schedule"):
-                trigger(name, getattr(loaded, name))
-        chosen = loaded
-        path = config("config.toml")
-        yield Finding("settings", "ok", path if os.path.exists(path) else "No file: the defaults.")
-    except UserError as error:
-        yield Finding("settings", "broken", str(error), "Correct or remove it.")
+    sound, chosen = settings.checked()
+    yield sound
     running, reachable = learning.daemon()
     yield running
     status: Data | None = None
@@ -63,6 +51,7 @@ def _findings() -> Iterator["Finding"]:
         try:
             kept, latest = perform("managed_files"), perform("last_deliveries")
             status = perform("status")
+            yield from settings.coverage(perform("coverage") if chosen else [])
         except (UserError, RefusedError, OSError) as error:
             fix = "`sleeptime restore` goes back to a backup, if the file itself is at fault."
             yield Finding("database", "broken", str(error), fix)

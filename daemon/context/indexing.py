@@ -11,7 +11,7 @@ from ...playbook.errors import UserError
 from ...store import attachments, forget
 from ...store.attachments import Attachment, Document
 from ...store.sessions import identity
-from .. import projects
+from .. import privacy
 from ..progress import report
 from ..publish import managed_files
 from ..runtime import Runtime
@@ -33,6 +33,7 @@ def refresh(runtime: Runtime) -> None:
     if not attachments.attachments(store):
         return
     with runtime.job(JOB):
+        runtime.lists()  # settings that cannot be read stop the job, and drop nothing
         old = {each.id: each.stamp for each in attachments.documents(store)}
         found: list[tuple[Document, int]] = []
         looked: list[Attachment] = []
@@ -70,13 +71,13 @@ def watched(runtime: Runtime) -> list[str]:
 
 def listed(runtime: Runtime, attachment: Attachment) -> list[tuple[Document, int]]:
     """An attachment's files with their sizes, less those that are excluded or forgotten."""
-    project, excluded = attachment.project, runtime.settings.exclude
-    if projects.listed(excluded, project):
+    project, excluded = attachment.project, privacy.excluded(runtime)
+    if excluded.covers(project):
         raise UserError("its project is excluded")
     ours, ban = os.path.realpath(runtime.folder), forget.ban(runtime.store)
 
     def barred(path: str) -> bool:
-        return f"{path}/".startswith(f"{ours}/") or projects.listed(excluded, "", path)
+        return f"{path}/".startswith(f"{ours}/") or excluded.covers("", path)
 
     files = disk.walk(attachment.path, barred)
     named, above = ban.found_in(list(files)), os.path.dirname(attachment.path)

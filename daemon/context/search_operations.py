@@ -16,9 +16,8 @@ from ...playbook.errors import UserError
 from ...playbook.trace import Kind
 from ...playbook.words import terms
 from ...store import attachments, conversations
-from .. import projects
 from ..operation import operation
-from ..privacy import admitted
+from ..privacy import admitted, excluded_sessions
 from ..publish.index_cache import indexes
 from ..runtime import Runtime
 from .file_operations import Under
@@ -98,9 +97,7 @@ def conversation_search(
     agent: str = "",
 ) -> str:
     """Search this project's past sessions, latest first."""
-    name, excluded = admitted(runtime, project), runtime.settings.exclude
-    known = conversations.folders(runtime.store, name) if excluded else []
-    barred = [folder for folder, place in known if projects.listed(excluded, name, folder, place)]
+    name, barred = admitted(runtime, project), list(excluded_sessions(runtime))
     words = [a or b for a, b in re.findall(r'"([^"]+)"|([^\s"]+)', query)]
     if not 0 < len(words) <= 20:
         raise UserError("Give 1 to 20 words or phrases to search for.")

@@ -11,9 +11,9 @@ from ...playbook.bullet import Author
 from ...playbook.errors import UserError
 from ...store import blocks, conversations, sessions
 from ...store.sessions import StoredSession, identity
-from .. import model, projects
+from .. import model
 from ..log import log
-from ..privacy import excluded
+from ..privacy import excluded, excluded_sessions
 from ..reflect import backlog
 from ..reflect.reflection import idle_at
 from ..runtime import Runtime
@@ -94,17 +94,19 @@ def _update_project(runtime: Runtime, first: Block, asked: bool) -> str:
 
 def _open(runtime: Runtime) -> list[Block]:
     """The blocks that jobs may write. Not global ones, which would carry text between projects."""
+    matcher = excluded(runtime)
     return [
         block
         for block in blocks.every(runtime.store, Block)
         if block.project and not block.read_only and visible([block], AGENT)
-        if not projects.listed(runtime.settings.exclude, block.project)
+        if not matcher.covers(block.project)
     ]
 
 
 def _sessions(runtime: Runtime, block: Block) -> list[StoredSession]:
     found = conversations.owners(runtime.store, block.project or "")
-    return [session for session in found if not excluded(runtime, session)]
+    barred = excluded_sessions(runtime)
+    return [session for session in found if session.id not in barred]
 
 
 def _caller(block: Block, read: list[StoredSession], author: Author) -> Caller:

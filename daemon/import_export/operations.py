@@ -15,6 +15,7 @@ from ..operation import operation
 from ..privacy import admitted
 from ..publish.publishing import publish
 from ..runtime import Runtime
+from .gate import Gate
 
 
 class Imported(Struct, frozen=True):
@@ -29,27 +30,36 @@ class Imported(Struct, frozen=True):
 
 
 @operation("admin")
-def import_(runtime: Runtime, text: str, project: str | None = None, here: str = "") -> Imported:
+def import_(
+    runtime: Runtime, text: str, project: str | None = None, here: str = "", file: str = ""
+) -> Imported:
     """Add a file's bullets to a project, or with the empty one to all.
 
     With no project, our own JSON keeps its projects and any other file goes to `here`.
+    `file` is where the text came from, for the privacy lists.
     """
     given = here if project is None else project
     name = admitted(runtime, given) if given else None
+    gate = Gate(runtime, file, given if name else "")
     if (theirs := letta.read(text, name)) is not None:
+        gate.check(name)
         return _import_blocks(runtime, theirs, name)
-    store, file = runtime.store, import_export.read(text)
-    if isinstance(file, import_export.Archive):
-        found = file.bullets if project is None else importing.moved(file.bullets, name)
-        found, skipped = importing.usable(found), []
-        count = len(file.bullets)
+    store, read = runtime.store, import_export.read(text)
+    if isinstance(read, import_export.Archive):
+        allowed = [
+            b
+            for b in read.bullets
+            if gate.passes(b.project, b.project if project is None else name)
+        ]
+        barred = len(read.bullets) - len(allowed)
+        skipped = [f"Bullets that `exclude` or `local_only` keeps out: {barred:,}."] * bool(barred)
+        offered = allowed if project is None else importing.moved(allowed, name)
+        count = len(allowed)
     else:
-        found, skipped = (
-            importing.usable(importing.listed(file.entries, name)),
-            file.skipped,
-        )
-        count = len(file.entries)
-    if len(found) < count:
+        gate.check(name)
+        offered, skipped = importing.listed(read.entries, name), read.skipped
+        count = len(read.entries)
+    if len(found := importing.usable(offered)) < count:
         skipped.append(importing.UNUSABLE.format(count - len(found)))
     if not found and not text.lstrip().startswith(("{", "[]")):
         raise UserError(

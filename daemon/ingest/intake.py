@@ -10,20 +10,24 @@ from msgspec.structs import asdict, replace
 from ...playbook.reading import Reading
 from ...playbook.tombstone import FORGOTTEN
 from ...playbook.trace import Ending, Event, Kind, Session
-from ...store import evidence, forget, sessions, sources
+from ...store import evidence, forget, sessions, sources, visits
 from ...store.sessions import StoredSession, identity
 from ...store.sources import File, Source
 from .. import projects
-from ..privacy import excluded
 from ..runtime import Runtime
+from ..settings import Settings
+from .screening import Screening
 from .session_ids import kept_apart
+
+Keyed = tuple[int, Event]
+"""An event with the hash of its key."""
 
 
 class Intake:
     """One transaction's worth of readings."""
 
-    def __init__(self, runtime: Runtime) -> None:
-        self._runtime = runtime
+    def __init__(self, runtime: Runtime, lists: Settings) -> None:
+        self._runtime, self._lists = runtime, lists
         self._now = time.time()
         self._places_of = cache(projects.places_of)
         self._sessions: dict[str, StoredSession] = {}
@@ -38,12 +42,17 @@ class Intake:
         named = [session for *_, reading in batch for session in reading.sessions]
         keys = [[identity(event.key) for event in reading.events] for *_, reading in batch]
         with store.transaction():
-            before = sessions.sessions(store, {id for s in named for id in (s.id, s.parent)})
+            ids = {id for session in named for id in (session.id, session.parent)}
+            before = sessions.sessions(store, ids)
+            self._screening = Screening(self._runtime, self._lists, ids)
             self._sessions = dict(before)
             self._seen = sessions.seen(store, [key for each in keys for key in each])
             files = [self._take(*each, hashed) for each, hashed in zip(batch, keys, strict=True)]
             changed = [each for each in self._sessions.values() if each != before.get(each.id)]
             sessions.put_sessions(store, changed)
+            visited = self._screening.new
+            barred = forget.ban(store).found_in(["\n".join((v.folder, *v.places)) for v in visited])
+            visits.add(store, (visit for at, visit in enumerate(visited) if at not in barred))
             sources.add_copies(store, self._copies)
             sessions.add_events(store, self._fresh, self._now)
             sources.put_files(store, {file.path: file for file in files}.values())
@@ -53,30 +62,38 @@ class Intake:
         return len(self._fresh)
 
     def _take(self, file: File, source: Source, reading: Reading, keys: list[int]) -> File:
-        events: dict[str, list[tuple[int, Event]]] = {each.id: [] for each in reading.sessions}
+        events: dict[str, list[Keyed]] = {each.id: [] for each in reading.sessions}
         ban = forget.ban(self._runtime.store)
         barred = ban.found_in([event.text for event in reading.events] if ban.has_text else [])
-        for place, (key, event) in enumerate(zip(keys, reading.events, strict=True)):
-            kept = replace(event, text=FORGOTTEN) if place in barred else event
-            events[event.session].append((key, kept))
+        for key, event in zip(keys, reading.events, strict=True):
+            events[event.session].append((key, event))
+        blanked = {keys[place] for place in barred}
         withheld = set(file.withheld)
         for news in reading.sessions:
             session = self._updated(news, source, file.path)
             holding = ban.found_in([session.names, session.truth])
             if 0 in holding or (session.id in withheld and session.id not in self._sessions):
                 withheld.add(session.id)
-            elif excluded(self._runtime, session):
+                continue
+            old = self._sessions.get(session.id)
+            was_open = old and old.events and not old.place and not self._screening.withholds(old)
+            self._screening.start(session, self._sessions.get(session.parent))
+            if session.id in withheld or self._screening.withholds(session):
                 # Just enough is kept to know the session's later lines for what they are.
                 withheld.add(session.id)
-                old = self._sessions.get(session.id)
-                if old and old.events and not excluded(self._runtime, old):
+                if was_open:
                     session = sessions.unread(self._runtime.store, session)  # its folder came late
                 self._sessions[session.id] = replace(session, truth="", task="")
             else:
                 if session.path != file.path:
                     self._copies.add((session.id, file.path))
-                session = self._extended(session, events[session.id])
-                forgotten = 1 in holding or (events[session.id] and not session.events)
+                own = events[session.id]
+                allowed = self._allowed(session, own)
+                kept = [(k, replace(e, text=FORGOTTEN) if k in blanked else e) for k, e in allowed]
+                session = self._extended(session, kept)
+                if stopped := len(allowed) < len(own):
+                    withheld.add(session.id)
+                forgotten = stopped or 1 in holding or (own and not session.events)
                 self._sessions[session.id] = replace(session, truth="") if forgotten else session
         return replace(
             file, **asdict(reading.position), source=source.path, withheld=tuple(sorted(withheld))
@@ -104,7 +121,8 @@ class Intake:
                 home = Path(source.path)
                 project = self._runtime.project(str(home.parent if path == source.path else home))
             session = replace(session, project=project, place=places[0] if places else "")
-        if parent and not old.events and self._privacy(parent) > self._privacy(session):
+        listing = self._screening.listing
+        if parent and not old.events and listing(parent) > listing(session):
             # A subagent or a fork knows what its session knew, in whatever folder it starts.
             filing = ("folder", "remote", "project", "place")
             session = replace(session, **{name: getattr(parent, name) for name in filing})
@@ -113,13 +131,13 @@ class Intake:
             session = replace(session, origin=parent.origin if parent else str(identity(root)))
         return requeued(old, session)
 
-    def _privacy(self, session: StoredSession) -> tuple[bool, bool]:
-        """Whether a session is excluded, and whether it is local-only."""
-        where = session.project, session.folder, session.place
-        local = projects.listed(self._runtime.settings.local_only, *where)
-        return excluded(self._runtime, session), local
+    def _allowed(self, session: StoredSession, events: list[Keyed]) -> list[Keyed]:
+        """A session's events, up to the first new one in an excluded folder."""
+        new = [at for at, (key, _) in enumerate(events) if key not in self._seen]
+        count = self._screening.follow(session, [events[at][1] for at in new])
+        return events[: new[count]] if count < len(new) else events
 
-    def _extended(self, session: StoredSession, events: list[tuple[int, Event]]) -> StoredSession:
+    def _extended(self, session: StoredSession, events: list[Keyed]) -> StoredSession:
         origin, seq = int(session.origin), session.events
         fresh: list[Event] = []
         for key, event in events:

@@ -15,13 +15,13 @@ from ...store import sessions, sources
 from ...store.sources import File, Source
 from ..errors import explain
 from ..isolate import isolate_failures
-from ..privacy import excluded
 from ..progress import report
 from ..runtime import Runtime
 from ..workers import Workers, batches
 from . import cluster
 from .following import source_of
 from .intake import Intake
+from .screening import Screening
 
 SMALL = 2 << 20
 """New bytes that are not worth starting a worker for."""
@@ -113,8 +113,9 @@ def _store(
 ) -> int:
     """Store readings. A file that cannot be stored keeps its place, until the next scan."""
     counts: list[int] = []
+    lists = runtime.lists()
     for (file, source, _), error in isolate_failures(
-        runtime, batch, lambda some: counts.append(Intake(runtime).store(some))
+        runtime, batch, lambda some: counts.append(Intake(runtime, lists).store(some))
     ):
         problem = f"it could not be stored. {explain(error)}"
         stuck = replace(file, stamp="", problem=problem, source=source.path)
@@ -138,6 +139,7 @@ def _readmit(runtime: Runtime) -> None:
     """Have files read again if they hold sessions that are no longer excluded."""
     files = [file for file in sources.troubled(runtime.store) if file.withheld]
     known = sessions.sessions(runtime.store, {id for file in files for id in file.withheld})
-    free = {id for id, session in known.items() if not excluded(runtime, session)}
+    screening = Screening(runtime, runtime.lists(), known)
+    free = {id for id, session in known.items() if not screening.withholds(session)}
     if free:
         sources.rewind(runtime.store, [file.path for file in files if free & set(file.withheld)])

@@ -8,6 +8,7 @@ it read again, which doubles nothing.
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import Annotated, Any
@@ -26,6 +27,7 @@ from ...store.sources import File, Source
 from .. import projects
 from ..isolate import isolate_failures
 from ..runtime import Runtime
+from ..settings import Settings
 from ..wakeups import Wakeup
 from . import scan
 from .intake import Intake
@@ -102,19 +104,20 @@ def drain(runtime: Runtime) -> int:
         return 0
     counts: list[int] = []
 
-    def store(files: Sequence[tuple[Path, _Entry]]) -> None:
+    def store(lists: Settings, files: Sequence[tuple[Path, _Entry]]) -> None:
         for afar, group in groupby((entry for _, entry in files), key=lambda entry: entry.afar):
             with projects.for_remote_caller(afar):
                 readings = [reading for entry in group for reading in entry.readings]
                 batch = [(File(each.position.path), _UNNAMED, each) for each in readings]
-                counts.append(Intake(runtime).store(batch))
+                counts.append(Intake(runtime, lists).store(batch))
         for path, _ in files:
             path.unlink(missing_ok=True)
 
     with runtime.job("spool"):
         for paths, entries in _batches(runtime):
+            lists = runtime.lists()  # if this fails, the files must wait and not be refused
             for (path, _), _ in isolate_failures(
-                runtime, list(zip(paths, entries, strict=True)), store
+                runtime, list(zip(paths, entries, strict=True)), partial(store, lists)
             ):
                 path.rename(path.with_suffix(_REFUSED))
     return sum(counts)

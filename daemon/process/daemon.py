@@ -1,5 +1,7 @@
 """The running daemon: its jobs, its watchers, its listener, and reloading its settings."""
 
+from ...client.places import config
+from ...client.stamp import stamp
 from ...playbook.errors import UserError
 from .. import loop, settings
 from ..cron import trigger
@@ -27,6 +29,7 @@ class Daemon:
         self.schedule = Schedule(runtime, (*loop.JOBS, *own))
         self._watchers = runtime.state(tail.watcher), runtime.state(loop.file_watcher)
         self._network = Network(runtime)
+        self._stamp = stamp(config("config.toml"))
 
     def configure(self, new: settings.Settings) -> None:
         """Apply settings, all of them or none."""
@@ -47,6 +50,12 @@ class Daemon:
             log.info("reloaded")
         except UserError as error:
             log.error("keeping the old settings", why=str(error))
+
+    def check_settings(self) -> None:
+        """After an edit, catch up on what the privacy lists held back, or now cover."""
+        old, self._stamp = self._stamp, stamp(config("config.toml"))
+        if old != self._stamp:
+            self.runtime.announce(Wakeup.SOURCES_CHANGED)
 
     def check_clock(self) -> None:
         """Set the schedules afresh after a suspend, or when the clock has been set."""

@@ -88,6 +88,7 @@ def _supervise(daemon: Daemon, signals: socket.socket) -> None:
                 return
             daemon.schedule.wake("reload")
         daemon.check_clock()
+        daemon.check_settings()
         if daemon.idle_trim.due():
             daemon.schedule.wake("trim")
         if daemon.schedule.alive() and watchdog.moving():

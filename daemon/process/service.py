@@ -12,6 +12,7 @@ from pathlib import Path
 from ...client.places import config
 from ...playbook.errors import UserError
 from .. import settings
+from ..list_entry import VARIABLE
 from ..runtime import private_folder
 from ..workers import Workers
 
@@ -35,7 +36,9 @@ def install(system: bool, managed: Sequence[str]) -> list[str]:
             f"`sleeptime service uninstall{'' if system else ' --system'}`."
         )
     environment = Path(config("environment"))
-    names = _carry(environment, _model_keys(settings.load()))
+    chosen = settings.load()
+    listed = VARIABLE.findall(" ".join(chosen.exclude + chosen.local_only))
+    names = _carry(environment, _model_keys(chosen) + listed)
     steps = [f"Wrote {environment} (mode 0600) with {', '.join(names) or 'no variables'}."]
     state, unit, path = private_folder(), _unit(system), _path(system)
     command = f"ExecStart={_quoted(sys.executable).replace('$', '$$')} -P -m sleeptime.cli run"

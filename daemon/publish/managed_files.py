@@ -1,5 +1,6 @@
 """A section of AGENTS.md, CLAUDE.md or a rules file that follows the playbook."""
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
@@ -9,10 +10,11 @@ from msgspec import Struct
 from ...playbook.errors import UserError
 from ...playbook.render import render
 from ...store.managed_files import files
-from ..projects import listed
+from ..privacy import excluded
 from ..runtime import Runtime
 from .atomic_write import read, staged
 from .index_cache import indexes
+from .instruction_files import instructions
 
 BEGIN = "<!-- sleeptime: begin. Edits from here to the end mark are overwritten. -->"
 END = "<!-- sleeptime: end -->"
@@ -32,12 +34,14 @@ class Managed(Struct, frozen=True):
     problem: str = ""
 
 
-def section(runtime: Runtime, project: str) -> str:
-    """What belongs between the marks."""
+def section(runtime: Runtime, project: str, path: str = "") -> str:
+    """What belongs between the marks of the file at `path`."""
     name = runtime.project(project) if project else None
-    if listed(runtime.settings.exclude, name or "", project):
+    if excluded(runtime).covers(name or "", project):
         return ""
-    text = render(indexes(runtime).index(name).essentials(runtime.settings.start_tokens, cap=True))
+    said = instructions(os.path.dirname(path) or project)
+    index = indexes(runtime).index(name)
+    text = render(index.essentials(runtime.settings.start_tokens, cap=True, said=said))
     return _ACTIVE.sub(lambda found: found[1] or f"\\{found[2]}", text)
 
 
@@ -49,7 +53,7 @@ def rewrite(runtime: Runtime) -> list[Managed]:
     with suppress(UserError), runtime.job(JOB):
         for path, project in files(runtime.store).items():
             try:
-                _refresh(Path(path), section(runtime, project))
+                _refresh(Path(path), section(runtime, project, path))
                 done.append(Managed(path, project))
             except UserError as error:
                 done.append(Managed(path, project, str(error)))

@@ -44,22 +44,26 @@ def advise(
     chosen: settings.Settings,
 ) -> Advice:
     """Advise an agent that has been `told` some bullets. Nothing is kept of its text."""
+    from ..privacy import Matcher
+    from ..publish.instruction_files import instructions
+
     name = projects.resolve(project, places)
-    if projects.listed(chosen.exclude, name, project):
+    if Matcher(chosen.exclude).covers(name, project):
         return Advice()
     index = cache.index(name)
     if moment == "start":
         from ...store.blocks import published
 
         # Filtered after packing: a resumed session gets what is new, not a second budget's worth.
-        essentials = index.essentials(chosen.start_tokens, cap=True)
+        essentials = index.essentials(chosen.start_tokens, cap=True, said=instructions(project))
         lessons = _advice([each for each in essentials if each.id not in told])
         return _with_blocks(lessons, visible(published(folder, name), agent), told, chosen)
     # Gemini CLI glues the start's text to the prompt, and a command may print a managed file.
     quoted, text = split_delivery(text)
     if moment == "prompt":
         prompt = _GEMINI_TAGS.sub("", text)
-        return _advice(index.relevant(prompt, chosen.prompt_tokens, {*told, *quoted}, cap=True))
+        skip, said = {*told, *quoted}, instructions(project)
+        return _advice(index.relevant(prompt, chosen.prompt_tokens, skip, cap=True, said=said))
     # An agent that makes the mistake in spite of the lesson needs it again.
     return _advice(index.fixes(text, chosen.prompt_tokens, cap=True))
 
@@ -76,7 +80,7 @@ def from_snapshot(
     try:
         chosen = settings.load()
     except UserError:
-        chosen = settings.Settings()
+        return Advice()  # they may exclude this project
     path = Path(state("playbook.duckdb"))
     with snapshot.opened(path) as published:
         places = published.places()

@@ -9,10 +9,11 @@ from ...playbook.errors import UserError
 from ...playbook.render import render
 from ...store import deliveries
 from ...store.managed_files import keep
-from .. import projects
+from .. import privacy
 from ..operation import operation
 from ..publish import managed_files
 from ..publish.index_cache import indexes
+from ..publish.instruction_files import instructions
 from ..publish.managed_files import Managed
 from ..runtime import Runtime
 from ..settings import Count
@@ -33,6 +34,10 @@ def hook(
 
     `told` names the bullets that the agent has already.
     """
+    try:
+        chosen = runtime.lists()
+    except UserError:
+        return Advice()  # the settings may exclude this project
     return advise(
         moment,
         text,
@@ -42,14 +47,14 @@ def hook(
         folder=runtime.folder,
         places=runtime.places,
         cache=indexes(runtime),
-        chosen=runtime.settings,
+        chosen=chosen,
     )
 
 
 @operation("admin")
-def section(runtime: Runtime, project: str = "") -> str:
+def section(runtime: Runtime, project: str = "", path: str = "") -> str:
     """What a project's managed file holds between its marks."""
-    return managed_files.section(runtime, project)
+    return managed_files.section(runtime, project, path)
 
 
 @operation("admin")
@@ -96,10 +101,13 @@ def recall(
     """The lessons that bear on a task or an error. With no query, a project's essentials."""
     name = runtime.project(project) if project else None
     index, settings = indexes(runtime).index(name), runtime.settings
-    if projects.listed(settings.exclude, name or "", project):
+    said = instructions(project)
+    if privacy.excluded(runtime).covers(name or "", project):
         found = []
     elif query.strip():
-        found = index.relevant(query, settings.prompt_tokens if budget is None else budget)
+        found = index.relevant(
+            query, settings.prompt_tokens if budget is None else budget, said=said
+        )
     else:
-        found = index.essentials(settings.start_tokens if budget is None else budget)
+        found = index.essentials(settings.start_tokens if budget is None else budget, said=said)
     return Recalled(name, found, render(found))

@@ -20,7 +20,7 @@ from ...playbook.trace import Trace
 from ...store import bullets, model_queue, sessions, spend
 from ...store.model_queue import ModelConsent, RetryState
 from ...store.sessions import StoredSession
-from .. import model, projects
+from .. import model, privacy
 from ..runtime import Runtime
 
 STRIKES = 4
@@ -66,10 +66,8 @@ def _identity(runtime: Runtime) -> int:
 
 
 def private(runtime: Runtime) -> set[str]:
-    """The projects that no model may see. One listed folder is enough, as they share bullets."""
-    entries = (*runtime.settings.exclude, *runtime.settings.local_only)
-    known = model_queue.whereabouts(runtime.store) if entries else []
-    return {project for project, *where in known if projects.listed(entries, *where)}
+    """The projects that no model may see."""
+    return privacy.private_projects(runtime)
 
 
 def waiting(runtime: Runtime) -> Waiting:

@@ -121,7 +121,9 @@ class ModelPass:
             yield wave
 
     def _unchanged(self) -> bool:
-        return self.runtime.settings == self._settings
+        with suppress(UserError):
+            return self.runtime.lists() == self._settings
+        return False
 
     def _account(self, role: model.Role, contents: list[list[str]], replies: list[Reply]) -> bool:
         """Note the calls that failed, and say whether more can be made."""

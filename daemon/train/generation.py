@@ -19,7 +19,7 @@ from ...playbook.task import Task
 from ...playbook.trace import Session
 from ...store import evidence, grades, sessions
 from ...store.sources import File, Source
-from .. import model, projects
+from .. import model, privacy
 from ..ingest.intake import Intake
 from ..progress import report
 from ..reflect import backlog
@@ -42,8 +42,7 @@ class Interrupted(UserError):
 
 def check_sendable(runtime: Runtime, project: str, folder: str = "") -> None:
     """Refuse a project whose playbook no model may see."""
-    entries = (*runtime.settings.exclude, *runtime.settings.local_only)
-    if projects.listed(entries, project, folder) or project in backlog.private(runtime):
+    if privacy.private(runtime).covers(project, folder) or project in backlog.private(runtime):
         raise UserError(
             f"Training would send the playbook of {project} to a model, but `exclude` or "
             "`local_only` lists that project. Name another with --project."
@@ -122,7 +121,9 @@ class Generator:
             (Session(**scrub_session(replace(session, project=course.project))),),
             tuple(scrub_event(event, time.time()) for event in events),
         )
-        Intake(self._runtime).store([(File(course.path), Source(course.path), reading)])
+        Intake(self._runtime, self._runtime.lists()).store(
+            [(File(course.path), Source(course.path), reading)]
+        )
         traces = sessions.traces(store, [(s, 0) for s in sessions.sessions(store, [id]).values()])
         reflection, marks = reflect_on((traces, {bullet.id: bullet for bullet in given}))
         evidence.add_reflection(store, reflection)

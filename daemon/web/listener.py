@@ -2,6 +2,7 @@
 
 import logging
 import socket
+import ssl
 import threading
 from urllib.parse import urlsplit
 
@@ -28,16 +29,10 @@ class Listener:
             timeout_graceful_shutdown=3,
             ssl_certfile=certificate or None,
             ssl_keyfile=key or None,
-            ssl_keyfile_password="no prompt",  # else OpenSSL would wait at the terminal for one
         )
-        try:
-            config.load()
-        except (OSError, AssertionError) as error:
-            raise UserError(
-                f"Cannot use `tls_certificate` ({certificate}) and `tls_key` ({key}): {error}. "
-                "They must be PEM files, and the key must have no password."
-            ) from error
-        bound = _bind(address)
+        check_certificate(certificate, key)
+        config.load()
+        bound = bind(address)
         self.host, port = bound.getsockname()[:2]
         host = f"[{self.host}]" if ":" in self.host else self.host
         self.url = f"{'https' if certificate else 'http'}://{host}:{port}"
@@ -51,7 +46,22 @@ class Listener:
         self._thread.join(5)
 
 
-def _bind(address: str) -> socket.socket:
+def check_certificate(certificate: str, key: str) -> None:
+    """Refuse TLS files that cannot be served."""
+    try:
+        if certificate or key:
+            # Without a password OpenSSL would wait at the terminal for one.
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate, key or None, "no prompt")
+    except OSError as error:
+        raise UserError(
+            f"Cannot use `tls_certificate` ({certificate}) and `tls_key` ({key}): {error}. "
+            "They must be PEM files, and the key must have no password."
+        ) from error
+
+
+def bind(address: str) -> socket.socket:
+    """Open the port that a `listen` setting names."""
     try:
         parts = urlsplit(f"//127.0.0.1:{address}" if address.isdecimal() else f"//{address}")
         if not parts.hostname or parts.port is None or parts.path:

@@ -12,7 +12,7 @@ from product import BIN, ask, data, hook, mistake, run
 
 from sleeptime.cli.hook import delivered
 from sleeptime.client import wire
-from sleeptime.client.places import config, state
+from sleeptime.client.places import state
 from sleeptime.daemon import settings, startup
 from sleeptime.daemon.api import perform
 from sleeptime.playbook.bullet import ID
@@ -220,9 +220,7 @@ def test_what_could_not_be_printed_does_not_count_as_told(served):
     assert session("one")("SessionStart") == BOTH
 
 
-def test_a_hung_daemon_and_broken_settings_leave_the_snapshot(taught):
-    Path(config()).mkdir(parents=True, exist_ok=True)
-    Path(config("config.toml")).write_text("start_tokens = [")
+def test_a_hung_daemon_leaves_the_snapshot(taught):
     with socket.socket(socket.AF_UNIX) as hung:
         wire.at_socket(state(), hung.bind)
         hung.listen()

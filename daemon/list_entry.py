@@ -14,7 +14,7 @@ _MISTAKES = {
     r"^~": "names a user who does not exist",
     r"\\|%\w+%": "is written for Windows. Use `/`, `~` and `$NAME`",
     r"^['\"]": "has quotes inside its quotes",
-    r"^[!^]|[|{}]|\$": "is not a glob. Only `*`, `**`, `?` and `[a-z]` have a meaning",
+    r"^[!^]|[|{}$\x00]": "is not a glob. Only `*`, `**`, `?` and `[a-z]` have a meaning",
 }
 
 

@@ -31,6 +31,8 @@ class Instructions:
 
     def __init__(self, *texts: str) -> None:
         clauses: list[str] = []
+        self._answers: dict[int, bool] = {}
+        """By hash, so that no bullet's text stays here after it is forgotten."""
         self._claims = defaultdict[tuple[str, bool], list[Claim]](list)
         for sentence, banned in chain.from_iterable(map(_sentences, texts)):
             clauses += [words for words, negated in _clauses(sentence, banned) if not negated]
@@ -42,6 +44,11 @@ class Instructions:
         """Whether a bullet is no news. What the user wrote or pinned always is."""
         if bullet.protected or not self._claims:
             return False
+        if (key := hash((bullet.content, bullet.commands))) not in self._answers:
+            self._answers[key] = self._state(bullet)
+        return self._answers[key]
+
+    def _state(self, bullet: Bullet) -> bool:
         if bullet.commands and all(map(self._advises, bullet.commands)):
             return True
         return all(map(self._says, _SENTENCE_END.split(bullet.content.strip())))

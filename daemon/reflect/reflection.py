@@ -73,8 +73,8 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
             report("Reflecting", len(due) - len(left), len(due))
 
         def attempt(some: Sequence[StoredSession]) -> None:
-            trips = _trips(runtime, [each for each in some if each.id in left])
-            for found, marks in runtime.workers.map(reflect_on, trips, small=small):
+            work = _batches(runtime, [each for each in some if each.id in left])
+            for found, marks in runtime.workers.map(reflect_on, work, small=small):
                 keep(found, marks)
 
         isolate_failures(runtime, due, attempt)
@@ -90,7 +90,7 @@ def _filing(session: StoredSession) -> tuple[object, ...]:
     return session.project, session.owner, session.reflected
 
 
-def _trips(
+def _batches(
     runtime: Runtime, due: Sequence[StoredSession]
 ) -> Iterator[tuple[list[Trace], dict[str, Bullet]]]:
     # In the order in which they were stored, or each batch would unpack all of the table's text.

@@ -112,7 +112,7 @@ def measure(timed):
     timed("search_files", lambda _: call("search_files", query="parse an email address"))
     for role in ("all", "user"):
         for query in ("zebrafrog", "migration failed", "the"):
-            arguments = {"query": query, "role": role}
+            arguments = {"query": query, "role": role, "history": "all"}
             label = f"conversation_search {query!r}, role {role}"
             timed(label, lambda _, a=arguments: call("conversation_search", **a))
     timed("context", lambda _: call("context"))

@@ -10,6 +10,20 @@ from .command import json_option, note, perform_as_agent, report, sleeptime
 from .output import Data, plain
 
 
+def _names(_context: click.Context, _option: click.Parameter, given: str | None) -> Any:
+    return [name.strip() for name in given.split(",")] if given else None
+
+
+def tools_option(default: str) -> Any:
+    """`--tools a,b`, as a list or None."""
+    return click.option(
+        "--tools",
+        metavar="NAMES",
+        callback=_names,
+        help=f"Tools or groups of them, separated by commas, or `all`. {default}",
+    )
+
+
 @sleeptime.command()
 @click.option("--budget", type=click.IntRange(0), metavar="TOKENS", help="Default: 16,000.")
 @click.option("--system", default="", help="Your own system prompt.")
@@ -36,14 +50,18 @@ def _tell(context: Data) -> None:
 @text_argument("query")
 @click.option("--role", type=click.Choice(["all", "user", "agent", "tool"]), default="all")
 @click.option("--limit", "-n", type=click.IntRange(1, 50), default=10, show_default=True)
+@click.option("--user", metavar="ID", default="", help="Only this person's sessions.")
 @as_agent
-def search(**arguments: Any) -> None:
+def search(user: str, **arguments: Any) -> None:
     """Search a project's past sessions for words and "phrases", latest first."""
-    call("conversation_search", **arguments)
+    call("conversation_search", user=user, history="own" if user else "all", **arguments)
 
 
 @sleeptime.command()
+@tools_option("Default: those that `Client` offers.")
 @json_option
-def tools(as_json: bool) -> None:
+def tools(tools: list[str] | None, as_json: bool) -> None:
     """Print the agents' tools in function-calling form."""
-    click.echo(json.dumps(perform_as_agent("tools", {}), indent=None if as_json else 2))
+    click.echo(
+        json.dumps(perform_as_agent("tools", {"tools": tools}), indent=None if as_json else 2)
+    )

@@ -22,7 +22,8 @@ from .output import Data, count, plain
 @sleeptime.command()
 @click.option("--bullet", metavar="ID", multiple=True, help="A bullet, and all merged into it.")
 @click.option("--session", metavar="ID", multiple=True, help="A session, with its subagents.")
-@project_option("All of a project: a folder or a name.")
+@click.option("--user", metavar="ID", default="", help="The runs that were recorded for a person.")
+@project_option("All of a project: a folder or a name. With --user, only that person's runs in it.")
 @click.option("--source", type=PATH, default=None, help="What was read from a file or folder.")
 @click.option("--text", metavar="STR", default="", help="All that holds this text. - reads stdin.")
 @click.option("--about", metavar="TOPIC", default="", help="What is now stored about a topic.")
@@ -32,6 +33,7 @@ from .output import Data, count, plain
 def forget(
     bullet: tuple[str, ...],
     session: tuple[str, ...],
+    user: str,
     project: str,
     source: str | None,
     text: str,
@@ -51,6 +53,7 @@ def forget(
     what = {
         "bullet": bullet,
         "session": session,
+        "user": user,
         "project": project,
         "source": source or "",
         "text": sys.stdin.read() if text == "-" else text,

@@ -2,9 +2,12 @@
 
 from typing import Any
 
+import click
+
 from ..client import wire
 from ..playbook.errors import UserError
 from .command import agent_option, here_option, perform_as_agent, sleeptime
+from .context import tools_option
 
 TIMEOUT_SECONDS = 20.0
 """Seconds. An agent is better off with an error than with a wait until a backfill ends."""
@@ -13,7 +16,9 @@ TIMEOUT_SECONDS = 20.0
 @sleeptime.command()
 @here_option
 @agent_option
-def mcp(project: str, agent: str) -> None:
+@tools_option("Default: the `mcp_tools` setting.")
+@click.option("--user", metavar="ID", default="", help="Whom the agent serves. Default: you.")
+def mcp(project: str, agent: str, tools: list[str] | None, user: str) -> None:
     """Serve recall, feedback and the other tools to an agent, over MCP on stdio.
 
     It works with the daemon up or down, and with the one at SLEEPTIME_URL if that is set.
@@ -23,23 +28,26 @@ def mcp(project: str, agent: str) -> None:
 
     from mcp.server.stdio import stdio_server
 
-    from ..client.repository import folder_or_name
+    from ..daemon import api, settings
+    from ..daemon.tools.sets import chosen
     from ..daemon.web.mcp_server import server
 
+    api.operations()  # registers the tools
+    shown = list(chosen(tools or settings.load().mcp_tools))
     session = f"mcp-{uuid4()}"  # an agent starts one server for each of its sessions
+    own = {"project": project, "session": session, "agent": agent, "tools": shown}
+    own |= {"user": user, "history": "own" if user else "owner"}
 
-    async def use(_: object, tool: str, arguments: dict[str, Any], named: str) -> str:
-        where = folder_or_name(named) or project
-        call = {"tool": tool, "arguments": arguments, "project": where, "session": session}
-        call["agent"] = agent
+    async def use(_: object, tool: str, arguments: dict[str, Any]) -> str:
+        call = {"tool": tool, "arguments": arguments, **own}
         try:
             return await asyncio.to_thread(perform_as_agent, "use", call, TIMEOUT_SECONDS)
         except (wire.RefusedError, ConnectionError, TimeoutError) as error:
             raise UserError(str(error)) from error
 
     async def serve() -> None:
-        tools = server(use)
+        served = server(use, lambda _: shown)
         async with stdio_server() as (reading, writing):
-            await tools.run(reading, writing, tools.create_initialization_options())
+            await served.run(reading, writing, served.create_initialization_options())
 
     asyncio.run(serve())

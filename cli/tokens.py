@@ -2,6 +2,7 @@
 
 import click
 
+from ..client.repository import folder_or_name
 from .command import json_option, note, perform, report, sleeptime
 from .output import Data, when
 
@@ -20,10 +21,20 @@ def token() -> None:
     show_default=True,
     help="read recalls; write also records, votes and proposes; admin also edits and forgets.",
 )
+@click.option(
+    "--project",
+    "-p",
+    "projects",
+    metavar="P",
+    multiple=True,
+    help="Only for this project: a folder or a name. Repeat it for more. Default: all.",
+)
 @json_option
-def create(name: str, scope: str, as_json: bool) -> None:
+def create(name: str, scope: str, projects: tuple[str, ...], as_json: bool) -> None:
     """Make a token and print it, this once."""
-    issued = perform("create_token", name=name, scope=scope)
+    issued = perform(
+        "create_token", name=name, scope=scope, projects=list(map(folder_or_name, projects))
+    )
     report(issued, as_json, lambda _: click.echo(issued["token"]))
     note(f"Give this {scope} token to its user as SLEEPTIME_TOKEN. It cannot be shown again.")
 
@@ -31,13 +42,14 @@ def create(name: str, scope: str, as_json: bool) -> None:
 @token.command("list")
 @json_option
 def list_(as_json: bool) -> None:
-    """List the tokens' names and scopes."""
+    """List the tokens' names, scopes and projects."""
     report(perform("list_tokens"), as_json, _tell)
 
 
 def _tell(grants: list[Data]) -> None:
     for grant in grants:
-        click.echo(f"{grant['scope']:<5}  {when(grant['created'])}  {grant['name']}")
+        reach = ", ".join(grant["projects"]) or "all projects"
+        click.echo(f"{grant['scope']:<5}  {when(grant['created'])}  {grant['name']}  ({reach})")
     if not grants:
         note("No tokens. `sleeptime token create NAME` makes one.")
 

@@ -54,7 +54,8 @@ class Client:
 
     `project` is a folder or a name. The daemon is this machine's, unless `url` or SLEEPTIME_URL
     names another. `timeout` is how many seconds `recall` and `request` wait for it. `agent` names
-    this one, for blocks that only some agents share.
+    this one, for blocks that only some agents share. `tools` names the tools or groups that its
+    model gets. By default none of them writes what another session can read.
     """
 
     def __init__(
@@ -62,6 +63,7 @@ class Client:
         project: str | os.PathLike[str] = ".",
         *,
         agent: str = "",
+        tools: str | Iterable[str] | None = None,
         url: str = "",
         token: str = "",
         timeout: float = 2.0,
@@ -72,6 +74,11 @@ class Client:
             else os.path.realpath(project)
         )
         self.agent = agent
+        self._tools = (
+            {}
+            if tools is None
+            else {"tools": tools.split(",") if isinstance(tools, str) else [*tools]}
+        )
         self.timeout = timeout
         remote, self._state = Remote.named(url, token), Path(places.state())
         self._outbox = outbox(remote, self._state) if remote.url else None
@@ -105,9 +112,11 @@ class Client:
         task: str = "",
         outcome: float | None = None,
         truth: str = "",
+        user: str | int = "",
     ) -> bool:
         """Log a run's OpenAI or Anthropic messages so far. Call it again as the run goes on.
 
+        `user` is the person whom the agent serves.
         It never raises, and needs no daemon. False means that the run could not be written.
         """
         try:
@@ -116,6 +125,7 @@ class Client:
                 raise ValueError("A run needs a session id and a list of messages.")
             run: dict[str, object] = {"session_id": str(session), "timestamp": time.time()}
             run |= {"messages": history, "task_id": str(task), "truth": str(truth), **self._where}
+            run |= _given(user=user)
             if outcome is not None:
                 if not 0 <= float(outcome) <= 1:
                     raise ValueError("An outcome is True, False or a number from 0 to 1.")
@@ -130,9 +140,11 @@ class Client:
             return False
         return True
 
-    def outcome(self, session: str, outcome: float, *, truth: str = "") -> bool:
+    def outcome(
+        self, session: str, outcome: float, *, truth: str = "", user: str | int = ""
+    ) -> bool:
         """Say how a run ended: True, False or a score from 0 to 1. It never raises either."""
-        return self.record(session, outcome=outcome, truth=truth)
+        return self.record(session, outcome=outcome, truth=truth, user=user)
 
     def litellm(self) -> Any:
         """Records every model call: `litellm.callbacks.append(Client().litellm())`."""
@@ -151,6 +163,7 @@ class Client:
         system: str = "",
         budget: int = 32_000,
         count: Callable[[Any], int] = estimate,
+        user: str | int = "",
     ) -> dict[str, Any]:
         """The `messages` and `tools` of a model call: the kernel context, then the latest messages.
 
@@ -166,7 +179,9 @@ class Client:
         arguments = {"project": self.project, "agent": self.agent, "budget": max(room // 2, 0)}
         tools: dict[str, Any] = {}
         try:
-            context = self._call("context", arguments, self.timeout)
+            context = self._call(
+                "context", arguments | self._tools | _given(user=user), self.timeout
+            )
             opening += [{"role": "system", "content": context["text"]}] * bool(context["text"])
             tools = {"tools": context["tools"]} if context["tools"] else {}
         except (OSError, wire.RefusedError) as error:
@@ -176,14 +191,27 @@ class Client:
 
     def tools(self) -> list[dict[str, Any]]:
         """The tools that a model may call, in function-calling form. `use` runs them."""
-        return self.call("tools")
+        return self.call("tools", **self._tools)
 
-    def use(self, tool: str, arguments: str | dict[str, Any], *, session: str = "") -> str:
-        """Run a model's call of one of the `tools`, and return the text to answer it with."""
+    def use(
+        self,
+        tool: str,
+        arguments: str | dict[str, Any],
+        *,
+        session: str = "",
+        user: str | int = "",
+        history: str = "",
+    ) -> str:
+        """Run a model's call of one of the `tools`, and return the text to answer it with.
+
+        A search covers the `session`, and the other runs of its `user`. With `history="all"` it
+        covers everyone's.
+        """
         try:
             given = json.loads(arguments or "{}") if isinstance(arguments, str) else arguments
-            call = {"tool": tool, "arguments": given, "project": self.project, "session": session}
-            return self.call("use", **call, agent=self.agent)
+            call = {"tool": tool, "arguments": given, "project": self.project}
+            call |= _given(session=session, agent=self.agent, user=user, history=history)
+            return self.call("use", **call, **self._tools)
         except (ValueError, OSError, wire.RefusedError) as error:
             return f"Error: {error}"
 
@@ -193,9 +221,9 @@ class Client:
 
     def _record_call(self, kwargs: dict[str, Any]) -> None:
         try:
-            session, task, messages = self._completions.run(kwargs)
+            session, task, user, messages = self._completions.run(kwargs)
             if messages:
-                self.record(session, messages, task=task)
+                self.record(session, messages, task=task, user=user)
         except Exception as error:
             self._warn("A model call was not recorded", error)
 
@@ -209,6 +237,11 @@ class Client:
             _log.warning("%s: %s", consequence, problem)
         self._warned = problem
         return problem
+
+
+def _given(**values: object) -> dict[str, Any]:
+    """The values that are set, as text. A daemon of an earlier release refuses the rest."""
+    return {name: str(value) for name, value in values.items() if value not in (None, "")}
 
 
 def _plain(value: Any) -> object:

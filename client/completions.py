@@ -18,32 +18,34 @@ class Completions:
         self._sessions: dict[str, str] = {}
         self._lock = threading.Lock()
 
-    def run(self, kwargs: dict[str, Any]) -> tuple[str, str, list[Any]]:
-        """The session, the task and the messages of a call. An embedding, say, has no messages."""
+    def run(self, kwargs: dict[str, Any]) -> tuple[str, str, str, list[Any]]:
+        """The session, task, user and messages of a call. An embedding, say, has no messages."""
         # `kwargs` holds the API key. The standard logging object does not.
         call: dict[str, Any] = kwargs.get("standard_logging_object") or {}
         response: Any = call.get("response")
         if not hasattr(response, "get"):
-            return "", "", []
+            return "", "", "", []
         choices: list[Any] = response.get("choices") or []
         replies: list[Any] = [each["message"] for each in choices[:1] if "message" in each]
         replies = replies or response.get("output") or []
         if not replies:
-            return "", "", []
+            return "", "", "", []
         sent: Any = call.get("messages") or []
         messages: list[Any] = [{"role": "user", "content": sent}] if isinstance(sent, str) else sent
         messages = [*messages, *replies]
         options: dict[str, Any] = kwargs.get("litellm_params") or {}
         labels: dict[str, Any] = options.get("metadata") or {}
         session = labels.get("session_id") or options.get("litellm_session_id")
-        return session or self._recognise(messages), labels.get("task_id", ""), messages
+        user = str(labels.get("user_id") or kwargs.get("user") or "")
+        return session or self._recognise(messages, user), labels.get("task_id", ""), user, messages
 
-    def _recognise(self, messages: list[Any]) -> str:
+    def _recognise(self, messages: list[Any], user: str) -> str:
         """An agent that drops old turns must not look like many runs that confirm each other."""
         said = [dict(message) for message in messages]
         replied = next((n for n, each in enumerate(said, 1) if _is_reply(each)), len(said))
         opening = [(each.get("content") or "", _call_ids(each)) for each in said[:replied]]
-        mark = blake2b(json.dumps([self._project, opening], default=str).encode(), digest_size=12)
+        known_by = [self._project, opening, *[user] * bool(user)]
+        mark = blake2b(json.dumps(known_by, default=str).encode(), digest_size=12)
         ids = [id for message in said for id in _call_ids(message) if len(id) >= UNIQUE]
         with self._lock:
             known = (self._sessions[id] for id in ids if id in self._sessions)

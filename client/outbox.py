@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import spool
 from .backoff import backoff
-from .remote import Remote, UnacceptableError
+from .remote import ForbiddenError, Remote, UnacceptableError
 from .wire import RefusedError
 
 BATCH = 1 << 20
@@ -80,29 +80,35 @@ class Outbox:
 
     def _send_all(self) -> None:
         batch: dict[Path, bytes] = {}
+        forbidden: list[ForbiddenError] = []
         size = 0
         for path in spool.waiting(self.folder, ".jsonl"):
             with suppress(FileNotFoundError):  # another process has sent it
                 batch[path] = path.read_bytes()
                 size += len(batch[path])
             if size >= BATCH:
-                self._send(batch)
+                forbidden += self._send(batch)
                 batch, size = {}, 0
         if batch:
-            self._send(batch)
+            forbidden += self._send(batch)
+        if forbidden:
+            raise forbidden[0]
 
-    def _send(self, batch: dict[Path, bytes]) -> None:
+    def _send(self, batch: dict[Path, bytes]) -> list[ForbiddenError]:
+        """Send some runs. Those of a project that this token lacks wait for one that has it."""
         try:
             self.remote.post("record", b'{"runs":[%b]}' % b",".join(batch.values()), timeout=60)
-        except UnacceptableError as error:  # one such run must not hold up the rest for ever
-            for path, line in batch.items():
-                if len(batch) > 1:
-                    self._send({path: line})
-                else:
-                    kept = path.rename(path.with_suffix(".refused"))
-                    _log.warning("The daemon refused the run in %s. %s", kept, error)
+        except (UnacceptableError, ForbiddenError) as error:
+            if len(batch) > 1:  # one such run must not hold up the rest for ever
+                return [each for path, line in batch.items() for each in self._send({path: line})]
+            if isinstance(error, ForbiddenError):
+                return [error]
+            (path,) = batch
+            kept = path.rename(path.with_suffix(".refused"))
+            _log.warning("The daemon refused the run in %s. %s", kept, error)
         for path in batch:
             path.unlink(missing_ok=True)
+        return []
 
 
 def outbox(remote: Remote, state: Path) -> Outbox:

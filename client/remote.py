@@ -17,6 +17,10 @@ class UnacceptableError(RefusedError):
     """The fault is in the request itself, so it is no use to send it again."""
 
 
+class ForbiddenError(RefusedError):
+    """The token does not reach that far, though another one may."""
+
+
 @dataclass(frozen=True)
 class Remote:
     """A daemon's address, and a token for it."""
@@ -54,6 +58,8 @@ class Remote:
             if status == HTTPStatus.OK:
                 return json.loads(answer)
             problem = json.loads(answer)["message"]
+            if status == HTTPStatus.FORBIDDEN:
+                raise ForbiddenError(problem)
             raise (UnacceptableError if status == HTTPStatus.BAD_REQUEST else kind)(problem)
         # A proxy's 400 is about how we reach it, and says nothing against the request.
         raise kind(f"{link.host} answered with status {status}, and not as sleeptime does.")

@@ -27,6 +27,8 @@ class Operation:
     access: Access
     arguments: type[msgspec.Struct]
     tool: Effect | None = None
+    self_limiting: bool = False
+    """It has no `project`, yet a token that is limited to projects may call it."""
 
     def __call__(self, runtime: Runtime, arguments: object) -> Any:
         """Check the arguments, run the function, and return its result."""
@@ -40,10 +42,13 @@ class Operation:
 REGISTERED: dict[str, Operation] = {}
 
 
-def operation(access: Access, tool: Effect | None = None) -> Callable[[F], F]:
+def operation(
+    access: Access, tool: Effect | None = None, *, self_limiting: bool = False
+) -> Callable[[F], F]:
     """Offer a function under its name, less any trailing underscore.
 
     With `tool`, models get it too, over MCP and in function-calling form.
+    `self_limiting` vouches that it keeps to a token's projects by itself: see token_limits.py.
     """
 
     def register(function: F) -> F:
@@ -54,7 +59,7 @@ def operation(access: Access, tool: Effect | None = None) -> Callable[[F], F]:
             for each in parameters
         ]
         shape = msgspec.defstruct(name, fields, kw_only=True, forbid_unknown_fields=True)
-        REGISTERED[name] = Operation(function, access, shape, tool)
+        REGISTERED[name] = Operation(function, access, shape, tool, self_limiting)
         return function
 
     return register

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Mapping
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import msgspec.inspect
@@ -12,8 +12,11 @@ from .operation import Operation
 
 Schema = dict[str, Any]
 
-CALLERS_OWN = ("project", "session", "agent")
+CALLERS_OWN = ("project", "session", "agent", "user", "history")
 """Arguments of a tool that come from the program around the model."""
+SessionId = Annotated[str, msgspec.Meta(max_length=500)]
+History = Literal["own", "owner", "all"]
+"""Whose sessions a search covers: the caller's and its user's, also the owner's, or everyone's."""
 
 
 class Problem(msgspec.Struct):

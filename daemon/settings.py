@@ -46,6 +46,7 @@ class Settings(Struct, frozen=True):
     block_tokens: Count = 1500
     context_tokens: Count = 16_000
     open_files: Annotated[int, Meta(ge=1)] = 5
+    mcp_tools: tuple[str, ...] = ("lessons", "memory_read")
     meaning: bool = True
 
     idle_seconds: Span = 600

@@ -19,7 +19,7 @@ FORGOTTEN = "[forgotten]"
 SHORTEST_END = 12
 """The shortest head or tail of a text that gets a fingerprint. A shorter one could be guessed."""
 
-TombstoneKind = Literal["bullet", "session", "project", "source", "text", "topic"]
+TombstoneKind = Literal["bullet", "session", "user", "project", "source", "text", "topic"]
 
 _LONGEST_MARK = 9
 _WORD_START = re.compile(r"(?<![^\W_])|(?<=\\[nt])")

@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from enum import StrEnum
+from hashlib import blake2b
 
 from msgspec import Struct
 
@@ -33,6 +34,11 @@ class Ending(StrEnum):
     CANCELLED = "cancelled"
 
 
+def user_key(user: str) -> str:
+    """A hash that stands for a user. Their id may be a mail address, which is not to be stored."""
+    return user and blake2b(user.encode(errors="replace"), digest_size=16).hexdigest()
+
+
 class Session(Struct, frozen=True):
     """One run of one agent. An adapter may yield it again as it learns more."""
 
@@ -56,6 +62,10 @@ class Session(Struct, frozen=True):
     """Set by the store. An adapter sets it only when the log itself names a project."""
     origin: str = ""
     """Set by the store. Sessions are independent exactly when their origins differ."""
+    user: str = ""
+    """The `user_key` of the person whom the agent served, when the log names one."""
+    confined: bool = False
+    """Set by the daemon: it came with a token that is limited to some projects."""
 
     @property
     def failed(self) -> bool:

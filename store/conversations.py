@@ -19,15 +19,25 @@ class Said(Struct, frozen=True):
     text: str
 
 
+class Among(Struct, frozen=True):
+    """The sessions of a project that a search covers: those that any of these selects."""
+
+    session: str = ""
+    user: str = ""
+    owner: bool = False
+    everyone: bool = False
+
+
 def search(
     store: Store,
     project: str,
+    among: Among,
     barred: list[str],
     words: Sequence[str],
     kinds: Sequence[Kind],
     most: int,
 ) -> list[Said]:
-    """The latest events of a project that hold all of some words, in any case.
+    """The latest events of some sessions that hold all of some words, in any case.
 
     The `barred` sessions are left out.
     """
@@ -36,12 +46,17 @@ def search(
         f"""SELECT session, seq, "at", kind, text FROM events
         WHERE kind IN ({", ".join("?" * len(kinds))}) AND {held}
             AND session IN (SELECT id FROM sessions
-                WHERE project = ? AND id NOT IN (FROM unnest(?::VARCHAR[])))
+                WHERE project = ? AND id NOT IN (FROM unnest(?::VARCHAR[]))
+                AND (id = ? OR "user" = ? OR (? AND owner AND "user" = '') OR ?))
         ORDER BY "at" DESC, seq DESC LIMIT {most}""",
         *kinds,
         *words,
         project,
         barred,
+        among.session,
+        among.user or None,
+        among.owner,
+        among.everyone,
     )
     return [Said(session, seq, at, Kind(kind), text) for session, seq, at, kind, text in rows]
 

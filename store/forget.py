@@ -1,5 +1,6 @@
 """The queries that `forget` needs. store/tables.py declares what it does with each table."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 
 import duckdb
@@ -73,6 +74,21 @@ def around_cuts(store: Store) -> list[str]:
         FROM (SELECT text FROM events UNION ALL SELECT quote FROM evidence)
         WHERE contains(text, '[...]')"""
     )
+
+
+def rewrapped(store: Store, text: str) -> set[str]:
+    """Each form in which a text is stored with other spaces or line breaks between its words."""
+    words = [re.sub(r"[!-/:-@\[-`{-~]", r"\\\g<0>", word) for word in text.split()]
+    if len(words) < 2:
+        return set()
+    pattern = r"(?:[\s\pZ]|\\[nrt])+".join(words)
+    texts = " UNION ALL ".join(
+        f"SELECT {_as_text(columns, TABLES[table].text)} AS text FROM {table}"
+        for table, columns in store.tables().items()
+        if TABLES[table].text
+    )
+    query = f"SELECT DISTINCT unnest(regexp_extract_all(text, ?, 0, 'i')) FROM ({texts})"
+    return set(store.column(query, pattern))
 
 
 def rows_holding(store: Store, table: str, banned: Ban, *columns: str) -> list[int]:

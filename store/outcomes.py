@@ -11,7 +11,7 @@ def meant(store: Store, ids: list[str], project: str | None) -> dict[str, list[s
     """
     rows = store.rows(
         """SELECT name, coalesce(list(DISTINCT id) FILTER (own = name), list(DISTINCT id)) FROM (
-            SELECT id, regexp_replace(id, '@[0-9a-f]{8}$', '') AS own,
+            SELECT id, regexp_replace(id, '(@[0-9a-f]{8})+$', '') AS own,
                 unnest([id, own, task, regexp_replace(task, '^[^:]*:', '')]) AS name
             FROM sessions WHERE events > 0 AND project = coalesce(?, project)
         ) WHERE name != '' AND name IN (FROM unnest(?)) GROUP BY name""",

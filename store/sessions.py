@@ -76,6 +76,13 @@ def sessions(store: Store, ids: Iterable[str]) -> dict[str, StoredSession]:
     return {session.id: session for session in found}
 
 
+def namesakes(store: Store, project: str, id: str) -> list[StoredSession]:
+    """A project's sessions with an id, or with that id and a mark. The unmarked one is first."""
+    query = """FROM sessions WHERE project = $1 AND starts_with(id, $2)
+        AND regexp_full_match(id[length($2) + 1:], '(@[0-9a-f]{8})*') ORDER BY id"""
+    return store.load(StoredSession, query, project, id)
+
+
 def put_sessions(store: Store, changed: Iterable[StoredSession]) -> None:
     """Add or replace sessions."""
     store.append("sessions", changed, upsert=True)
@@ -160,8 +167,10 @@ def whole(store: Store, source: str) -> list[StoredSession]:
     )
 
 
+# A limited token's run could claim another project's folder, and so draw that project into its own.
 PLACES = """SELECT place, min(project) AS project FROM (
-        SELECT place, project FROM sessions UNION SELECT project, project FROM bullets
+        SELECT place, project FROM sessions WHERE NOT confined
+        UNION SELECT project, project FROM bullets
     ) WHERE place != '' GROUP BY place HAVING count(*) = 1"""
 
 

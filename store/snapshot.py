@@ -17,9 +17,12 @@ from .sessions import PLACES
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
     triggers, conflicts, commands"""
 
-_MARKED = """(
+_NO_PROPOSAL = "author != 'agent'"
+"""Proposals are held, but in release 0.1.0's store, journal and snapshot they are candidates."""
+
+_MARKED = f"""(
     SELECT own.*, vector, hash(own, bullet) AS mark
-    FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates) AS own
+    FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates WHERE {_NO_PROPOSAL}) AS own
     LEFT JOIN playbook.meanings ON bullet = id WHERE project = $1 OR project IS NULL
 )"""
 _CHOSEN = f"FROM {_MARKED} WHERE ($2::UBIGINT[] IS NULL OR mark IN (FROM unnest($2::UBIGINT[])))"
@@ -41,9 +44,11 @@ def publish(store: Store, path: Path) -> None:
     # Read-only, since a client that opened it for writing would leave a log that spoils the next
     # one. The old storage version is the one that DuckDB 1.x reads too.
     with store.drafting(path, 0o400, "STORAGE_VERSION 'v1.0.0'"), store.transaction():
-        for table, status in (("bullets", "active"), ("candidates", "candidate")):
-            chosen = counted(f"status = '{status}'")
-            store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({chosen})")
+        for table, where in (
+            ("bullets", "status = 'active'"),
+            ("candidates", f"status = 'candidate' AND {_NO_PROPOSAL}"),
+        ):
+            store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({counted(where)})")
         store.rows(f"CREATE TABLE draft.meanings AS {PUBLISHED}")
         store.rows(f"CREATE TABLE draft.places AS {PLACES}")
 

@@ -64,7 +64,7 @@ TABLES = {
         WithSession("id"),
         ByStep("erase_sessions"),
         text="truth task remote",
-        names="id agent folder parent project origin place path",
+        names="id agent folder parent project origin place path user",
     ),
     "session_copies": Table(WithSession("session"), names="session path"),
     "visits": Table(WithSession("session"), WithText(), names="session folder places"),

@@ -1,6 +1,6 @@
-"""What a chat log says about a run, apart from its messages: task, outcome and truth."""
+"""What a chat log says about a run, apart from its messages: task, user, outcome and truth."""
 
-from ...playbook.trace import Session
+from ...playbook.trace import Session, user_key
 from ..adapter import Record
 from ..fields import digest, encoded, first, listed, mapping, mappings, string
 
@@ -12,6 +12,12 @@ def named(record: Record) -> str:
     """The session's id, if the log gives one."""
     names = ("session_id", "sessionId", "conversation_id", "thread_id", "run_id", "episode_id")
     return string(first(record, *names) or first(mapping(record.get("metadata")), *names))
+
+
+def user(record: Record) -> str:
+    """The id of the person whom the agent served, if the log gives one."""
+    names = ("user_id", "userId", "user")
+    return string(first(record, *names)) or string(first(mapping(record.get("metadata")), *names))
 
 
 def task_id(record: Record) -> str:
@@ -59,4 +65,5 @@ def describe(session: str, record: Record, system: str = "", prompt: str = "") -
         outcome=outcome(record),
         truth=encoded(first(record, "truth", "ground_truth")) or "\n".join(actions),
         project=project,
+        user=user_key(user(record)),
     )

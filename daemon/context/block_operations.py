@@ -15,10 +15,10 @@ from ...playbook.errors import UserError
 from ...playbook.redact import redact
 from ...store import blocks as stored
 from ...store import history, journal
-from ..feedback.operations import SessionId
 from ..operation import operation
 from ..privacy import admitted
 from ..runtime import Runtime
+from ..schemas import SessionId
 from ..wakeups import Wakeup
 from . import upkeep
 from .blocks import caller, edit, find, rethought, seen_by

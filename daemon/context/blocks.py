@@ -14,6 +14,7 @@ from ...playbook.errors import UserError
 from ...playbook.redact import redact
 from ...playbook.risk import unsourced_risk
 from ...store import blocks, journal
+from .. import token_limits
 from ..privacy import admitted
 from ..runtime import Runtime
 
@@ -83,6 +84,8 @@ def write(
         raise UserError(
             f"{old.label} is read-only. Put this in another block, or ask the user to change it."
         )
+    if old.project is None:
+        token_limits.require_every_project("write a global block")
     new = replace(old, value=change(old))
     new.check()  # before the checks that take time
     new = replace(

@@ -14,10 +14,10 @@ from ...playbook.risk import unsourced_risk
 from ...store import attachments, blocks
 from ...store.attachments import Attachment
 from ...store.sessions import identity
-from ..feedback.operations import SessionId
 from ..operation import operation
 from ..privacy import admitted
 from ..runtime import Runtime
+from ..schemas import SessionId
 from ..status.operations import Skipped
 from ..wakeups import Wakeup
 from .block_operations import Old, saved
@@ -94,10 +94,12 @@ def library(runtime: Runtime, project: str) -> Library:
 
 
 @operation("read", tool="reads")
-def files(runtime: Runtime, under: Under = "", project: str = "", agent: str = "") -> str:
+def files(
+    runtime: Runtime, under: Under = "", project: str = "", agent: str = "", user: str = ""
+) -> str:
     """List the files that the user attached, and the artifacts."""
     name = admitted(runtime, project)
-    opened = attachments.windows(runtime.store, name, agent)
+    opened = attachments.windows(runtime.store, name, viewer(agent, user))
     found = [file for file in attachments.files(runtime.store, name) if file.name.startswith(under)]
     shown = [file_text(f, "open" if identity(f.name) in opened else "closed") for f in found]
     more = len(shown) - 4 * LISTED
@@ -111,9 +113,10 @@ def open_(
     line: Annotated[int, Meta(ge=1, le=1 << 30, description="The first line to show.")] = 1,
     project: str = "",
     agent: str = "",
+    user: str = "",
 ) -> str:
     """Show up to 100 lines of an attached file or an artifact, and keep them in your context."""
-    store, project = runtime.store, admitted(runtime, project)
+    store, project, agent = runtime.store, admitted(runtime, project), viewer(agent, user)
     with store.transaction():
         file = _file(runtime, project, name)
         if line > max(file.lines, 1):
@@ -128,9 +131,9 @@ def open_(
 
 
 @operation("read", tool="repeatable")
-def close(runtime: Runtime, name: Name, project: str = "", agent: str = "") -> str:
+def close(runtime: Runtime, name: Name, project: str = "", agent: str = "", user: str = "") -> str:
     """Take an open file out of your context."""
-    store, project = runtime.store, admitted(runtime, project)
+    store, project, agent = runtime.store, admitted(runtime, project), viewer(agent, user)
     with store.transaction():
         opened = attachments.windows(store, project, agent)
         if opened.pop(identity(name), None) is None:
@@ -178,6 +181,11 @@ def artifact_edit(
             raise UserError(f"{name} is the user's file. Only artifacts can be edited.")
         value = found.replaced(old, new) if old else found.appended(new)
         return saved(write(runtime, who, found, "edit", lambda _: value))
+
+
+def viewer(agent: str, user: str) -> str:
+    """Who has a file open. An agent has other files open for each user whom it serves."""
+    return f"{agent}\n{user}" if user else agent
 
 
 def _file(runtime: Runtime, project: str, name: str) -> File:

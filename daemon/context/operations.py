@@ -10,6 +10,7 @@ from ..runtime import Runtime
 from ..settings import Count
 from ..tools.operations import tools as schemas
 from .blocks import caller, seen_by
+from .file_operations import viewer
 
 
 @operation("read")
@@ -19,13 +20,14 @@ def context(
     agent: str = "",
     budget: Count | None = None,
     system: str = "",
-    tools: bool = True,
+    tools: bool | tuple[str, ...] = True,
+    user: str = "",
 ) -> Context:
     """An agent's system prompt, tools, metadata, blocks, files and playbook, within a budget."""
     who, store, settings = caller(runtime, project, agent), runtime.store, runtime.settings
     with store.lock:
         files = attachments.files(store, who.project)
-        opened = attachments.windows(store, who.project, agent)
+        opened = attachments.windows(store, who.project, viewer(agent, user))
         windows = [
             Window(file, line, attachments.lines(store, who.project, file.name, line))
             for file in files
@@ -40,7 +42,7 @@ def context(
     return compiled(
         settings.context_tokens if budget is None else budget,
         system,
-        schemas(runtime) if tools else [],
+        schemas(runtime, None if tools is True else tools or ()),
         metadata,
         blocks,
         windows,

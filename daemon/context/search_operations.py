@@ -13,13 +13,17 @@ from msgspec import Meta
 
 from ...playbook.context import framed, quoted
 from ...playbook.errors import UserError
-from ...playbook.trace import Kind
+from ...playbook.trace import Kind, user_key
 from ...playbook.words import terms
 from ...store import attachments, conversations
+from ...store.conversations import Among
+from ..ingest import spool
+from ..ingest.session_ids import stored_session
 from ..operation import operation
 from ..privacy import admitted, excluded_sessions
 from ..publish.index_cache import indexes
 from ..runtime import Runtime
+from ..schemas import History, SessionId
 from .file_operations import Under
 
 Query = Annotated[str, Meta(min_length=1, max_length=1000)]
@@ -95,18 +99,32 @@ def conversation_search(
     limit: Limit = 10,
     project: str = "",
     agent: str = "",
+    session: SessionId = "",
+    user: str = "",
+    history: History = "own",
 ) -> str:
-    """Search this project's past sessions, latest first."""
+    """Search your past conversation with this user, latest first."""
+    spool.drain(runtime)
     name, barred = admitted(runtime, project), list(excluded_sessions(runtime))
     words = [a or b for a, b in re.findall(r'"([^"]+)"|([^\s"]+)', query)]
     if not 0 < len(words) <= 20:
         raise UserError("Give 1 to 20 words or phrases to search for.")
+    among = _among(runtime, name, session, user, history)
+    found = conversations.search(runtime.store, name, among, barred, words, _ROLES[role], limit)
     shown = [
         f"{time.strftime('%Y-%m-%d %H:%M', time.gmtime(said.at))} UTC, session {said.session}, "
         f"{said.kind}: {' '.join(_excerpt(said.text, words, 500).split())}"
-        for said in conversations.search(runtime.store, name, barred, words, _ROLES[role], limit)
+        for said in found
     ]
     return framed(map(quoted, shown)) or "Nothing matches. Try fewer words."
+
+
+def _among(runtime: Runtime, project: str, session: str, user: str, history: History) -> Among:
+    if history == "own" and not (session or user):
+        raise UserError("Nothing can be searched: the program has given no `session` or `user`.")
+    own = stored_session(runtime, project, session, user)
+    person = user_key(user) or (own.user if own else "")
+    return Among(own.id if own else "", person, history == "owner", history == "all")
 
 
 def _compiled(pattern: str) -> Any:

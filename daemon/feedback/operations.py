@@ -13,15 +13,15 @@ from ...playbook.risk import unsourced_risk
 from ...playbook.signature import signatures
 from ...store import bullets, evidence, sessions
 from ...store.sessions import StoredSession, identity
-from .. import projects
+from .. import projects, token_limits
 from ..curate import curation
 from ..ingest import spool
+from ..ingest.session_ids import stored_session
 from ..operation import operation
 from ..privacy import admitted
 from ..publish.publishing import publish
 from ..runtime import Runtime
-
-SessionId = Annotated[str, Meta(max_length=500)]
+from ..schemas import SessionId
 
 
 class Counted(Struct, frozen=True):
@@ -50,11 +50,13 @@ def feedback(
     session: SessionId = "",
 ) -> Counted:
     """Report that a lesson you followed helped, or proved wrong. A session counts once."""
-    store, voter = runtime.store, _voter(runtime, session)
+    store, voter = runtime.store, _voter(runtime, project, session)
     with store.transaction():
         bullet = bullets.find(store, id)
         if project and bullet.project not in (None, admitted(runtime, project)):
-            raise UserError(f"{bullet.id} is not a lesson of this project.")
+            raise UserError(f"{id} is not a lesson of this project.")
+        if bullet.project is None:
+            token_limits.require_every_project("vote on a global lesson")
         if bullet.status not in (Status.ACTIVE, Status.CANDIDATE):
             raise UserError(f"{bullet.id} is not given to agents, so it takes no votes.")
         vote = Vote(bullet.id, voter, Verdict(verdict), Author.AGENT, redact(why), at=time.time())
@@ -73,13 +75,13 @@ def propose(
     project: str = "",
     session: SessionId = "",
 ) -> Proposed:
-    """Suggest a lesson that would have saved you time here. It is a candidate until confirmed."""
+    """Suggest a lesson that would have saved you time here. It waits for the user's approval."""
     content, error, store = redact(text.strip()), redact(error), runtime.store
     if not content or not project:
         raise UserError("A proposal needs a `text` and a `project`.")
     name = admitted(runtime, project)
-    # Anyone can make up session ids. So all of a project's proposals are one witness, which
-    # can never confirm itself. The session that was named is kept for `forget` alone.
+    # Anyone can make up session ids, so all of a project's proposals count as one session.
+    # The session that was named is kept for `forget` alone.
     witness = StoredSession(
         f"proposals-{lesson_key(name)}", project=name, origin=str(identity(name))
     )
@@ -93,7 +95,7 @@ def propose(
         content=content,
         quote=error,
         triggers=signatures(error),
-        held=unsourced_risk(content),
+        held=unsourced_risk(content) or "an agent proposed it",
         sources=(redact(session),) if session else (),
         at=time.time(),
     )
@@ -107,9 +109,13 @@ def propose(
     raise UserError("The user has ruled this lesson out, so it was not kept.")
 
 
-def _voter(runtime: Runtime, session: str) -> str:
+def _voter(runtime: Runtime, project: str, session: str) -> str:
     """Whose vote it is. Those with no session, or a remote one that has no log, share one a day."""
     if session and projects.remote_caller.get():
         spool.drain(runtime)
-        session = session if sessions.sessions(runtime.store, [session]) else ""
+        if project:
+            logged = stored_session(runtime, runtime.project(project), session)
+        else:
+            logged = sessions.sessions(runtime.store, [session]).get(session)
+        session = logged.id if logged else ""
     return redact(session) or time.strftime("agents-%Y-%m-%d", time.gmtime())

@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...playbook.bullet import Status
+from ...playbook.errors import UserError
 from ...store import bullets, sessions
 from ..ingest import spool
 from ..operation import Access, operation
@@ -18,6 +19,7 @@ class Issued(Struct, frozen=True):
     name: str
     scope: Access
     token: str
+    projects: tuple[str, ...]
 
 
 class Gauges(Struct, frozen=True):
@@ -33,15 +35,23 @@ class Gauges(Struct, frozen=True):
 
 @operation("admin")
 def create_token(
-    runtime: Runtime, name: Annotated[str, Meta(pattern=r"^[\w.@-]{1,64}$")], scope: Access
+    runtime: Runtime,
+    name: Annotated[str, Meta(pattern=r"^[\w.@-]{1,64}$")],
+    scope: Access,
+    projects: tuple[Annotated[str, Meta(min_length=1)], ...] = (),
 ) -> Issued:
-    """Make a token for the network listener. Only its hash is kept."""
-    return Issued(name, scope, Tokens(runtime.folder).create(name, scope))
+    """Make a token for the network listener, for some projects or all. Only its hash is kept."""
+    if projects and scope == "admin":
+        raise UserError(
+            "An admin token can make other tokens, so it cannot be limited to projects."
+        )
+    names = tuple(dict.fromkeys(map(runtime.project, projects)))
+    return Issued(name, scope, Tokens(runtime.folder).create(name, scope, names), names)
 
 
 @operation("admin")
 def list_tokens(runtime: Runtime) -> list[Grant]:
-    """The name and scope of each token."""
+    """The name, scope and projects of each token."""
     return Tokens(runtime.folder).grants()
 
 

@@ -27,6 +27,8 @@ class Grant(Struct, frozen=True):
     name: str
     scope: Access
     created: float = 0.0
+    projects: tuple[str, ...] = ()
+    """The only projects that it holds for. With none named, it holds for all."""
 
 
 class Tokens:
@@ -45,7 +47,7 @@ class Tokens:
         found = [grant for kept, grant in self._read().items() if hmac.compare_digest(kept, digest)]
         return found[0] if found else None
 
-    def create(self, name: str, scope: Access) -> str:
+    def create(self, name: str, scope: Access, projects: tuple[str, ...] = ()) -> str:
         """Make a token. This is the only time that it can be seen."""
         token = f"sleeptime_{secrets.token_hex(32)}"
         with _writing:
@@ -54,7 +56,7 @@ class Tokens:
                 raise UserError(
                     f"There is a token named {name}. Revoke it, or choose another name."
                 )
-            self._write(kept | {_digest(token): Grant(name, scope, time.time())})
+            self._write(kept | {_digest(token): Grant(name, scope, time.time(), projects)})
         return token
 
     def revoke(self, name: str) -> Grant:

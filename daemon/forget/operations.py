@@ -22,10 +22,14 @@ def forget_(
     topic: str = "",
     lines: tuple[str, ...] = (),
     files: tuple[str, ...] = (),
+    user: str = "",
     preview: bool = False,
 ) -> Receipt:
-    """Unlearn and erase. With a `topic`, pass what `about` selected for it too."""
-    request = Request(bullet, session, project, source, text, topic, lines, files)
+    """Unlearn and erase. With a `topic`, pass what `about` selected for it too.
+
+    With a `user`, `project` only narrows that user's sessions.
+    """
+    request = Request(bullet, session, project, source, text, topic, lines, files, user)
     tombstone = selection.tombstone_for(runtime, request)
     if preview:
         return Receipt(tombstones.dry_run(runtime, tombstone))

@@ -5,6 +5,7 @@ import secrets
 import time
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...jobs.forget.topic import near
 from ...jobs.train.generator import TRAINING
@@ -23,6 +24,7 @@ from ...playbook.tombstone import (
     topic_fingerprints,
     wording_key,
 )
+from ...playbook.trace import user_key
 from ...store import attachments, blocks, bullets, forget, sources
 from ...store.database import Store
 from ...store.sessions import StoredSession, identity
@@ -46,6 +48,7 @@ class Request(Struct, frozen=True):
     topic: str
     lines: tuple[str, ...]
     files: tuple[str, ...]
+    user: str
 
 
 class Selection(Struct, frozen=True):
@@ -66,6 +69,9 @@ def tombstone_for(runtime: Runtime, request: Request) -> Tombstone:
     if request.text and len(text) < 4:
         raise UserError("Text to forget needs 4 characters or more, or it would match everything.")
     _read_logs(runtime, request.source)
+    if request.user:
+        theirs = _sessions_of(runtime, request.user, request.project)
+        request = replace(request, session=(*request.session, *theirs), project="")
     chosen = _sessions(runtime, request.session, request.project, request.source)
     scan.catch_up(runtime, {each.path for each in chosen if each.parent != TRAINING})
     family = bullets.families(store, [bullets.find(store, id).lesson for id in request.bullet])
@@ -113,6 +119,7 @@ def _kind(request: Request) -> TombstoneKind:
         "topic": request.topic.strip() or request.lines or request.files,
         "bullet": request.bullet,
         "session": request.session,
+        "user": request.user,
         "project": request.project,
         "source": request.source,
         "text": request.text,
@@ -120,7 +127,7 @@ def _kind(request: Request) -> TombstoneKind:
     for kind, value in given.items():
         if value:
             return kind
-    raise UserError("Say what to forget: a bullet, session, project, source, text or topic.")
+    raise UserError("Say what to forget: a bullet, session, user, project, source, text or topic.")
 
 
 def _read_logs(runtime: Runtime, source: str) -> None:
@@ -136,8 +143,9 @@ def _read_logs(runtime: Runtime, source: str) -> None:
 
 
 def _stored_forms(store: Store, text: str) -> tuple[Fingerprint, ...]:
-    """The fingerprints of a text, and of what redaction and clipping have left of it."""
+    """The fingerprints of a text, and of what wrapping, redaction and clipping have made of it."""
     found = [*fingerprints(text), *_short_pieces(store, text)]
+    found += map(fingerprint, sorted(forget.rewrapped(store, text)))
     redacted = redact.redact(text)
     if sum(map(str.isalnum, redacted.replace(redact.MARK, ""))) >= SHORTEST_PIECE:
         found += fingerprints(redacted)
@@ -163,7 +171,8 @@ def _sessions(
     every = forget.every_session(runtime.store)
     unlogged = set(blocks.writers(runtime.store)) - {each.id for each in every}
     every += [StoredSession(id) for id in unlogged]
-    chosen = {_session_id(id, every) for id in ids}
+    known = {each.id for each in every}
+    chosen = {id if id in known else _session_id(id, every) for id in ids}
     if source:
         root = os.path.realpath(source)
         within = sources.sessions_in(runtime.store, root)
@@ -186,13 +195,21 @@ def _sessions(
     return [each for each in every if each.id in chosen]
 
 
+def _sessions_of(runtime: Runtime, user: str, project: str) -> list[str]:
+    key, name = user_key(user), project and runtime.project(project)
+    every = forget.every_session(runtime.store)
+    if found := [each.id for each in every if each.user == key and name in ("", each.project)]:
+        return found
+    raise UserError(f"No run{f' of {name}' * bool(name)} was recorded with that `user`.")
+
+
 def _session_id(given: str, every: list[StoredSession]) -> str:
-    """A session's id, from all of it or enough of its start."""
+    """A session's id, from enough of its start."""
     matches = sorted(each.id for each in every if given and each.id.startswith(given))
     if not matches:
         raise UserError(
             f"There is no session {given}. `sleeptime show ID` names a bullet's sessions."
         )
-    if matches[0] != given and not all(id.startswith(matches[0] + "/") for id in matches[1:]):
+    if not all(id.startswith(matches[0] + "/") for id in matches[1:]):
         raise UserError(f"{len(matches)} sessions start with {given}. Give more of the id.")
     return matches[0]

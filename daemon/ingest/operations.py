@@ -20,13 +20,13 @@ class Received(Struct, frozen=True):
     """Also those that were known already, which stay single."""
 
 
-@operation("write")
+@operation("write", self_limiting=True)
 def record(runtime: Runtime, runs: list[Run]) -> Received:
     """Record runs, or their outcomes. Sending one again doubles nothing."""
     return Received(spool.receive_runs(runtime, runs))
 
 
-@operation("write")
+@operation("write", self_limiting=True)
 def traces(runtime: Runtime, spans: list[dict[str, Any]]) -> Received:
     """Record OpenTelemetry spans, given as OTLP's `resourceSpans`."""
     return Received(spool.receive_spans(runtime, spans))

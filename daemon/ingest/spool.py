@@ -18,13 +18,16 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
+from ...adapters.fields import first
+from ...adapters.formats.spans import spans
 from ...adapters.tailer import reader
 from ...client import spool
 from ...playbook.errors import UserError
 from ...playbook.reading import Position, Reading
+from ...playbook.trace import Session
 from ...store import sources
 from ...store.sources import File, Source
-from .. import projects
+from .. import projects, token_limits
 from ..isolate import isolate_failures
 from ..runtime import Runtime
 from ..settings import Settings
@@ -52,6 +55,7 @@ class Run(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     outcome: bool | Annotated[float, Meta(ge=0, le=1)] | None = None
     truth: str = ""
     timestamp: float | str | None = None
+    user: str | int = ""
 
 
 class _Entry(Struct, frozen=True):
@@ -92,9 +96,13 @@ def receive_spans(runtime: Runtime, batches: list[dict[str, Any]]) -> int:
                 drain(runtime)
             stored = sources.files(runtime.store, [path]).get(path) or File(path)
             _spans_read[runtime] = Position(path, format="otel", state=stored.state)
-        reading = reader.read_records(_spans_read[runtime], [{"resourceSpans": batches}])
-        events = _keep(runtime, [reading])
-        _spans_read[runtime] = reading.position
+        position, readings = _spans_read[runtime], list[Reading]()
+        # A Collector sends the spans of many services together, and their ids may clash.
+        for _, group in groupby(sorted(batches, key=_service), _service):
+            readings.append(reader.read_records(position, [{"resourceSpans": list(group)}]))
+            position = readings[-1].position
+        events = _keep(runtime, readings)
+        _spans_read[runtime] = position
     return events
 
 
@@ -123,7 +131,27 @@ def drain(runtime: Runtime) -> int:
     return sum(counts)
 
 
+def _service(batch: dict[str, Any]) -> str:
+    """What the first span of one resource says of its project."""
+    span = next(spans({"resourceSpans": [batch]}), None)
+    return str(
+        span and first(span.attributes, "sleeptime.project", "sleeptime.cwd", "service.name")
+    )
+
+
+def _confined(runtime: Runtime, session: Session) -> Session:
+    """A limited token's session, filed for good under one of the token's projects."""
+    named = [session.project, *projects.places_of(session.folder, session.remote)]
+    project = token_limits.permitted_project(runtime, next(filter(None, named), ""))
+    return replace(session, project=project, confined=True)
+
+
 def _keep(runtime: Runtime, readings: list[Reading]) -> int:
+    if token_limits.permitted.get():
+        readings = [
+            replace(each, sessions=tuple(_confined(runtime, s) for s in each.sessions))
+            for each in readings
+        ]
     entry = _Entry(readings, projects.remote_caller.get())
     spool.put(folder(runtime), msgspec.msgpack.encode(entry), _RECEIVED)
     runtime.announce(Wakeup.RUN_RECORDED)

@@ -25,6 +25,8 @@ from ..fleet.tokens import Grant
 from ..log import failure
 from ..operation import Access
 from ..settings import Settings
+from ..token_limits import Forbidden, limited_to
+from ..tools.sets import chosen
 from . import mcp_server, otlp
 from .gate import Gate, Identify, covers, json_object, require
 from .metrics import Metrics
@@ -40,7 +42,9 @@ def app(
     perform: Perform, identify: Identify, settings: Settings, routes: Sequence[BaseRoute] = ()
 ) -> ASGIApp:
     """The application. Extra `routes`, such as a page's files, are served with no token."""
-    api = _Api(perform, Gate(identify, settings.rate_limit, settings.max_body_mb << 20))
+    api = _Api(
+        perform, Gate(identify, settings.rate_limit, settings.max_body_mb << 20), settings.mcp_tools
+    )
     served = Starlette(
         routes=[
             Route("/health", api.health),
@@ -74,13 +78,14 @@ def app(
 
 
 class _Api:
-    def __init__(self, perform: Perform, gate: Gate) -> None:
+    def __init__(self, perform: Perform, gate: Gate, mcp_tools: tuple[str, ...]) -> None:
+        self._mcp_tools = mcp_tools
         self._perform = perform
         self._gate = gate
         self._threads = {access: CapacityLimiter(count) for access, count in THREADS.items()}
         self.metrics = Metrics()
         self.mcp = StreamableHTTPSessionManager(
-            mcp_server.server(self._use, self._may),
+            mcp_server.server(self._use, self._shown),
             stateless=True,
             json_response=True,
             max_request_body_size=gate.max_body,
@@ -94,7 +99,9 @@ class _Api:
             try:
                 return await endpoint(request, *given)
             except UserError as error:
-                raise HTTPException(400, str(error)) from error
+                raise HTTPException(
+                    403 if isinstance(error, Forbidden) else 400, str(error)
+                ) from error
             except HTTPException:
                 raise
             except Exception as error:  # 503 has an exporter keep its batch and send it again
@@ -106,8 +113,8 @@ class _Api:
     async def health(self, _: Request) -> Response:
         return JSONResponse({"status": "ok"})
 
-    async def scrape(self, _: Request) -> Response:
-        gauges = msgspec.to_builtins(await self._run("read", partial(self._perform, "gauges", {})))
+    async def scrape(self, request: Request) -> Response:
+        gauges = msgspec.to_builtins(await self._permitted(request.state.grant, "gauges", {}))
         return Response(self.metrics.exposition(gauges), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     async def describe(self, _: Request) -> Response:
@@ -117,7 +124,11 @@ class _Api:
 
     async def traces(self, request: Request) -> Response:
         body = await self._gate.body(request)
-        await self._run("write", lambda: self._perform("traces", otlp.arguments(request, body)))
+        await self._run(
+            request.state.grant,
+            "write",
+            lambda: self._perform("traces", otlp.arguments(request, body)),
+        )
         return otlp.accepted(request)
 
     async def call(self, request: Request, name: str) -> Response:
@@ -128,22 +139,33 @@ class _Api:
         """MCP's endpoint, which answers by itself."""
         request = Request(scope)
         request.state.grant = self._gate.admit(request, "read")
+        try:
+            chosen(self._tools(request))
+        except UserError as error:
+            raise HTTPException(400, str(error)) from error
         await self.mcp.handle_request(scope, receive, send)
 
-    async def _use(
-        self, context: mcp_server.Context, tool: str, arguments: dict[str, Any], project: str
-    ) -> str:
+    async def _use(self, context: mcp_server.Context, tool: str, arguments: dict[str, Any]) -> str:
         request: Any = context.request
-        project = project or request.query_params.get("project", "")
-        call = {"tool": tool, "arguments": arguments, "project": project}
+        call = {
+            name: request.query_params[name]
+            for name in schemas.CALLERS_OWN
+            if name in request.query_params
+        }
+        call |= {"tool": tool, "arguments": arguments, "tools": self._tools(request)}
         try:
             return await self._permitted(request.state.grant, "use", call)
         except HTTPException as error:
             raise UserError(error.detail) from error
 
-    def _may(self, context: mcp_server.Context, tool: str) -> bool:
+    def _shown(self, context: mcp_server.Context) -> list[str]:
         request: Any = context.request
-        return covers(request.state.grant, operations()[tool].access)
+        tools = chosen(self._tools(request)).items()
+        return [name for name, tool in tools if covers(request.state.grant, tool.access)]
+
+    def _tools(self, request: Request) -> tuple[str, ...]:
+        named = request.query_params.get("tools")
+        return tuple(named.split(",")) if named else self._mcp_tools
 
     async def _permitted(self, grant: Grant, name: str, arguments: dict[str, Any]) -> Any:
         tool = operations().get(str(arguments.get("tool"))) if name == "use" else None
@@ -154,10 +176,11 @@ class _Api:
             arguments = arguments | {"agent": arguments.get("agent") or grant.name}
             if arguments["agent"] != grant.name:
                 raise HTTPException(403, f"This token speaks only for the agent {grant.name}.")
-        return await self._run(access, partial(self._perform, name, arguments))
+        return await self._run(grant, access, partial(self._perform, name, arguments))
 
-    async def _run(self, access: Access, work: Callable[[], Any]) -> Any:
-        return await to_thread.run_sync(work, limiter=self._threads[access])
+    async def _run(self, grant: Grant, access: Access, work: Callable[[], Any]) -> Any:
+        with limited_to(grant.projects):  # the thread gets a copy of this context
+            return await to_thread.run_sync(work, limiter=self._threads[access])
 
 
 def _json(value: object) -> Response:

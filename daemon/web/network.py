@@ -7,7 +7,7 @@ from os.path import expanduser
 from typing import TYPE_CHECKING, Any
 
 from ...playbook.errors import UserError
-from .. import api, projects
+from .. import api, projects, token_limits
 from ..fleet.tokens import Tokens
 from ..log import log
 from ..runtime import Runtime
@@ -26,6 +26,11 @@ def perform_for_remote(runtime: Runtime, name: str, arguments: dict[str, Any]) -
         if value and _LOCAL.fullmatch(argument):
             raise UserError(f"`{argument}` can be given only on the daemon's own machine.")
     with projects.for_remote_caller():
+        if token_limits.permitted.get() and not api.operations()[name].self_limiting:
+            if "project" not in api.operations()[name].arguments.__struct_fields__:
+                token_limits.require_every_project("ask about all projects")
+            given = str(arguments.get("project") or "")
+            arguments = arguments | {"project": token_limits.permitted_project(runtime, given)}
         return api.perform(runtime, name, arguments)
 
 

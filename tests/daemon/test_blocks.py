@@ -42,7 +42,7 @@ def test_over_mcp_one_agent_edits_a_shared_block_and_another_sees_it(daemon):
     ask("set_block", label="theirs", value="The blog's own.", project="blog")
 
     def agent(name):
-        arguments = ["mcp", "--project", "shop", "--agent", name]
+        arguments = ["mcp", "--project", "shop", "--agent", name, "--tools", "all"]
         command = str(BIN / "sleeptime")
         return mcp.Client(
             mcp.StdioServerParameters(command=command, args=arguments, env=os.environ)
@@ -69,7 +69,7 @@ def test_over_mcp_one_agent_edits_a_shared_block_and_another_sees_it(daemon):
             assert "todo.md:1: Paint" in await said(bob, "grep", pattern="shed")
 
     asyncio.run(session())
-    eve = Client("shop", agent="eve")
+    eve = Client("shop", agent="eve", tools="blocks")
     assert "Monday" not in eve.use("memory_read", {"agent": "ann"})
     assert "no block" in eve.use("memory_append", {"label": "plan", "text": "Mine."})
 
@@ -79,7 +79,8 @@ def test_over_http_an_agent_is_its_token(serve):
     names = {grant["scope"]: grant["name"] for grant in data("token", "list")}
     ask("set_block", label="plan", project="shop", agents=[names["write"]])
     writer, reader = (
-        Client("shop", url=served.url, token=served.tokens[scope]) for scope in ("write", "read")
+        Client("shop", url=served.url, token=served.tokens[scope], tools="all")
+        for scope in ("write", "read")
     )
     assert "Saved" in writer.use("memory_append", {"label": "plan", "text": "Ship it."})
     assert reader.use("memory_read", {}) == "Nothing."
@@ -92,7 +93,7 @@ def test_concurrent_writers_lose_no_update(daemon):
     ask("set_block", label="log", project="shop", limit=5000)
 
     def write(number):
-        client, line = Client("shop"), f"Fact {number}."
+        client, line = Client("shop", tools=["blocks"]), f"Fact {number}."
         if number % 4:
             return client.use("memory_append", {"label": "log", "text": line})
         while True:
@@ -216,7 +217,9 @@ def test_what_was_delivered_is_never_read_back_from_a_log(do, notes, tmp_path):
     (tmp_path / "a.jsonl").write_text(claude_log("a", f"{shown}\nHello there", ("cat x", shown, 0)))
     do("learn", paths=[str(tmp_path)], project="shop")
     assert do("list", statuses=["active", "candidate"]) == []
-    assert "Nothing matches" in do("conversation_search", query="Postgres", project="shop")
+    assert "Nothing matches" in do(
+        "conversation_search", query="Postgres", project="shop", history="all"
+    )
 
 
 @pytest.mark.parametrize("label", ["", "../x", "a b", "a\nb", "x" * 101, "a/../b", "/etc"])

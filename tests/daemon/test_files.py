@@ -231,7 +231,7 @@ def test_conversation_search_keeps_to_one_projects_redacted_history(runtime, do,
     do("learn", paths=[str(tmp_path)])
 
     def found(query, **more):
-        text = do("conversation_search", query=query, project="/srv/shop", **more)
+        text = do("conversation_search", query=query, project="/srv/shop", history="all", **more)
         assert KEY not in text
         return [line.split("session ")[1].split(":")[0] for line in text.split("\n")[1:-1]]
 

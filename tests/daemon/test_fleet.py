@@ -68,7 +68,7 @@ def test_every_route_but_health_needs_a_token_of_its_scope(serve):
     use = {"tool": "propose", "arguments": {"text": "Stock is low."}, "project": "shop"}
     assert served.send("/v1/use", use, "read")[0] == 403
     assert served.send("/v1/use", use, "write")[0] == 200
-    assert served.send("/v1/status", {}, "admin")[1]["candidates"] == 1
+    assert served.send("/v1/status", {}, "admin")[1]["held"] == 1
     assert served.send("/v1/recall", {}, Origin="https://other.example")[0] == 403
 
 

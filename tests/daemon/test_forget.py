@@ -125,12 +125,11 @@ def test_a_marker_leaves_blocks_artifacts_files_and_history_search(runtime, do, 
         do("open", name="lab/pets.md", **lab)
 
     def shown():
-        searches = [
-            ("grep", "pattern"),
-            ("search_files", "query"),
-            ("conversation_search", "query"),
+        found = [
+            do("grep", pattern=MARKER, **lab),
+            do("search_files", query=MARKER, **lab),
+            do("conversation_search", query=MARKER, history="all", **lab),
         ]
-        found = [do(tool, **{argument: MARKER}, **lab) for tool, argument in searches]
         return [MARKER in text for text in (*found, do("context", **lab).text, repr(do("history")))]
 
     do("backup")

@@ -80,3 +80,12 @@ def test_a_source_takes_the_sessions_of_which_it_held_a_later_copy(tmp_path, cop
     assert data("forget", "--source", copy, "--yes")["removed"]["sessions"] == ["a"]
     assert data("status")["sessions"] == 1
     assert "zebrafrog" not in stored()
+
+
+def test_text_goes_however_it_was_wrapped(tmp_path):
+    turns = ["Ship to 12 Walrus\n  Lane (rear)", ("cat label", "12 WALRUS\tLane\r\n(rear)", 0)]
+    (tmp_path / "a.jsonl").write_text(claude_log("a", *turns, "A walrus is a seal"))
+    run("learn", tmp_path, "-p", "shop")
+    run("forget", "--text", "12 Walrus Lane (rear)", "--yes")
+    left = run("search", "walrus", "-p", "shop").stdout
+    assert ("seal" in left, "rear" in left) == (True, False)

@@ -41,13 +41,12 @@ def test_stdio_serves_the_current_project_with_the_daemon_down_and_then_up(home,
             # The server is running, yet another command gets the database.
             id = data("add", "Prices are in cents.", cwd=home / "shop")["id"]
             assert f"[{id}] Prices" in await said(client, "recall")
-            assert await said(client, "recall", project="blog") == "Nothing."
             daemon()
-            assert f"[{id}] Prices" in await said(client, "recall", project="..")
+            assert f"[{id}] Prices" in await said(client, "recall")
             for made_up in "abc":
                 counted = await said(client, "feedback", id=id, verdict="helpful", session=made_up)
             assert json.loads(counted)["helpful"] == 1
-            assert "candidate" in await said(client, "propose", text="Stock is per warehouse.")
+            assert "held" in await said(client, "propose", text="Stock is per warehouse.")
             assert "no bullet" in await said(
                 client, "feedback", id="9", verdict="helpful", fails=True
             )
@@ -73,7 +72,7 @@ def test_over_http_a_read_token_can_only_recall(serve, mode):
                 return await said(client, "propose", text="Stock is low.", fails=scope == "read")
 
     assert "takes a write token" in asyncio.run(session("read"))
-    assert "candidate" in asyncio.run(session("write"))
+    assert "held" in asyncio.run(session("write"))
     assert served.send("/mcp", {}, scope=None)[0] == 401
 
 
@@ -96,4 +95,4 @@ def test_stdio_reaches_a_remote_daemon_and_says_when_it_is_down(home, serve):
 def test_the_example_runs():
     path = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     command = [sys.executable, EXAMPLES / "mcp_client.py"]
-    assert b'"candidate"' in subprocess.check_output(command, env=os.environ | path)
+    assert b'"held"' in subprocess.check_output(command, env=os.environ | path)

@@ -131,8 +131,8 @@ def test_runs_with_one_id_in_two_projects_logs_stay_apart(do, tmp_path):
         run = {"session_id": "1", "messages": chat(project, said=f"Work on {project}")}
         (tmp_path / f"{project}.jsonl").write_text(json.dumps(run) + "\n")
         do("learn", paths=[str(tmp_path / f"{project}.jsonl")], project=project)
-    assert "Work on lab" not in do("conversation_search", query="Work", project="shop")
-    assert "Work on lab" in do("conversation_search", query="Work", project="lab")
+    assert "Work on lab" not in do("conversation_search", query="Work", project="shop", session="1")
+    assert "Work on lab" in do("conversation_search", query="Work", project="lab", session="1")
 
 
 def test_a_forgotten_session_keeps_its_project_when_a_second_file_of_it_grows(runtime, do, learn):

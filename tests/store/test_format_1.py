@@ -22,6 +22,7 @@ from sleeptime.store import (
     grades,
     managed_files,
     model_queue,
+    snapshot,
     spend,
 )
 from sleeptime.store.sessions import identity
@@ -71,7 +72,18 @@ def bullet(do, words):
 def test_every_question_gets_the_answer_that_it_got_then(format_1):
     with upgraded() as (_, do):
         for name, arguments, answer in json.loads((format_1 / "answers.json").read_text()):
-            assert_holds(json.loads(msgspec.json.encode(do(name, **arguments))), answer)
+            whose = {"history": "all"} if name == "conversation_search" else {}
+            assert_holds(json.loads(msgspec.json.encode(do(name, **arguments, **whose))), answer)
+
+
+def test_an_old_proposal_leaves_the_snapshot_at_once_and_is_then_held(format_1):
+    with snapshot.opened(published := format_1 / "state/playbook.duckdb") as old:
+        assert "Restart the queue" in str(old.connection.sql("FROM playbook.candidates").fetchall())
+        assert "Restart the queue" not in str(old.bullets(SHOP))
+    with upgraded() as (_, do):
+        assert "Restart the queue" not in str(rows_in(published))
+        do("learn", paths=[str(format_1 / "logs")])
+        assert bullet(do, "Restart the queue").status == "held"
 
 
 def test_every_row_is_kept(format_1):
@@ -82,6 +94,8 @@ def test_every_row_is_kept(format_1):
     new = rows_in(live)
     old["blocks"] += old.pop("artifacts")
     del old["notes"]
+    for row in (row for row in old["evidence"] if row["author"] == "agent"):
+        del row["held"]  # proposals now wait for approval
     for row in old["journal"]:
         del row["before"], row["after"]  # `history` is among the questions
     for row in old["documents"]:

@@ -32,7 +32,7 @@ class Caller(Struct, frozen=True):
 
 def caller(runtime: Runtime, project: str, agent: str, session: str = "") -> Caller:
     """The agent behind a call."""
-    return Caller(admitted(runtime, project), agent, (redact(session),) if session else ())
+    return Caller(admitted(runtime, project), agent, (session,) if session else ())
 
 
 def seen_by(runtime: Runtime, who: Caller) -> list[Block]:

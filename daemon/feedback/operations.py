@@ -96,7 +96,7 @@ def propose(
         quote=error,
         triggers=signatures(error),
         held=unsourced_risk(content) or "an agent proposed it",
-        sources=(redact(session),) if session else (),
+        sources=(session,) if session else (),
         at=time.time(),
     )
     with store.transaction():
@@ -118,4 +118,4 @@ def _voter(runtime: Runtime, project: str, session: str) -> str:
         else:
             logged = sessions.sessions(runtime.store, [session]).get(session)
         session = logged.id if logged else ""
-    return redact(session) or time.strftime("agents-%Y-%m-%d", time.gmtime())
+    return session or time.strftime("agents-%Y-%m-%d", time.gmtime())

@@ -12,7 +12,7 @@ from ...playbook.trace import Kind, Trace
 from ..model import grounding
 from ..model.completion import Prompt
 from ..model.reply import instructions, parse
-from ..reflect.builtin.statements import typed
+from ..reflect.pasted import typed
 
 NEARLY_FULL = 0.8
 KEPT = 0.5

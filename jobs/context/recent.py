@@ -12,7 +12,7 @@ from ...playbook.risk import unsourced_risk
 from ...playbook.tombstone import FORGOTTEN
 from ...playbook.trace import Step, Trace, steps
 from ...playbook.words import SMALL_TALK, terms
-from ..reflect.builtin.statements import typed
+from ..reflect.pasted import typed
 from ..reflect.shell import parse
 from ..reflect.trust import Provenance
 

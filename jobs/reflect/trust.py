@@ -11,7 +11,7 @@ from itertools import pairwise
 from ...playbook.risk import ADDRESS, STOCK
 from ...playbook.trace import Ending, Event, Kind, Trace, steps
 from ...playbook.words import FILLER, VAGUE, stem, words
-from .builtin.statements import typed
+from .pasted import typed
 from .shell import parse
 
 Phrase = tuple[str, ...]

@@ -19,7 +19,7 @@ from sleeptime.daemon import settings as our_settings
 from sleeptime.daemon.publish import managed_files
 from sleeptime.jobs.context import keeper
 from sleeptime.jobs.curate import model_curator
-from sleeptime.jobs.reflect.builtin import shell
+from sleeptime.jobs.reflect import shell
 from sleeptime.jobs.reflect.model import reflector
 from sleeptime.playbook import import_export, letta, render, signature
 from sleeptime.playbook.errors import UserError

@@ -11,6 +11,7 @@ from ....playbook.clip import clip
 from ....playbook.evidence import Evidence, lesson_key
 from ....playbook.trace import Kind, Trace
 from ....playbook.words import FILLER, SMALL_TALK, VAGUE, terms
+from ..pasted import typed
 
 _MAX_RULE = 300
 _MAX_TYPED = 1500  # A longer message is a plan, a template or a paste.
@@ -102,12 +103,6 @@ _OPENER = pattern(
 )
 # What a program wrote: a notice in tags, or a prompt that casts the agent in a role.
 _HARNESS = pattern(r"^<(\w+[_-][\w-]+)>.*?</\1>|\A(?-i:You are) (?!not|\w+ing\b|right|wrong).*")
-_PASTED = pattern(
-    r"```.*?(?:```|\Z)|^[ \t]*>[^\n]*|<(\w[\w-]*)>.*?</\1>|\"[^\"\n]{40,}\"|“[^”]{40,}”"
-    r"|\b(?:says?|said|wrote|reads|page|logs?|errors?|output|ticket|issue|comments?|e-?mail|message"
-    r"|review|readme|docs?|text|following|plan|spec|requirements|prompt)\b[^\n:.]{0,30}:\s.*"
-    r"|(?<!remember )\bthis:\s.*"
-)
 # Code, an abbreviation, a list, an exception and a wrapped line do not end a sentence.
 _SENTENCE = pattern(
     r"(?=\S)(?:^\d+\. |```.*?```|`[^`\n]*`|\b(?:e\.g|i\.e|vs|etc|approx|incl|cf)\.|(?<= )\."
@@ -146,11 +141,6 @@ def subject(sentence: str) -> list[str]:
 def lasting(sentence: str) -> bool:
     """Whether a sentence's own words say that it is to outlast its task."""
     return bool(_PLAIN.match(sentence) or _LASTING.search(sentence) or REVOKES.search(sentence))
-
-
-def typed(message: str, gap: str = "\n") -> str:
-    """A message without what looks pasted into it."""
-    return _PASTED.sub(gap, message.replace("\u2019", "'"))
 
 
 def observe(trace: Trace) -> Iterator[Evidence]:

@@ -7,7 +7,8 @@ from made_up import said, sh, tool, trace
 from msgspec.structs import replace
 
 from sleeptime.jobs.reflect.builtin.rules import MAX_HELD, rules
-from sleeptime.jobs.reflect.builtin.statements import observe, typed
+from sleeptime.jobs.reflect.builtin.statements import observe
+from sleeptime.jobs.reflect.pasted import typed
 from sleeptime.playbook.evidence import lesson_key
 from sleeptime.playbook.trace import Kind
 

@@ -28,6 +28,8 @@ _UNFINISHED = re.compile(
     r"(?i)typecheck|unused|never (?:used|read)|not (?:used|defined)|undefined|undeclared"
 )
 """Lint findings that only say that the work is not done yet."""
+_OF_A_FILE = re.compile(r"(?i)\b(?:file|lines|patch)\b")
+"""A harness's complaints about one read or edit. Its own prompt already warns of those."""
 
 
 class Lesson(Struct, frozen=True):
@@ -118,6 +120,8 @@ class _Project:
             content = wording.without_cure(group) if group.worth_telling else ""
             keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
             return Lesson(keys, content, rows) if content else None
+        if "<value>" in found.cure.new and not wording.quote(same):
+            return None  # it could say neither when it applies nor what to pass
         cure, ordered = found.cure, any(case.attempt.ordered for case in found.cases)
         return Lesson(
             (rows[0].lesson, lesson_key(self.name, *cure.key)),
@@ -140,7 +144,8 @@ class _Project:
     def _harness(self, groups: Iterable[Group]) -> Iterator[Lesson]:
         told: list[set[str]] = []
         for group in groups:
-            if not (self._of_harness(group) and group.worth_telling) or group.error == TOO_LONG:
+            routine = group.error == TOO_LONG or (group.of_tool and _OF_A_FILE.search(group.error))
+            if routine or not (self._of_harness(group) and group.worth_telling):
                 continue
             said = wording.quote([group], whole=True)
             said = said if len(said) < 200 else wording.quote([group])

@@ -23,7 +23,7 @@ from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.embeddings import Lexicon, quantize
 from sleeptime.playbook.recall import Index
 from sleeptime.playbook.trace import Kind
-from sleeptime.playbook.words import stem, words
+from sleeptime.playbook.words import as_term, words
 
 HERE = Path(__file__).parent
 CORPUS = HERE / "../../shared/corpus"
@@ -55,13 +55,13 @@ def ranking(bullets, scores):
 
 def bm25(bullets):
     """Okapi BM25 (k1 1.2, b 0.75), with our stemming and stop words."""
-    counts = [Counter(filter(None, map(stem, words(each.content)))) for each in bullets]
+    counts = [Counter(filter(None, map(as_term, words(each.content)))) for each in bullets]
     lengths = np.array([count.total() for count in counts])
     damping = 1.2 * (0.25 + 0.75 * lengths / lengths.mean())
 
     def search(query):
         scores = np.zeros(len(bullets))
-        for term in set(map(stem, words(query))):
+        for term in set(map(as_term, words(query))):
             times = np.array([count[term] for count in counts])
             rarity = np.log((len(bullets) + 1) / (np.count_nonzero(times) + 0.5))
             scores += rarity * times * 2.2 / (times + damping)

@@ -14,7 +14,8 @@ from .completions import Completions
 from .outbox import outbox
 from .remote import Remote
 from .repository import folder_or_name, locate
-from .request import estimate, trimmed
+from .request import trimmed
+from .tokens import tokens
 
 _log = logging.getLogger("sleeptime")
 
@@ -162,7 +163,7 @@ class Client:
         *,
         system: str = "",
         budget: int = 32_000,
-        count: Callable[[Any], int] = estimate,
+        count: Callable[[Any], int] = tokens,
         user: str | int = "",
     ) -> dict[str, Any]:
         """The `messages` and `tools` of a model call: the kernel context, then the latest messages.

@@ -1,19 +1,9 @@
 """A model request from the kernel context and a message buffer, trimmed to fit."""
 
-import json
-import re
 from collections.abc import Callable
 from typing import Any, cast
 
 Message = dict[str, Any]
-
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,3}|\d{1,3}| {2,8}|[^ ]")
-
-
-def estimate(value: object) -> int:
-    """The tokens in a text or in JSON, erring high."""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return len(_PIECE.findall(text)) + (len(text.encode(errors="replace")) - len(text) + 2) // 3
 
 
 def trimmed(messages: list[Message], room: int, count: Callable[[Any], int]) -> list[Message]:

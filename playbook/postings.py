@@ -7,7 +7,7 @@ from itertools import chain, count
 import numpy as np
 from numpy.typing import NDArray
 
-from .words import stem, words
+from .words import as_term, words
 
 SATURATION = 1.2
 LENGTH_PENALTY = 0.4
@@ -29,7 +29,7 @@ class Postings:
         spellings = defaultdict[str, int](count().__next__)
         said = np.fromiter(map(spellings.__getitem__, chain.from_iterable(split())), np.int32)
         numbers = defaultdict[str, int](count(1).__next__, {"": 0})
-        term = np.array([numbers[stem(word)] for word in spellings], np.int32)[said]
+        term = np.array([numbers[as_term(word)] for word in spellings], np.int32)[said]
         row = np.repeat(np.arange(len(texts), dtype=np.int32), lengths)
         stride = max(len(texts), 1)
         kept = term > 0

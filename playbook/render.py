@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from itertools import groupby, takewhile
 
+from ..client.tokens import tokens as tokens
 from .bullet import ID, Bullet, Section
 
 START = "Playbook from sleeptime."
@@ -16,7 +17,6 @@ MEMORY_END = "End of sleeptime memory."
 MAX_CHARACTERS = 9500
 """Claude Code and Codex cut a hook's text at about 10,000."""
 
-_PIECE = re.compile(r"[A-Z]?[a-z]{1,7}|[A-Z]{1,3}|\d{1,3}| (?=\d)| {2,8}|[^ ]")
 _LABEL = re.compile(rf"\[({ID.pattern})\]")
 _MARKER = re.compile(f"({re.escape(START)}|{re.escape(END)})")
 _ANY_MARKER = re.compile("|".join(map(re.escape, (START, END, MEMORY_HEADER, MEMORY_END))))
@@ -25,12 +25,6 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\ud800-\udfff]")
 _BREAK = re.compile(r"\n|\\{1,4}n")
 _OUR_LINE = re.compile(rf"[\s\d→|:>]*(?:## |\[{ID.pattern}\])")
 _SECTIONS: dict[str, int] = {section: place for place, section in enumerate(Section)}
-
-
-def tokens(text: str) -> int:
-    """Estimate what a text costs a model, erring high. A whole never costs more than its lines."""
-    wide = len(text.encode(errors="replace")) - len(text)
-    return len(_PIECE.findall(text)) + (wide + 2) // 3
 
 
 def heading(section: str) -> str:

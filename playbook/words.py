@@ -1,8 +1,14 @@
 """A text's words, reduced so that "Running the tests" meets "run a test"."""
 
+# PyStemmer has no type annotations.
+# pyright: reportUnknownMemberType=false, reportUnknownVariableType=false
+
 import re
 from functools import lru_cache
+from os.path import commonprefix
 from unicodedata import normalize
+
+from Stemmer import Stemmer
 
 MAX_WORD = 40
 """Anything longer is a hash or encoded data."""
@@ -11,8 +17,15 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
 _ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|(?<!e)ed)$")
-_DOUBLED = re.compile(r"(?<=\w\w)([bdgmnprt])\1$")
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in re.findall(
+        r"\S+",
+        """written:write wrote:write sent:send kept:keep made:make built:build ran:run given:give
+        taken:take shown:show chosen:choose thrown:throw told:tell held:hold goes:go""",
+    )
+)
+"""Snowball only cuts endings."""
 
 FILLER = frozenset(
     """
@@ -42,21 +55,29 @@ def words(text: str) -> list[str]:
 
 @lru_cache(maxsize=4096)
 def stem(word: str) -> str:
-    """Drop an English word's inflection. Empty for a word that says nothing of the subject."""
-    if word in FILLER or len(word) > MAX_WORD:
-        return ""
-    if len(word) > 4 and word.endswith(("ies", "ied")):
-        return word[:-3] + "y"
-    if len(word) > 3 and word.endswith("s") and not word.endswith(("ss", "us")):
-        word = word[:-1]
-    if word.endswith(("ing", "ed")):
-        word = _DOUBLED.sub(r"\1", _ENDING.sub("", word))
-    return word.removesuffix("e") if len(word) > 3 else word
+    """What an English word's forms have in common, in lower case."""
+    word = word.lower()
+    # A stemmer must not be shared between threads, and one without a cache is cheap to make.
+    return Stemmer("english", 0).stemWord(_IRREGULAR.get(word, word))
+
+
+def as_term(word: str) -> str:
+    """A word's stem, or nothing if the word says nothing of the subject."""
+    return "" if word in FILLER or len(word) > MAX_WORD else stem(word)
 
 
 def terms(text: str) -> list[str]:
     """The distinct stems of a text, in order."""
-    return list(dict.fromkeys(filter(None, map(stem, words(text)))))
+    return list(dict.fromkeys(filter(None, map(as_term, words(text)))))
+
+
+def prefixes(text: str) -> list[str]:
+    """How each of a text's terms starts in all its spellings, for a search by substring."""
+    found: list[str] = []
+    for word in filter(as_term, words(text)):
+        shared = commonprefix([word, stem(word), re.sub("ie[sd]$", "y", word)])  # noqa: RUF071
+        found.append(shared if len(shared) > 2 else word)
+    return list(dict.fromkeys(found))
 
 
 SMALL_TALK = frozenset(

@@ -14,7 +14,7 @@ from msgspec import Meta
 from ...playbook.context import framed, quoted
 from ...playbook.errors import UserError
 from ...playbook.trace import Kind, user_key
-from ...playbook.words import terms
+from ...playbook.words import prefixes
 from ...store import attachments, conversations
 from ...store.conversations import Among
 from ..ingest import spool
@@ -72,7 +72,7 @@ def search_files(
 
     from ...playbook.embeddings import Vectors
 
-    name, stems = admitted(runtime, project), [t.removesuffix("y") or t for t in terms(query)[:12]]
+    name, stems = admitted(runtime, project), prefixes(query)[:12]
     if not stems or not (rows := attachments.scored(runtime.store, name, stems)):
         return "No passage matches."
     held = np.array([row[2] for row in rows], np.float32)

@@ -6,7 +6,8 @@ from itertools import pairwise
 
 from msgspec import Struct
 
-from .wording import FILLER, stem, vocabulary
+from ...playbook.words import stem
+from .wording import FILLER, vocabulary
 
 _TOKEN = re.compile(r'`[^`]+`|"[^"]*"|[.;:!,](?!\S)|[^\s`]*[^\s`.;:!,]')
 _ENDS = {*".;:!", "because", "since", "otherwise", "so", "even", "\N{EM DASH}", "-"}

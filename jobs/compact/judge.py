@@ -7,6 +7,7 @@ allow a verdict, and an entailment model must then confirm it.
 import re
 from collections.abc import Sequence
 
+from ...playbook.words import stem
 from ..embeddings import embed, load
 from .neighbours import NEAR
 from .opposites import EXCEPTIONS, NEGATIONS, Clash, clash, turns_round
@@ -89,7 +90,8 @@ def _changing_a_fact(pairs: list[Pair]) -> set[Pair]:
 
     def explained(some: list[str], others: list[str]) -> bool:
         return all(
-            any(synonyms(a, b) or vectors[a] @ vectors[b] >= SYNONYM for b in others) for a in some
+            any(synonyms(stem(a), stem(b)) or vectors[a] @ vectors[b] >= SYNONYM for b in others)
+            for a in some
         )
 
     # In a short text, the entailment model can be trusted with a word that is only added.

@@ -10,8 +10,9 @@ from functools import cache
 from itertools import groupby, product
 from pathlib import Path
 
+from ...playbook.words import stem
 from .grammar import Rule, Term, rule
-from .wording import stem, synonyms, trade_places, vocabulary, words
+from .wording import synonyms, trade_places, vocabulary, words
 
 NEGATIONS = vocabulary("not never no don't doesn't cannot can't mustn't shouldn't avoid skip stop")
 EXCEPTIONS = vocabulary("unless except")

@@ -8,30 +8,16 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from ...playbook.words import stem
+
 _TOKEN = re.compile(r"""`[^`\n]+`|(?<!\S)"[^"\n]{1,200}"|(?<![^\s(])'[^'\n]{1,200}'(?!\w)|\S+""")
 _WORD = re.compile(r"[A-Za-z][a-z]*(?:['-][a-z]+)*")
-_SUFFIX = re.compile(r"(?<=\w{3})(?:ations?|ions?|ing|ies|ied|ed|es|ly|(?<!s)s|e|y)$")
-_IRREGULAR = dict(
-    pair.split(":")
-    for pair in re.findall(
-        r"\S+",
-        """using:use used:use uses:use note:note notes:note written:writ wrote:writ sent:send
-        kept:keep made:mak built:build ran:run given:giv taken:tak shown:show chosen:choos
-        thrown:throw told:tel held:hold goes:go going:go tries:try tried:try""",
-    )
-)
 _NUMBERS = frozenset({"zero", "two", "three", "four", "five", "six", "seven", "eight", "nine"})
 
 
 def vocabulary(words: str) -> frozenset[str]:
     """The stems of some words."""
     return frozenset(map(stem, words.split()))
-
-
-def stem(word: str) -> str:
-    """What a word's inflections have in common, roughly."""
-    word = word.lower().removesuffix("'s")
-    return _IRREGULAR.get(word) or re.sub(r"(\w)\1$", r"\1", _SUFFIX.sub("", word))
 
 
 _PREPOSITIONS = vocabulary("of to in on at by for with from as into involving regarding via")
@@ -105,9 +91,8 @@ def unmatched(text: str, other: str, exempt: Iterable[str]) -> list[str]:
 
 
 def synonyms(first: str, second: str) -> bool:
-    """Whether two words can mean the same in advice. Embeddings miss many everyday verbs."""
-    both = {stem(first), stem(second)}
-    return any(both <= group for group in _thesaurus())
+    """Whether two stems can mean the same in advice. Embeddings miss many everyday verbs."""
+    return any({first, second} <= group for group in _thesaurus())
 
 
 @cache

@@ -2,8 +2,9 @@
 
 import re
 
+from ...playbook.words import stem
+
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]")
-_ENDING = re.compile(r"(?<=\w{3})(?:ing|ed|es|e|s)$")
 _LITERAL = re.compile(r"`([^`]+)`")
 _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _ADVICE = re.compile(
@@ -38,17 +39,13 @@ def words(text: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(text.replace("\\n", " "))]
 
 
-def _stem(word: str) -> str:
-    return _ENDING.sub("", word)[:6]
-
-
-_COMMON_STEMS = frozenset(map(_stem, _COMMON.split()))
+_COMMON_STEMS = frozenset(map(stem, _COMMON.split()))
 
 
 def terms(text: str) -> set[str]:
     """The stems of the words that say what a text is about."""
     telling = (word for word in set(words(text)) if len(word) > 2 or not word.isascii())
-    return set(map(_stem, telling)) - _COMMON_STEMS
+    return set(map(stem, telling)) - _COMMON_STEMS
 
 
 def share(text: str, source: set[str]) -> float:

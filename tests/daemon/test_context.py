@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from product import ask, data, run
 
 from sleeptime.client import Client
-from sleeptime.client.request import estimate, trimmed
+from sleeptime.client.request import trimmed
 from sleeptime.playbook.block import Block
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.context import File, Room, Window, compiled
@@ -112,14 +112,17 @@ def test_trimming_never_parts_a_call_from_its_result(form, turns, room):
     for number, (calls, size) in enumerate(turns):
         ids = [f"<{number}.{each}>" for each in range(calls)]
         buffer += step(form, ids, size) if ids else [{"role": "user", "content": f"Ask {number}"}]
-    kept = trimmed(buffer, room, estimate)
-    text, asks = json.dumps(kept), [m for m in buffer if str(m.get("content"))[:3] in "The Ask"]
-    assert sum(map(estimate, kept)) <= room
+    kept = trimmed(buffer, room, tokens)
+    text, asks = (
+        json.dumps(kept),
+        [m for m in buffer if str(m.get("content"))[:3] in ("The", "Ask")],
+    )
+    assert sum(map(tokens, kept)) <= room
     assert kept[0] in asks
     assert asks[-1] in kept
     assert kept[-1] == buffer[-1]
     assert all(text.count(f"<{n}.{each}>") in (0, 2) for n in range(12) for each in range(3))
-    assert kept == buffer or sum(map(estimate, buffer)) > room
+    assert kept == buffer or sum(map(tokens, buffer)) > room
 
 
 def test_the_client_assembles_a_request_with_or_without_a_daemon(daemon):
@@ -131,7 +134,7 @@ def test_the_client_assembles_a_request_with_or_without_a_daemon(daemon):
     daemon()
     ask("set_block", label="notes", value="We use Postgres.", project="shop")
     request = client.request(buffer, budget=10_000)
-    assert sum(map(estimate, [*request["messages"], request["tools"]])) <= 10_000
+    assert sum(map(tokens, [*request["messages"], request["tools"]])) <= 10_000
     own, kernel, *rest = request["messages"]
     assert own == buffer[0]
     assert "We use Postgres." in kernel["content"]

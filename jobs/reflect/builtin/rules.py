@@ -13,7 +13,7 @@ from msgspec import Struct
 from ....playbook.bullet import Status
 from ....playbook.evidence import Evidence
 from ....playbook.trace import Session
-from ....playbook.words import stem, terms, words
+from ....playbook.words import as_term, terms, words
 from .statements import FRAME, OBJECTS, POINTS, REVOKES, TAKES_BACK, lasting, pattern, subject
 
 MAX_HELD = 12
@@ -122,7 +122,7 @@ def _clauses(text: str) -> tuple[tuple[bool, tuple[str, ...]], ...]:
 
 
 def _stems(text: str) -> tuple[str, ...]:
-    found = (word if word in ("before", "after") else stem(word) for word in words(text))
+    found = (word if word in ("before", "after") else as_term(word) for word in words(text))
     return tuple(term for term in found if term and term not in FRAME)
 
 

@@ -5,7 +5,6 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -20,13 +19,9 @@ MARK = "[REDACTED]"
 
 _FIELD = re.compile(r'("(?:[^"\\]++|\\.)*+")(?:(\s*:\s*)("(?:[^"\\]++|\\.)*+"|-?\d[\d.eE+-]*+))?')
 _FINDERS = (*named.FINDERS, *unnamed.FINDERS, *personal.FINDERS)
-_COLOUR = re.compile(r"(?:\x1b|\\u001b)\[[\d;]*m")
-_ESCAPES = {
-    "\\": {r"\\n": "\n  ", r"\n": "\n ", r"\\t": "\t  ", r"\t": "\t ", r"\\r": "   ", r"\r": "  "},
-    "%": {"%20": "   "},
-    "[": {MARK: "*" * len(MARK)},
-}
-"""By their first character: escapes, and what they stand for, padded so that offsets hold."""
+_ESCAPE = re.compile(r"\\(?:\\?[ntr]|u001b\[[\d;]*m)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+_BARE_KEY = re.compile(r"\s*(?:\d+[→\t])?(?![\da-f]{40}\b)[\da-f]{32,}\s*")
 _WIDE = dict(zip("：＝，。；（）“”‘’「」", ':=, ;()""\'\'""', strict=True))  # noqa: RUF001
 
 
@@ -34,10 +29,16 @@ def redact(text: str) -> str:
     """The text with each secret replaced by `[REDACTED]`. Valid JSON stays valid."""
     clean = _blank(text)
     # In JSON, a match may run over punctuation, and `\u` escapes may hide a name.
-    if ("\\u" in text or (clean != text and not _is_json(clean))) and _is_json(text):
+    escaped = "\\" in text and "\\u" in text  # one character is much faster to look for
+    if (escaped or (clean != text and not _is_json(clean))) and _is_json(text):
         clean = _FIELD.sub(_redact_field, clean if _is_json(clean) else text)
         return clean if clean == text else redact(clean)
     return clean
+
+
+def is_bare_key(output: str) -> bool:
+    """Whether a tool printed nothing but long hex, as from a key file, and not a commit's hash."""
+    return bool(_BARE_KEY.fullmatch(output))
 
 
 def may_be_secret(value: str, name: str = "") -> bool:
@@ -61,7 +62,7 @@ def may_be_secret(value: str, name: str = "") -> bool:
 
 def _blank(text: str) -> str:
     # Again until nothing is found: taking one secret out can show where its neighbour starts.
-    while found := sorted((a, b) for a, b in spans(text) if text[a:b] not in ("", MARK)):
+    while found := spans(text):
         pieces: list[str] = []
         done = 0
         for start, end in found:
@@ -72,28 +73,39 @@ def _blank(text: str) -> str:
     return text
 
 
-def spans(text: str) -> Iterator[Span]:
-    """Where one pass finds something to redact. Spans may overlap."""
-    text = _unescaped(text)
-    data = text.encode(errors="replace")  # RE2 refuses a lone surrogate
-    subject = data if text.isascii() else data.decode()  # bytes are faster, if the offsets agree
-    for index in _screen().Match(data) or ():
-        for match in _pattern(index).finditer(subject):
-            yield from _FINDERS[index].find(text, *match.span())
+def spans(text: str) -> list[Span]:
+    """Where one pass finds something to redact, in order. Spans may overlap."""
+    plain = _unescaped(text)
+    data = plain.encode(errors="replace")  # RE2 refuses a lone surrogate
+    hits: list[int] | None = _screen().Match(data)
+    if not hits:
+        return []
+    subject = data if plain.isascii() else data.decode()  # bytes are faster, if the offsets agree
+    return sorted(
+        (start, end)
+        for index in hits
+        for match in _pattern(index).finditer(subject)
+        for start, end in _FINDERS[index].find(plain, *match.span(match.re.groups))
+        if text[start:end] not in ("", MARK)
+    )
 
 
 def _unescaped(text: str) -> str:
-    """The text as the finders read it, at the same length."""
-    for first, escapes in _ESCAPES.items():
-        if first in text:
-            for escape, plain in escapes.items():
-                text = text.replace(escape, plain)
+    """The text as the finders read it: no escapes, colours or wide signs, at the same length."""
+    if "\\" in text:
+        text = _ESCAPE.sub(_blanks, text)
+    if "\x1b" in text:
+        text = _COLOUR.sub(_blanks, text)
     if not text.isascii():
         for wide, plain in _WIDE.items():
             text = text.replace(wide, plain)
-    if "\x1b" in text or "\\u001b" in text:
-        text = _COLOUR.sub(lambda found: " " * len(found[0]), text)
-    return text
+    if "%" in text:
+        text = text.replace("%20", "   ")
+    return text.replace(MARK, "*" * len(MARK))
+
+
+def _blanks(escape: re.Match[str]) -> str:
+    return {"n": "\n", "t": "\t"}.get(escape[0][-1], "").ljust(len(escape[0]))
 
 
 def _redact_field(field: re.Match[str]) -> str:
@@ -122,7 +134,9 @@ def _is_json(text: str) -> bool:
 @cache
 def _screen() -> Any:
     """Every finder in one automaton: a single pass tells which are worth running."""
-    screen: Any = re2.Set.SearchSet(_options())
+    options: Any = re2.Options()
+    options.max_mem, options.log_errors = 16 << 20, False
+    screen: Any = re2.Set.SearchSet(options)
     for finder in _FINDERS:
         screen.Add(finder.screen or finder.pattern)
     screen.Compile()
@@ -131,11 +145,4 @@ def _screen() -> Any:
 
 @cache
 def _pattern(index: int) -> Any:
-    return re2.compile(_FINDERS[index].pattern, _options())
-
-
-def _options() -> Any:
-    options: Any = re2.Options()
-    options.max_mem = 16 << 20
-    options.log_errors = False
-    return options
+    return re2.compile(_FINDERS[index].pattern)

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from ...playbook.bullet import ID
 from ...playbook.clip import clip
-from ...playbook.redact import redact
+from ...playbook.redact import MARK, is_bare_key, redact
 from ...playbook.trace import Ending, Event, Kind, Session
 
 LONG = 4000
@@ -27,7 +27,9 @@ _MAX_CITED = 100
 def scrub_event(event: Event, at: float) -> Event:
     """The event as it may be stored."""
     text = _valid(event.text)
-    if event.kind is Kind.RESULT:
+    if event.kind is Kind.RESULT and is_bare_key(text):
+        text = MARK
+    elif event.kind is Kind.RESULT:
         text = _shorten(text, LONG if event.ending is Ending.FAILED else MEDIUM)
     elif event.kind is Kind.CALL and not event.shell:
         text = _arguments(text)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .names import ID_WORDS
-from .values import is_random
+from .values import is_noise, is_random
 
 Span = tuple[int, int]
 
@@ -18,7 +18,7 @@ class Finder(NamedTuple):
 
     pattern: str
     find: Callable[[str, int, int], Iterator[Span]]
-    """Takes the text and the match's span, and yields the spans to redact."""
+    """Takes the text and the span of the match, or of its one group. Yields what to redact."""
     screen: str = ""
     """A short part of `pattern`, to stand for it in the automaton that all finders share.
 
@@ -35,6 +35,7 @@ _BARE = re.compile(
     r"""(?:(?![,;&][\w -]{1,30}=|</|\]\]>|\\+["'])[!#-&(-_a-~À-ӿ]){0,400}[A-Za-z\d+/_-]*"""
 )
 """It ends at a space, a quote, a closing tag or the next `name=`."""
+_RUN = re.compile(r"""[^\s"'\\]{16,400}""")
 _CODE = re.compile(
     r"""[-*&!@:(\[{]* (?:
         [A-Za-z_$][\w$]* (?: (?:[?!]?\.|::|->) [A-Za-z_$]+\d? )+ (?:\W.*)?  # self.password
@@ -74,7 +75,7 @@ class Value(NamedTuple):
     def is_code(self) -> bool:
         """An expression, a variable or a type, or the code between two strings."""
         if self.quoted:
-            return bool(_BETWEEN_STRINGS.match(self.text))
+            return bool(_BETWEEN_STRINGS.match(self.text)) and not is_noise(self.text)
         return bool(_CODE.fullmatch(self.text[:200])) and not is_random(self.text, 14)
 
 
@@ -84,6 +85,8 @@ def value_at(text: str, start: int) -> Value:
         if quoted[2] is not None:
             return Value(quoted.start(2), quoted[2], True)
         start = quoted.end()
+    if (run := _RUN.match(text, start)) and is_noise(run[0]):
+        return Value(start, run[0], True)
     bare = _BARE.match(text, start)
     return Value(start, bare[0].rstrip(",;.:)]}\\") if bare else "", bool(quoted))
 

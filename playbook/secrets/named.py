@@ -8,11 +8,11 @@ from .finder import QUOTE, SYMBOLS, Finder, Span, Value, before, is_id, value_at
 from .names import ACCOUNT, CREDENTIAL, KEY, NUMBER, PASSWORD, Name, any_of, kind_of
 from .values import Look, look
 
-_NAME = re.compile(any_of(PASSWORD, NUMBER, CREDENTIAL, KEY, ACCOUNT) + r"[A-Za-z\d_-]{0,40}")
+_REST_OF_NAME = re.compile(r"[A-Za-z\d_-]{0,40}")
 _LINK = re.compile(
     r"""
-    # `"name": "token", "value": X`, and its like in XML, YAML, HCL and flags
-      (?P<field> Q? (?:[\s,:>{]|</\w+>){1,40}
+    # `"name": "token", "value": X`, and its like in XML, YAML, HCL and flags, also in a diff
+      (?P<field> Q? (?:[\s,:>{]|</\w+>|(?<=\s)(?:[-+~]|\d+[→\t])){1,60}
         (?:Q? (?:sensitive|type|description) [^,\n]{1,60}[,\n]\s{0,40}){0,3}
         (?:<|--|Q)? (?i:[a-z]{0,9}value|default|string|body) Q? (?:[ ]*[:=>]|[ ])[ ]* )
     # the last argument: `login("bob", "X")`, `user bob X`
@@ -23,10 +23,10 @@ _LINK = re.compile(
     | Q? (?:\[\d*\]|[\]*)]){0,2} (?::[ ]?&?(?i:str|string)\b|[ ]string|[ ]\d)? [ \t]{0,40}
       (?: (?P<sign> (?:[:?]|\|\|)?=>?(?!=) | :-?(?!:) | (?:->|[→\u2013—])[ ] | <- | (?<![ ])> )
           (?:\*\*[ ])?
-        | (?P<comma> (?<=["'`]), | \|\| | \?\? | \)?\.\w{1,9}\( ) (?=[ ]?Q)
+        | (?P<comma> (?<=["'`]), | \|\| | \?\? | \)?\.\w{1,9}\( ) \s{0,40} (?=Q)
         | (?P<verb> (?:(?:for|to|of|on)(?:[ ]\S{1,40}){1,3}?[ ])?
             (?:is|was|to|ist|lautet|est|es|é|è|是|为|は|는) (?:[ ]now)? (?::|(?<![a-z])|(?=[ ])) )
-        | (?P<below> \n[ ]{0,40} (?:-[ ]|(?=\S{1,99}(?:\n|\Z))) )
+        | (?P<below> (?:\.[a-z]{1,4})? \n[ ]{0,40} (?:-[ ]|(?=\S{1,99}(?:\n|\Z))) )
         | (?<=[ \t])\|? )  # a space, or the next cell
       [ \t]{0,40} (?: [|>][-+]?[ \r]*\n\s{1,40} | <!\[CDATA\[ | \[(?=Q) )?
       (?P<scheme> Q? (?i:bearer|basic|token|bot|apikey|negotiate|ntlm|ssws) [ ]+(?=\S) )?
@@ -55,11 +55,10 @@ _LINE = re.compile(r"[^\n]+")
 _CELL = re.compile(r"""[^\s,;|"│]+(?: [^\s,;|"│]+)*""")
 
 
-def _beside(text: str, start: int, _end: int) -> Iterator[Span]:
+def _beside(text: str, start: int, end: int) -> Iterator[Span]:
     """A telling name's own value, or else what looks secret a few words from it."""
-    found = _NAME.search(text, start, start + 80)
-    end = found.end() if found else start
-    start -= len(before(text, start, r"[A-Za-z\d_-]*", 40))
+    end = rest.end() if (rest := _REST_OF_NAME.match(text, end)) else end
+    start -= len(before(text, start, _REST_OF_NAME.pattern, 40))
     if not (name := kind_of(text[start:end])) or _REDACTED.match(text, end):
         return
     if name.kind is NUMBER and name.itself and (number := _NUMBER.match(text, end)):
@@ -166,17 +165,18 @@ def _column(text: str, start: int, end: int) -> Iterator[Span]:
             header = [kind_of(cell.text) for cell in cells] if labels and len(cells) > 1 else []
 
 
+_SURE = rf"{any_of(PASSWORD)}|{any_of(NUMBER)}\b|{any_of(CREDENTIAL)}(?:s?\b|[_\d-]|[A-Z][a-z])"
 _MIXED = rf"[\w-]*(?:[a-zA-Z][\d{SYMBOLS}]|\d[a-zA-Z!]|[a-zA-Z][-_.]\d\d)"
-_CALL = rf"{any_of(KEY, ACCOUNT)}=?\("
+_GAP = r"""\w*(?: \d)?[ \t:=>"'`\\\]]+|(?:\.\w+)?\n *"""
+_CALL = rf"({any_of(KEY, ACCOUNT)})=?\("
 _HEADER = rf"""{any_of(PASSWORD, CREDENTIAL)}"?(?: *[,;|\t│\r\n]|  )"""
 
 FINDERS = (
-    Finder(any_of(PASSWORD), _beside),
-    Finder(rf"{any_of(NUMBER)}\b|(?i:[\w-]pass\b|pass(?:{QUOTE})? *[:=])", _beside),
-    Finder(rf"{any_of(CREDENTIAL)}(?:s?\b|[A-Z_\d-])|KEY\b", _beside),
+    Finder(rf"{_SURE}|KEY\b|(?i:[\w-]pass\b)", _beside),
+    Finder(rf"((?i:pass))(?:{QUOTE})? *[:=]", _beside),
     # These names are common, so they are worth a look only if a likely value follows.
-    Finder(rf"""{any_of(KEY)}\w*(?: \d)?[ \t:=>"'`\\\]]+{_MIXED}""", _beside),
+    Finder(rf"({any_of(KEY)})(?:{_GAP}){_MIXED}", _beside),
     Finder(rf"""{_CALL}[^()\n]*["']\)""", _beside, _CALL),
-    Finder(rf"(?:user|login) (?:as )?\w+ (?:/ )?{_MIXED}", _beside),
+    Finder(rf"(user|login) (?:as )?\w+ (?:/ )?{_MIXED}", _beside),
     Finder(rf"{_HEADER}[^\n]*(?:\n[^\n]*(?:[,;|\t│]|  |--)[^\n]*)*", _column, _HEADER),
 )

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from .finder import SYMBOLS, Finder, Span, before, is_id, value_at
 from .names import kind_of
-from .values import PLACEHOLDER, Look, is_random, look
+from .values import PLACEHOLDER, Look, is_noise, is_random, look
 
 _WORD = rf"[A-Za-z\d{SYMBOLS}+?~_/-]*"
 _SCATTERED = (
@@ -26,24 +26,28 @@ _TOKEN = (
     r"\b(?:(?:sleeptime|[a-z]+_(?:live|test|api)|[sr]k|key|whsec|gh[pousr]|gl[a-z]{2,4}|xox[a-z]|xapp"
     r"|do[opr]_v1|shp[a-z]{2}|pul|sbp|rubygems|xkeysib|lsv2|PMAK|sntry[su]|pplx|AGE-SECRET-KEY)"
     r"[-_][\w-]{16,}|(?:ya29\.|hv[sbr]\.|SG\.|eyJ)[\w.-]{19,}[\w-]|(?:dapi|SK)[\da-f]{32}"
-    r"|A(?:[KSB]I|CC)A[A-Z\d]{16}\b|\d{8,}:AA[\w-]{30,})"
+    r"|A(?:[KSB]I|CC)A[A-Z\d]{16}\b)|\d{8,}:AA[\w-]{30,}"
 )
 """Providers' tokens that randomness alone would miss or cut short: hex, dotted or of one case."""
 _BASE64 = r"(?:[A-Za-z0-9+/=]|\\/)"
 _GAP = r"(?:\n *-|[^A-Za-z-])"
 """What may part a private key's lines: line numbers, quotes, a diff's signs."""
 _MARKER = r" [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----"
-_PRIVATE_KEY = (
-    rf"-----BEGIN{_MARKER}(?:{_GAP}*(?:{_BASE64}{{16,}}|(?:Proc-Type|DEK-Info|Version|Comment)"
-    rf": [^\n]*))+(?:{_GAP}+{_BASE64}+)?"
-    rf"|(?:{_BASE64}{{16,}}{_GAP}*)+{_BASE64}*{_GAP}*-----END{_MARKER}"
-)
+_KEY_LINE = rf"(?:{_BASE64}{{16,}}|(?:Proc-Type|DEK-Info|Version|Comment): [^\n]*)"
+_KEY_START = rf"-----BEGIN{_MARKER}((?:{_GAP}*{_KEY_LINE})+(?:{_GAP}+{_BASE64}+)?)"
+_KEY_END = rf"((?:{_BASE64}{{16,}}{_GAP}*)+{_BASE64}*{_GAP}*)-----END{_MARKER}"
 
 
 def _strong(text: str, start: int, end: int) -> Iterator[Span]:
     """A strong word that is no id and no part of a path. A short one needs a hint on its line."""
     start -= len(before(text, start, _WORD))
-    line = before(text, start, r"[^\n]*")
+    line = text[max(0, start - 100) : start].rpartition("\n")[2]
+    if (quote := max(map(line.rfind, "'\""))) >= 0:
+        string = value_at(text, start - len(line) + quote)
+        if string.span[1] >= end and is_noise(string.text):  # the word is only a piece of it
+            yield string.span
+    if end - start < 8:
+        return
     in_url = re.search(r"://\S*\Z", line + text[start : start + 2])
     folders = _FOLDERS.match(text, start, end)
     if folders and re.search("[a-z]{3}|^//", folders[0]):
@@ -110,6 +114,12 @@ def _login(text: str, start: int, end: int) -> Iterator[Span]:
         yield start + 1, end - 1
 
 
+def _url_key(text: str, start: int, end: int) -> Iterator[Span]:
+    """Long hex that a URL passes to a server, unless it is a commit, or called an id or a hash."""
+    if end - start != 40 and (text.endswith("app_id=", 0, start) or not is_id(text, start)):
+        yield start, end
+
+
 def _token(text: str, start: int, end: int) -> Iterator[Span]:
     """A token, as against a slug that starts like one: `sk-learn-is-a-library`."""
     random = is_random(text[start:end], 4) or re.search(r"[\da-f]{32}|^eyJ", text[start:end])
@@ -117,17 +127,16 @@ def _token(text: str, start: int, end: int) -> Iterator[Span]:
         yield start, end
 
 
-def _private_key(text: str, start: int, end: int) -> Iterator[Span]:
-    """What stands between a key's markers, or beside the one that is left."""
-    key = text[start:end]
-    first = key.index("-----", 5) + 5 if key.startswith("-----") else 0
-    yield start + first, start + len(key.partition("-----END")[0])
+def _whole(_text: str, start: int, end: int) -> Iterator[Span]:
+    yield start, end
 
 
 FINDERS = (
     Finder(f"(?:{_SCATTERED}){_WORD}", _strong, _SCATTERED),
     Finder(r" (?:-[pPwauU]|/p:|-[a-zA-Z]+u |--(?:proxy-)?user[ =])", _flag),
     Finder(r""":[^\s"'`\\/][^\s"'`\\]*@|/[^\s"'`\\/:]+@""", _login, r"\S@[\w\[]"),
+    Finder(r"(?:[?&][\w.-]+=|/v\d+/)([\da-fA-F]{32,})\b", _url_key, r"[=/][\da-fA-F]{8}"),
     Finder(_TOKEN, _token),
-    Finder(_PRIVATE_KEY, _private_key, "PRIVATE KEY"),
+    Finder(_KEY_START, _whole, "PRIVATE KEY"),
+    Finder(_KEY_END, _whole, "PRIVATE KEY"),
 )

@@ -2,7 +2,7 @@
 
 import re
 from enum import IntEnum
-from itertools import pairwise
+from operator import add
 
 
 class Look(IntEnum):
@@ -43,12 +43,21 @@ _LETTER_PAIRS = (
     " racdegimnorstuy sacehiopstuy tacehilorstuy uabceilmnprst vaei waehior xct ypst ze"
 )
 """Each letter, then those that often follow it: 93% of the pairs in Python's standard library."""
-_COMMON = {group[0] + letter for group in _LETTER_PAIRS.split() for letter in group[1:]}
+_COMMON = {
+    pair
+    for first, *others in _LETTER_PAIRS.split()
+    for other in others
+    for pair in (first + other, first.upper() + other, (first + other).upper())
+}
+_SIGNS = frozenset("!#$%&()*+,;<=>?@[]^`{|}~")
+_PAIR = re.compile(r"[A-Za-z](?=[A-Za-z\d])|\d(?=[A-Za-z])")
 
 
 def look(value: str) -> Look:
     """Only the value's start is read, so the time does not grow with its length."""
     value = value[:200]
+    if len(value) >= 16 and is_noise(value):
+        return Look.STRONG
     if PLACEHOLDER.fullmatch(value) or _HARMLESS.fullmatch(value):
         return Look.HARMLESS
     if len(value) < 6 or " " in value or not re.search("[a-zA-Z]", value) or _TERM.fullmatch(value):
@@ -69,11 +78,14 @@ def look(value: str) -> Look:
 
 def is_random(value: str, least: int) -> bool:
     """Whether most pairs of neighbouring characters, and at least so many, are rare in words."""
-    common = rare = 0
-    for run in re.findall(r"[A-Za-z\d]+", value[:200]):
-        for a, b in pairwise(run):
-            if (a + b).lower() in _COMMON and not (a.islower() and b.isupper()):
-                common += 1
-            elif not (a + b).isdigit():
-                rare += 1
-    return rare >= max(least, 1.2 * common)
+    value = value[:200]
+    if (pairs := len(_PAIR.findall(value))) < least:
+        return False
+    common = sum(map(_COMMON.__contains__, map(add, value, value[1:])))
+    return pairs - common >= max(least, 1.2 * common)
+
+
+def is_noise(value: str) -> bool:
+    """Whether it is random and full of punctuation, so that no bracket or space in it is syntax."""
+    signs = _SIGNS.intersection(value)
+    return len(signs) > 4 and value.count(" ") < 5 and "://" not in value and is_random(value, 7)

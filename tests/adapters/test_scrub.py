@@ -33,6 +33,16 @@ def test_each_kind_of_text_is_redacted_and_keeps_its_ends(kind, fields, limit):
     assert (text[:15], text[-4:], len(text)) == ("head [REDACTED]", "tail", limit)
 
 
+@pytest.mark.parametrize("output", ["9f" * 16, "9f" * 32 + "\n", "     1→" + "9f" * 64])
+def test_an_output_of_nothing_but_a_hex_key_is_redacted(output):
+    assert scrubbed(Kind.RESULT, output) == "[REDACTED]"
+
+
+@pytest.mark.parametrize("output", ["9f" * 20 + "\n", "9f" * 32 + "  a.tar", "9f" * 6])
+def test_an_output_of_a_commit_or_a_files_checksum_stays(output):
+    assert scrubbed(Kind.RESULT, output) == output
+
+
 def test_a_delivery_is_never_clipped():
     ids = " ".join(f"st-{n:05}" for n in range(2000))
     assert scrubbed(Kind.DELIVERY, ids) == ids

@@ -16,6 +16,7 @@ from sleeptime.playbook.clip import clip
 from sleeptime.playbook.redact import MARK, may_be_secret, redact
 
 BODY = "q7Zk" + "2mXw9RtB4vNc8LpD3sHf6JyG1aUe5oWi"
+HEX = "9f86d081" + "884c7d65" * 3
 TOKENS = [
     *(
         prefix + BODY
@@ -115,6 +116,17 @@ MARKED = [
     "the new one: «Tr0ub4dor&3», keep it safe",
     f"it printed «{BODY}» and stopped",
     "it printed «acme_k3j9x0q2m8z7w1p5v6b4n8d2f0g7h3»",
+    f"https://example.com/forecast?q=Oslo&appid=«{HEX}»&units=metric",
+    f"GET /rates.json?app_id=«{HEX}» HTTP/1.1",
+    f"https://example.com/v3/«{HEX}»/latest",
+    f'  + set {{\n      + name  = "agent.appKey"\n      + value = "«{HEX}»"',
+    "    7→- name: DB_PASSWORD\n    8→  value: «hunter2»\n",
+    f"https://example.com/bot«123456789:AA{BODY}» 409",
+    f"$ cat config/master.key\n«{HEX}»",
+    "$ cat secrets/db_password.txt\n«hunter2»\n",
+    "define( 'AUTH_KEY',     '«<q7Zk2m{Xw<9@R*t=B}4; v;Nc#8L-/p(D3$?s%H[»' );",
+    "x = '«<q7Zk2m{Xw<9@R*t=B}4; v;Nc#8L-/p(D3$?s%H[»';",
+    "DEBUG=1\nSECRET_KEY=«$q7z;k2=m(xw9&rt=b4^vn*c8!lp»\n",
     # Personal data.
     "write to «ana.silva+shop@example.co.uk», please",
     "Author: Ana <«ana@example.com»>",
@@ -135,7 +147,7 @@ MARKED = [
     "我是 «11010519491231002X»",
 ]
 # Any of VALUES goes where § stands.
-VALUES = ["hunter2x", "Tr0ub4" + "dor&3", "Winter-Maple-42", BODY[:14], "9f86d081" + "884c7d65" * 3]
+VALUES = ["hunter2x", "Tr0ub4" + "dor&3", "Winter-Maple-42", BODY[:14], HEX]
 PLACES = [
     "anytool -u admin -p § shop",
     "anytool -U sa -P§",
@@ -224,6 +236,9 @@ READABLE = [
     "the password is hashed with argon2id and sha256, see auth/password2.py:12",
     "(pass) parses a token [0.22ms]; pass `--keep` to it",
     "cargo test -p shop-core2 && tsc -p tsconfig.json && ssh -p 2222 db && ls -a v2",
+    f"https://example.com/a?ref={HEX}9fceb02d&md5={HEX}&trace_id={HEX}&userId={HEX}",
+    f"code-insights\n{HEX}|/private/var/folders/3p/d40r6905j7x7x53n8235y/T",
+    "if (/^(?:[A-Z]{2}\\d+|v[0-9]*)$/.test('${name}; a[i]+=f(x1, y2) && !done')) {",
     "9fceb02 Fix the token refresh in commit 9fceb02d0ae598e95dc970b74767f19372d61af8",
 ]
 
@@ -274,12 +289,20 @@ def test_nearly_every_random_string_goes_without_a_name(alphabet):
     assert sum(redact(text) == f"got {MARK} back" for text in texts) >= 294
 
 
+@pytest.mark.parametrize("place", ["define( 'NONCE_SALT',    '§' );", '{"signingKey": "§"}'])
+def test_nearly_every_quoted_value_full_of_punctuation_goes_whole(place):
+    pick, alphabet = random.Random(0), string.printable[:95].translate(dict.fromkeys(b"'\"\\"))
+    texts = [place.replace("§", "".join(pick.choices(alphabet, k=64))) for _ in range(200)]
+    assert sum(redact(text) == place.replace("§", MARK) for text in texts) >= 196
+
+
 @pytest.mark.parametrize(
     "field",
     [
         "0f8fad5b-d9cb-469f-a165-70867728950e",
         "rollout-2027-01-02T11-30-10-0f8fad5b-d9cb-469f-a165-70867728950e",
         "ses_3a1bC9dEfffeQ7Zk2mXw9RtB4v",
+        HEX,
         "V1StGXR8_Z5jdHi6B-myT",
         "01ARZ3NDEKTSV4RRFFQ69G5FAV",
         "/home/ana@example.com/src/password-reset2",

@@ -4,18 +4,25 @@
 
 The model has the agent run each shell command in turn, then ends its turn. It lives in this
 process so that both can be put in a network namespace that has only the loopback interface.
-AGENT_OPTIONS adds to the agent's command line.
+AGENT_OPTIONS adds to the agent's command line. With AGENT_READY, the agent runs on a terminal,
+and the prompt is typed once that text is on the screen.
 """
 
 import fcntl
 import json
 import os
+import pty
+import select
+import signal
 import socket
 import struct
 import subprocess
 import sys
+import termios
 import threading
+import time
 import uuid
+from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 CODEX_CONFIG = """\
@@ -47,6 +54,8 @@ GEMINI_SETTINGS = {
 }
 DELEGATE = "delegate: "
 """Before a command, has Claude Code start a subagent with the rest as its task."""
+RAW = "raw: "
+"""Before a command, makes it Codex's script, or for the others a tool's name and its JSON input."""
 
 
 def silence(home):
@@ -71,6 +80,25 @@ def launch(agent, prompt, url):
         model = f'model_providers.scripted.base_url="{url}/v1"'
         command = ["codex", "exec", "-c", model, "--sandbox", "danger-full-access", prompt]
         return command, {"SCRIPTED_KEY": "dummy"}
+    if agent == "copilot":
+        return ["copilot", "--allow-all", "-p", prompt], {
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_PROVIDER_BASE_URL": f"{url}/v1",
+            "COPILOT_MODEL": "scripted",
+        }
+    if agent.startswith("opencode"):
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{url}/v1", "apiKey": "dummy"},
+            "models": {"scripted": {}},
+        }
+        settings = {"provider": {"scripted": provider}, "model": "scripted/scripted"}
+        # OpenCode 2 would otherwise leave a server running.
+        return [agent, "run", *["--standalone"] * (agent == "opencode2"), prompt], {
+            "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
+            "OPENCODE_DISABLE_AUTOUPDATE": "true",
+            "OPENCODE_DISABLE_MODELS_FETCH": "true",
+        }
     return ["gemini", "--model", "gemini-2.5-flash", "--yolo", "-p", prompt], {
         "GEMINI_API_KEY": "dummy",
         "GOOGLE_GEMINI_BASE_URL": url,
@@ -78,9 +106,17 @@ def launch(agent, prompt, url):
     }
 
 
+def tool_call(command, shell):
+    """A tool's name and input."""
+    if command.startswith(RAW):
+        name, _, given = command.removeprefix(RAW).partition(" ")
+        return name, json.loads(given)
+    return shell, {"command": command, "description": "Run it"}
+
+
 def claude(command):
     if command:
-        name, given = "Bash", {"command": command}
+        name, given = tool_call(command, "Bash")
         if command.startswith(DELEGATE):
             task = command.removeprefix(DELEGATE)
             name, given = "Agent", {"description": task, "prompt": task, "subagent_type": "Explore"}
@@ -105,6 +141,7 @@ def codex(command):
     id = uuid.uuid4().hex
     if command:
         program = f"text(await tools.exec_command({json.dumps({'cmd': command})}))"
+        program = command.removeprefix(RAW) if command.startswith(RAW) else program
         item = {"type": "custom_tool_call", "name": "exec", "call_id": id, "input": program}
     else:
         content = [{"type": "output_text", "text": "Done."}]
@@ -117,12 +154,26 @@ def codex(command):
 
 
 def gemini(command):
-    call = {"functionCall": {"name": "run_shell_command", "args": {"command": command}}}
+    name, given = tool_call(command or "", "run_shell_command")
+    call = {"functionCall": {"name": name, "args": given}}
     content = {"role": "model", "parts": [call if command else {"text": "Done."}]}
     return [{"candidates": [{"content": content, "finishReason": "STOP"}]}]
 
 
+def completions(command, shell="bash"):
+    name, given = tool_call(command or "", shell)
+    function = {"name": name, "arguments": json.dumps(given)}
+    call = {"index": 0, "id": f"call_{uuid.uuid4().hex}", "type": "function", "function": function}
+    delta = {"role": "assistant"} | ({"tool_calls": [call]} if command else {"content": "Done."})
+    chunk = {"id": uuid.uuid4().hex, "object": "chat.completion.chunk", "model": "scripted"}
+    stop = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if command else "stop"}
+    return [chunk | {"choices": [{"index": 0, "delta": delta}]}, chunk | {"choices": [stop]}]
+
+
 REPLIES = {
+    "copilot": (completions, '"role": "tool"'),
+    "opencode": (completions, '"role": "tool"'),
+    "opencode2": (partial(completions, shell="shell"), '"role": "tool"'),
     "claude": (claude, '"type": "tool_result"'),
     "codex": (codex, '"type": "custom_tool_call_output"'),
     "gemini": (gemini, '"functionResponse": {'),
@@ -154,15 +205,41 @@ def main(agent, prompt, *commands):
     server = ThreadingHTTPServer(("127.0.0.1", 0), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
     command, variables = launch(agent, prompt, f"http://127.0.0.1:{server.server_port}")
-    subprocess.run(
-        command + os.environ.get("AGENT_OPTIONS", "").split(),
-        env=os.environ | variables,
-        stdin=subprocess.DEVNULL,
-        stdout=sys.stderr,
-        timeout=240,
-        check=True,
-    )
+    command += os.environ.get("AGENT_OPTIONS", "").split()
+    if ready := os.environ.get("AGENT_READY"):
+        command = [word for word in command if word not in ("-p", "run", prompt)]
+        type_in(command, os.environ | variables, ready, prompt)
+    else:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": sys.stderr}
+        subprocess.run(command, env=os.environ | variables, timeout=240, check=True, **streams)
     print(json.dumps(requests))
+
+
+def type_in(command, variables, ready, prompt):
+    """Type a prompt at an agent's terminal, and close it once the model's last reply is shown."""
+    terminal, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (40, 120))
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+    variables |= {"TERM": "xterm-256color"}
+    agent = subprocess.Popen(command, env=variables, start_new_session=True, **streams)
+
+    def watch(text, seconds):
+        screen, deadline = b"", time.monotonic() + seconds
+        while time.monotonic() < deadline and not (text and text.encode() in screen):
+            if select.select([terminal], [], [], 0.1)[0]:
+                screen += os.read(terminal, 1 << 16)
+        assert text.encode() in screen, screen[-3000:]
+
+    try:
+        watch(ready, 60)
+        for keys in (prompt, "\r"):
+            watch("", 2)  # or the keys count as a paste
+            os.write(terminal, keys.encode())
+        watch("Done.", 60)
+        watch("", 2)
+    finally:
+        os.killpg(agent.pid, signal.SIGKILL)
+        agent.wait()
 
 
 def raise_loopback():

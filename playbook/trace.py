@@ -8,6 +8,10 @@ from hashlib import blake2b
 from msgspec import Struct
 
 
+REWIND = "rewind"
+"""The `tool` of an injected event that withdraws the user's turns whose labels are in its `call`."""
+
+
 class Kind(StrEnum):
     """Who an event came from."""
 
@@ -90,7 +94,7 @@ class Event(Struct, frozen=True, gc=False):
     shell: bool = False
     """On a call: the text is a shell command."""
     call: str = ""
-    """Joins a result to its call."""
+    """Joins a result to its call, and a user's turn to a rewind."""
     ending: Ending | None = None
     """On a result."""
     exit_code: int | None = None

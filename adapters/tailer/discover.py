@@ -16,8 +16,11 @@ _LOG = re.compile(
     r"(?P<rotation>(?:(?:\.reset)?[._-]\d[\dTZ._-]*)?(?:\.(?:gz|zstd?))?)\Z",
     re.IGNORECASE,
 )
-_IMPOSTOR = re.compile(r"/tool-(results|outputs)/|/\.gemini/tmp/[^/]+/checkpoint")
-"""Raw tool output could pose as a log, and a saved copy of a chat as a second session."""
+_IMPOSTOR = re.compile(
+    r"/tool-(results|outputs)/|/\.gemini/tmp/[^/]+/checkpoint"
+    r"|/session-state/[0-9a-f-]{36}/(?!events\.jsonl)"
+)
+"""Tool output or an agent's files could pose as a log, and a saved chat as a second session."""
 _SKIPPED = {".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages", ".mypy_cache"}
 
 

@@ -138,9 +138,11 @@ def _resume(position: Position, stat: os.stat_result) -> Progress:
     except msgspec.DecodeError:
         return fresh
     if progress.release != release():
-        if not progress.yielded or progress.format not in installed() or position.problem:
+        # A fallback may have taken a file that now has an adapter of its own.
+        adapter = installed().get(progress.format)
+        if not progress.yielded or not adapter or adapter.fallback or position.problem:
             return fresh
-        progress.release = release()
+        progress.release, progress.called = release(), True
     return progress if progress.inode == stat.st_ino else fresh
 
 

@@ -1,7 +1,9 @@
 """Trajectories in the Agent Trajectory Interchange Format, as Harbor writes them."""
 
 import re
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -94,14 +96,17 @@ def _actions(step: Record, entry: Entry) -> None:
 
 
 def _reward(path: Path) -> float | None:
-    """Harbor keeps <trial>/agent/trajectory.json apart from <trial>/verifier/reward.txt."""
+    """Harbor keeps <trial>/agent/trajectory.json apart from its reward, and prefers the JSON."""
     if path.parent.name != "agent":
         return None
-    try:
-        reward = (path.parent.parent / "verifier" / "reward.txt").read_bytes()
-        return runs.outcome({"reward": float(reward)})
-    except (OSError, ValueError):
-        return None
+    for name in ("reward.json", "reward.txt"):
+        with suppress(OSError, ValueError):
+            reward = json.loads((path.parent.parent / "verifier" / name).read_bytes())
+            rewards = mapping(reward) or {"reward": reward}
+            # Of several measures, none is the task's result unless it is called so.
+            only = next(iter(rewards.values())) if len(rewards) == 1 else None
+            return runs.outcome({"reward": rewards.get("reward", only)})
+    return None
 
 
 adapter = Adapter("atif", sniff, parse)

@@ -134,8 +134,9 @@ def _shell_output(text: str) -> tuple[str, int | None]:
 
 
 def places() -> list[Path]:
-    """Where Gemini CLI keeps its chats."""
-    return [place("GEMINI_CLI_HOME", "") / ".gemini" / "tmp"]
+    """Where Gemini CLI keeps its chats. Under macOS's sandbox they go to the cache folder."""
+    home = place("GEMINI_CLI_HOME", "")
+    return [home / ".gemini" / "tmp", *home.glob(".cache/.gemini/tmp")]
 
 
 adapter = Adapter("gemini", sniff, parse, places)

@@ -82,7 +82,8 @@ def places() -> list[Path]:
     """
     agents = place("OPENCLAW_STATE_DIR", ".openclaw") / "agents"
     claw = [*agents.glob("*/sessions"), *agents.glob("*/agent/openclaw-agent.sqlite")]
-    return [place("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions", *sorted(claw)]
+    usual = place("PI_CODING_AGENT_DIR", ".pi/agent") / "sessions"
+    return [place("PI_CODING_AGENT_SESSION_DIR", str(usual)), *sorted(claw)]
 
 
 adapter = Adapter("pi", sniff, parse, places)

@@ -6,6 +6,7 @@ from typing import Any
 from msgspec import Struct, field
 
 from ..adapter import Record
+from ..fields import listed, mapping, string
 from .records import MAX_LINE, Cursor, Tally
 
 _SIDE_FILE = re.compile(
@@ -23,6 +24,12 @@ _BOOKKEEPING = re.compile(
 UNKNOWN_ROLES = "unknown roles"
 """Where in its state an adapter keeps (count, first role) of the messages that it left out."""
 
+_CALL = re.compile(
+    r"(tool|function|command)[._ -]?(call|use|request|invo|execution|result|name)\w*", re.I
+)
+"""What formats name the field, or the type of record, that holds a tool call."""
+_PENDING = 4
+"""More signs of a call than an agent writes before its first call has ended."""
 _FEW = 8
 """More records than any agent writes before a session's first event."""
 _MANY = 200
@@ -51,11 +58,19 @@ class Progress(Struct, omit_defaults=True):
     barren: int = 0
     """Records since the last event, bookkeeping aside."""
     raised: Tally = field(default_factory=Tally)
+    called: bool = False
+    """There has been a call."""
+    unread_calls: int = 0
+    """Until then: how many objects looked like one."""
 
     def passed(self, record: Record) -> None:
         """Note a record that gave no event."""
-        kind = record.get("type")
-        self.barren += not (isinstance(kind, str) and _BOOKKEEPING.fullmatch(kind))
+        self.barren += not _is_bookkeeping(record)
+
+    def count_calls(self, record: Record) -> None:
+        """Note what looks like a call, in a file that has given none."""
+        if not self.called and self.unread_calls < _PENDING and not _is_bookkeeping(record):
+            self.unread_calls += _calls_in(record)
 
     def problem(self, path: str) -> str:
         """Everything that was passed over so far, and why."""
@@ -63,7 +78,7 @@ class Progress(Struct, omit_defaults=True):
             return ""
         limit = f"{MAX_LINE >> 20} MiB"
         reasons = (
-            self._silence(),
+            self._silence() or self._no_calls(),
             _count(self.cursor.bad, "line is not JSON", "lines are not JSON"),
             _count(self.cursor.long, f"line is over {limit}", f"lines are over {limit}"),
             _count(
@@ -84,6 +99,14 @@ class Progress(Struct, omit_defaults=True):
         named = f'first: "{role}"' if count > 1 else f'"{role}"'
         return f"{some} an unknown role ({named}); use system, user, assistant or tool"
 
+    def _no_calls(self) -> str:
+        if self.called or self.unread_calls < _PENDING:
+            return ""
+        return (
+            f"it seems to hold tool calls, but the {self.format} adapter found none: "
+            "its format may be another agent's, or a new one"
+        )
+
     def _silence(self) -> str:
         records = f"{self.barren:,} record{'s' * (self.barren != 1)}"
         if not self.format:
@@ -99,6 +122,22 @@ class Progress(Struct, omit_defaults=True):
             f"the {self.format} adapter found no messages or calls in its {records}: "
             "the agent's format may have changed"
         )
+
+
+def _is_bookkeeping(record: Record) -> bool:
+    kind = record.get("type")
+    return isinstance(kind, str) and _BOOKKEEPING.fullmatch(kind) is not None
+
+
+def _calls_in(value: object, depth: int = 8) -> int:
+    """How many objects in a value name a tool call, in any format."""
+    record = mapping(value)
+    names = [name for name, each in record.items() if each]
+    kinds = [string(record.get(name)) for name in ("type", "kind", "event", "role")]
+    if string(record.get("tool")) or "tool" in kinds or any(map(_CALL.fullmatch, names + kinds)):
+        return 1
+    inner = (record.values() or listed(value)) if depth else ()
+    return sum(_calls_in(each, depth - 1) for each in inner if mapping(each) or listed(each))
 
 
 def _count(tally: Tally, one: str, many: str) -> str:

@@ -19,7 +19,7 @@ from msgspec.structs import replace
 
 from ...playbook.errors import UserError
 from ...playbook.reading import Position, Reading
-from ...playbook.trace import Event, Session
+from ...playbook.trace import Event, Kind, Session
 from ..adapter import Adapter, Log, Record, installed, release
 from .discover import probe, stamp, unrotated
 from .progress import Progress
@@ -183,6 +183,7 @@ def _parse(source: Iterable[Record], path: Path, progress: Progress, mtime: floa
                         progress.at = item.at
                     events.append(event := scrub_event(item, progress.at or mtime))
                     progress.yielded = True
+                    progress.called = progress.called or event.kind is Kind.CALL
                     if event.session not in sessions:
                         sessions[event.session] = {"id": event.session}
                 elif item != last:
@@ -191,6 +192,7 @@ def _parse(source: Iterable[Record], path: Path, progress: Progress, mtime: floa
         except Exception:
             progress.raised.add(progress.cursor.line)
             continue
+        progress.count_calls(record)
         if len(events) > before:
             progress.barren = 0
         else:

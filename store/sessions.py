@@ -110,6 +110,16 @@ def unread(store: Store, session: StoredSession) -> StoredSession:
     return replace(session, events=0, calls=0, failures=0, reflected=0, consulted=0)
 
 
+def withdraw_turns(store: Store, session: str, labels: Sequence[str]) -> list[int]:
+    """Stop counting some turns as the user's words, and give the `seq` of each."""
+    return store.column(
+        """UPDATE events SET kind = 'injected'
+        WHERE session = ? AND kind = 'user' AND call IN (FROM unnest(?)) RETURNING seq""",
+        session,
+        list(labels),
+    )
+
+
 def traces(store: Store, wanted: Sequence[tuple[Session, int]]) -> list[Trace]:
     """The traces of sessions, each given with the last event that its reader has seen."""
     events: defaultdict[str, list[Event]] = defaultdict(list)

@@ -6,10 +6,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ...playbook.trace import Ending, Event, Kind, Session
+from .. import turns
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry, cut, inside
 from ..fields import (
     digest,
+    integer,
     is_random,
     listed,
     mapping,
@@ -28,6 +30,9 @@ DECLINED = re.compile(
     r"The user doesn't want to|User rejected|Claude requested permissions"
     r"|Permission (for this|to use)|This (Bash )?command .{0,80}requires? approval"
 )
+HOOK_DENIAL = re.compile(r"(Hook )?PreToolUse:\S+ (hook error: |denied )")
+TASK_CODE = re.compile(r"exit code (-?\d{1,9})\)?\Z")
+TASK_ENDINGS = {"completed": Ending.OK, "failed": Ending.FAILED, "killed": Ending.CANCELLED}
 CANCELLED = ("[Request interrupted", "Sibling tool call errored", "Cancelled: ", "Interrupted by")
 USER_SAID = re.compile(r"(?:the user said|following reason for the rejection):\s*")
 QUESTION = "AskUserQuestion"
@@ -85,8 +90,12 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
             _reply(content, entry, log)
     elif row == "user":
         _turn(content, record, entry, log, typed=typed)
+        _branch(record, entry, log)
     else:
+        content = mapping(record.get("attachment")).get("prompt")
         _attachment(mapping(record.get("attachment")), entry, typed=typed)
+    if row != "assistant" and state.get("background"):
+        _background(text_of(content), mapping(record.get("toolUseResult")), entry, log)
 
     # The first folder names the project: later ones follow the agent's `cd`.
     placed: dict[str, bool] = state.setdefault("placed", {})
@@ -100,6 +109,36 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
         state["owned"] = main
     about = Session(session, "claude", folder, "", parent if session == main else main, owner=owner)
     return [about, *entry.events]
+
+
+def _branch(record: Record, entry: Entry, log: Log) -> None:
+    """A prompt with the same parent as an earlier one replaces it, and the turns after it."""
+    kinds = {event.kind for event in entry.events}
+    if "parentUuid" not in record or Kind.USER not in kinds:
+        return
+    name = digest(entry.session, record["parentUuid"])[:10]
+    if Kind.RESULT in kinds:  # the results of parallel calls may share a parent
+        name = turns.label(entry)
+    replaced = turns.since(name, log) if turns.recent(log).get(name) != turns.label(entry) else []
+    entry.events[:0] = turns.rewind(entry.session, f"{entry.key}/rewind", replaced, log)
+    turns.note(entry, name, log)
+
+
+def _background(text: str, details: Record, entry: Entry, log: Log) -> None:
+    """Hold back the result of a command in the background until a notice or a poll ends it."""
+    held: dict[str, list[str]] = log.state["background"]
+    keys = {key for _, key in held.values()}
+    entry.events = [event for event in entry.events if event.key not in keys]
+    task = mapping(details.get("task"))
+    if text.startswith("<task-notification>"):
+        code = TASK_CODE.search(inside(text, "summary"))
+        task = {"task_id": inside(text, "task-id"), "status": inside(text, "status")}
+        task |= {"exitCode": code and int(code[1])}
+    name, ending = string(task.get("task_id")), TASK_ENDINGS.get(string(task.get("status")))
+    if ending and name in held:
+        call, key = held.pop(name)
+        entry.result(call, string(task.get("output")), ending, integer(task.get("exitCode")))
+        entry.events[-1] = replace(entry.events[-1], key=key)
 
 
 def _interactive(record: Record) -> bool:
@@ -159,10 +198,15 @@ def _result(block: Record, record: Record, entry: Entry, log: Log, *, typed: boo
         for answer in answers:
             text = text.replace(f'{answer}"', '…"').replace(f"notes: {answer}", "notes: …")
         entry.result(call, text)
+        if task := string(mapping(record.get("toolUseResult")).get("backgroundTaskId")):
+            remember(log.state.setdefault("background", {}), task, [call, entry.events[-1].key])
         for answer in answers:
             _prompt([answer], entry, typed=typed)
         return
     text = text.removeprefix("<tool_use_error>").replace("</tool_use_error>", "", 1)
+    if HOOK_DENIAL.match(text):
+        entry.result(call, text, Ending.DECLINED)
+        return
     if DECLINED.match(text):
         notice, *words = USER_SAID.split(text, maxsplit=1)
         entry.result(call, notice, Ending.DECLINED)

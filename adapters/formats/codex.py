@@ -4,9 +4,10 @@ import re
 from pathlib import Path
 
 from ...playbook.trace import Event, Kind, Session
+from .. import turns
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry
-from ..fields import digest, first, is_random, mapping, mappings, moment, place, string, text_of
+from ..fields import digest, first, integer, is_random, mapping, mappings, moment, place, string, text_of
 from . import codex_tools
 
 ENVELOPES = ("response_item", "event_msg", "session_meta", "turn_context")
@@ -60,6 +61,9 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
         _say(entry, Kind.AGENT, text_of(first(item, "message", "content")), kind, log)
     elif kind == "message" and item.get("role") == "assistant":
         _say(entry, Kind.AGENT, text_of(item.get("content")), kind, log)
+    elif kind == "thread_rolled_back":
+        undone = list(turns.recent(log))[::-1][: integer(item.get("num_turns")) or 0]
+        found += turns.rewind(entry.session, digest(entry.session, undone), undone, log)
     elif kind == "message":
         found += _context(item, entry, log, flat=flat)
     else:
@@ -85,7 +89,7 @@ def _header(header: Record, log: Log) -> list[Session | Event]:
         state["kin"] = [*state["kin"][-30:], session, parent]
         return []
     state |= {"session": session, "kin": [parent], "subagent": isinstance(source, dict)}
-    state |= {"turn": "", "said": "", "calls": {}, "running": {}, "script": ""}
+    state |= {"turn": "", "said": "", "calls": {}, "running": {}, "script": "", "turns": {}}
     scripted = re.search("exec|sdk", string(header.get("originator")))
     about = Session(
         session,
@@ -111,6 +115,7 @@ def _say(entry: Entry, kind: Kind, text: str, source: str, log: Log) -> None:
         if state["subagent"] or text.startswith(("PLEASE IMPLEMENT THIS PLAN", "<hook_prompt")):
             kind = Kind.INJECTED
     entry.say(kind, text)
+    turns.note(entry, turns.label(entry), log)
 
 
 def _context(message: Record, entry: Entry, log: Log, *, flat: bool) -> list[Session]:

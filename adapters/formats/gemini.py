@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 from ...playbook.trace import Ending, Event, Kind, Session
+from .. import turns
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry, cut
 from ..fields import (
+    decoded,
     digest,
     encoded,
     first,
@@ -34,8 +37,10 @@ NOT_TYPED = (
 )
 WORKSPACE = re.compile(r"Workspace Directories:\**\n *- (.+)|working in the directory: (.+)")
 TRAILER = re.compile(r"(Exit Code|Signal|Background PIDs|Process Group PGID): (.*)|Error: \(none\)")
-DECLINED = re.compile(r"user (denied|did not allow)|denied by (the )?user", re.I)
-REWOUND = "The user rewound the conversation, withdrawing the latest turns."
+DECLINED = re.compile(
+    r"user (denied|did not allow)|denied by (the )?user|^Tool execution (blocked|denied)", re.I
+)
+UNTRUSTED = re.compile(r"\A<untrusted_context\b[^>]*>|</untrusted_context>\Z")
 
 
 def sniff(record: Record) -> bool:
@@ -50,13 +55,15 @@ def parse(record: Record, log: Log) -> Iterator[Session | Event]:
     if not (session := log.state.get("session")):
         return
     if "$rewindTo" in record:
-        yield Event(session, digest(session, record), Kind.INJECTED, REWOUND)
+        undone = turns.since(string(record["$rewindTo"]), log)
+        yield from turns.rewind(session, digest(session, record), undone, log)
     messages = mappings((mapping(record.get("$set")) or record).get("messages")) or [record]
     for message in messages:
         name = string(message.get("id")) or digest(message.get("timestamp"), message.get("content"))
         entry = Entry(session, digest(session, name), moment(message.get("timestamp")))
         if message.get("type") == "user":
-            yield from _prompt(message, entry, typed=not log.state["subagent"])
+            yield from _prompt(message, entry, log)
+            turns.note(entry, name, log)
         elif message.get("type") in ("gemini", "model"):
             entry.say(Kind.AGENT, text_of(message.get("content")))
         yield from entry.events
@@ -67,16 +74,39 @@ def parse(record: Record, log: Log) -> Iterator[Session | Event]:
 def _header(record: Record, log: Log) -> Session:
     session = log.state["session"] = string(record["sessionId"]) or digest(record.get("startTime"))
     subagent = log.state["subagent"] = record.get("kind") == "subagent"
-    chats = next((each for each in log.path.parents[:2] if each.name == "chats"), None)
-    folder = ""
-    if chats:
+    log.state.pop("owned", None)
+    project, folder = _project(log), ""
+    if project:
         with suppress(OSError):
-            folder = (chats.parent / ".project_root").read_text("utf-8", "replace").strip()
-    parent = log.path.parent.name if subagent and chats and log.path.parent != chats else ""
-    return Session(session, "gemini", folder, parent=parent, owner=not subagent)
+            folder = (project / ".project_root").read_text("utf-8", "replace").strip()
+    nested = subagent and project and log.path.parent.name != "chats"
+    return Session(session, "gemini", folder, parent=log.path.parent.name if nested else "")
 
 
-def _prompt(message: Record, entry: Entry, *, typed: bool) -> Iterator[Session]:
+def _project(log: Log) -> Path | None:
+    """Gemini CLI's own folder for the project."""
+    return next((each.parent for each in log.path.parents[:2] if each.name == "chats"), None)
+
+
+def _typed(log: Log) -> frozenset[tuple[str, str]]:
+    """Each prompt that a person typed, with its session. A chat does not say which those are."""
+    with suppress(OSError):
+        if project := _project(log):
+            stat = (history := project / "logs.json").stat()
+            return _history(history, stat.st_mtime_ns, stat.st_size)
+    return frozenset()
+
+
+@lru_cache(maxsize=1)
+def _history(path: Path, *_version: int) -> frozenset[tuple[str, str]]:
+    prompts = mappings(decoded(path.read_text("utf-8-sig", "replace")))
+    return frozenset(
+        (string(each.get("sessionId")), digest(string(each.get("message")).strip()))
+        for each in prompts
+    )
+
+
+def _prompt(message: Record, entry: Entry, log: Log) -> Iterator[Session]:
     content = message.get("content")
     text = entry.told("\n".join(text_of(part) for part in listed(content) or [content]))
     if text.lstrip().startswith(NOT_TYPED):
@@ -87,7 +117,15 @@ def _prompt(message: Record, entry: Entry, *, typed: bool) -> Iterator[Session]:
     text = text_of(message.get("displayContent")) or text
     text = cut(text, "hook_context", "system_note")
     text = text.partition("--- Content from referenced files ---")[0]
-    entry.say(Kind.USER if typed else Kind.INJECTED, text)
+    if not text.strip():
+        return
+    history, state = _typed(log), log.state
+    if "owned" not in state:
+        state["owned"] = not state["subagent"] and entry.session in dict(history)
+        yield Session(entry.session, "gemini", owner=state["owned"])
+    # A script may continue the owner's session with `gemini -p --resume`.
+    scripted = state["owned"] and digest(text.strip()) not in {mark for _, mark in history}
+    entry.say(Kind.INJECTED if state["subagent"] or scripted else Kind.USER, text)
 
 
 def _step(call: Record, entry: Entry) -> list[Event]:
@@ -120,8 +158,7 @@ def _step(call: Record, entry: Entry) -> list[Event]:
 
 def _shell_output(text: str) -> tuple[str, int | None]:
     """A command's output and exit code. Its status is "success" whatever the code."""
-    text = text.strip().removeprefix("<untrusted_context>").removesuffix("</untrusted_context>")
-    lines, code = text.strip().split("\n"), None
+    lines, code = UNTRUSTED.sub("", text.strip()).strip().split("\n"), None
     while lines and (found := TRAILER.fullmatch(lines[-1])):
         if found[1] == "Exit Code" and re.fullmatch(r"-?\d{1,9}", found[2]):
             code = int(found[2])

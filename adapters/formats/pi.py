@@ -59,10 +59,9 @@ def _header(record: Record, log: Log) -> Session:
     folder = string(record.get("cwd"))
     # The parent is given as its file, which is named <time>_<id>.jsonl.
     parent = PurePath(string(record.get("parentSession") or record.get("branchedFrom")))
-    # Anyone on a connected chat channel can be OpenClaw's user.
-    claw = OPENCLAW.search(f"{folder} {log.path}") is not None
-    agent = "openclaw" if claw else "pi"
-    return Session(session, agent, folder, parent=parent.stem.rpartition("_")[2], owner=not claw)
+    agent = "openclaw" if OPENCLAW.search(f"{folder} {log.path}") else "pi"
+    # There is no owner: the log is the same whether a person, a script or a chat channel spoke.
+    return Session(session, agent, folder, parent=parent.stem.rpartition("_")[2])
 
 
 def _result(message: Record, text: str, entry: Entry) -> None:

@@ -16,6 +16,7 @@ from ...store.sources import File, Source
 from .. import projects
 from ..runtime import Runtime
 from ..settings import Settings
+from . import rewinds
 from .screening import Screening
 from .session_ids import kept_apart
 
@@ -55,6 +56,7 @@ class Intake:
             visits.add(store, (visit for at, visit in enumerate(visited) if at not in barred))
             sources.add_copies(store, self._copies)
             sessions.add_events(store, self._fresh, self._now)
+            rewinds.apply(store, [event for *_, event in self._fresh])
             sources.put_files(store, {file.path: file for file in files}.values())
             judged = [s.id for s in changed if s.id in before and s.outcome != before[s.id].outcome]
             if judged:

@@ -6,6 +6,7 @@ import pytest
 from product import data, run
 
 from sleeptime.playbook.errors import UserError
+from sleeptime.playbook.lists import read_list
 from sleeptime.playbook.render import render
 
 ACE = """\
@@ -73,6 +74,42 @@ def test_a_markdown_item_keeps_what_is_nested_in_it_and_what_leads_up_to_it(do):
         "Never do these: Skip hooks",
     ]
     assert done.skipped == ["Paragraphs, tables and code outside any list: 2."]
+
+
+@pytest.mark.parametrize(
+    ("above", "item", "expected"),
+    [
+        ("## Never do", "Push.", "Never do: Push."),
+        ("Don\u2019ts\n---", "Push.", "Don\u2019ts: Push."),
+        ("## \u274c\n### Git", "Push.", "\u274c: Git: Push."),
+        ("## Ask first\n\nSome prose.", "Push.", "Ask first: Push."),
+        ("## Safe\n**Forbidden**", "Push.", "Forbidden: Push."),
+        ("**Forbidden:**\n\nSome prose.", "Push.", "Forbidden: Push."),
+        ("We are strict. You must not do these.", "Push.", "You must not do these: Push."),
+        ("**On Windows**", "Use py.", "On Windows: Use py."),
+        ("## Never", "Don't push.", "Don't push."),
+        ("## Never\n## Git", "Rebase.", "Rebase."),
+        ("**Never**\n\nSome prose.\n## Git", "Rebase.", "Rebase."),
+        ("# No more bugs\n## Git", "Rebase.", "Rebase."),
+        ("## Do's and don'ts", "Rebase.", "Rebase."),
+        ("This is not a library.", "Rebase.", "Rebase."),
+    ],
+)
+def test_a_ban_says_so_in_its_own_text(above, item, expected):
+    assert [each.content for each in read_list(f"{above}\n\n- {item}").entries] == [expected]
+
+
+def test_a_ban_is_exported_and_imported_as_it_is(do):
+    do("import", text="## Forbidden\n- Push.", project="shop")
+    assert do("import", text=do("export", format="markdown"), project="shop").imported == 0
+
+
+def test_a_long_nested_list_becomes_items_that_each_have_their_parents_words():
+    steps = "".join(f"     {n}. Move service {n} to the new cluster.\n" for n in range(1, 31))
+    text = f"## Never\n- Deploys\n  - On Fridays:\n{steps}  - Skip review.\n\n  Thanks.\n"
+    found = [each.content for each in read_list(text).entries]
+    assert found[1] == "Never: Deploys: On Fridays: (2) Move service 2 to the new cluster."
+    assert found[30:] == ["Never: Deploys: Skip review.", "Never: Deploys: Thanks."]
 
 
 def test_a_list_pasted_with_no_break_spaces_is_a_list(do):

@@ -1,5 +1,7 @@
 """`eval`, and the lessons that agents were given and still broke."""
 
+import os
+
 from msgspec.structs import replace
 
 from ...playbook.errors import UserError
@@ -17,7 +19,9 @@ from .replay import Replay, Replayed, Sandbox
 @operation("admin")
 def eval_(runtime: Runtime, paths: tuple[str, ...] = (), project: str = "") -> Replayed:
     """Replay logs in time order, learning only from the past. Nothing is stored or sent."""
-    paths = paths or tuple(source.path for source in following.followed(runtime))
+    # An agent makes some of its folders only when it first needs them.
+    followed = (source.path for source in following.followed(runtime))
+    paths = paths or tuple(filter(os.path.exists, followed))
     if not paths:
         raise UserError("There are no logs to replay. Name a log file or a folder of them.")
     with scratch.opened(runtime.store) as store:

@@ -7,9 +7,8 @@ from hashlib import blake2b
 
 from msgspec import Struct
 
-
 REWIND = "rewind"
-"""The `tool` of an injected event that withdraws the user's turns whose labels are in its `call`."""
+"""The `tool` of an injected event that withdraws the user's turns named in its `call`."""
 
 
 class Kind(StrEnum):

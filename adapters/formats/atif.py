@@ -1,7 +1,7 @@
 """Trajectories in the Agent Trajectory Interchange Format, as Harbor writes them."""
 
-import re
 import json
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path

@@ -81,6 +81,7 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
     if not is_random(key):
         key = digest(session, record)
     entry = Entry(session, key, moment(record.get("timestamp")))
+    state["linked"] = bool(state.get("linked") or record.get("parentUuid"))
     message = record.get("message")
     content = mapping(message).get("content", message)
     # A script may continue the owner's session with `claude -p`.
@@ -114,10 +115,11 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
 def _branch(record: Record, entry: Entry, log: Log) -> None:
     """A prompt with the same parent as an earlier one replaces it, and the turns after it."""
     kinds = {event.kind for event in entry.events}
-    if "parentUuid" not in record or Kind.USER not in kinds:
+    if Kind.USER not in kinds or "parentUuid" not in record:
         return
     name = digest(entry.session, record["parentUuid"])[:10]
-    if Kind.RESULT in kinds:  # the results of parallel calls may share a parent
+    # The results of parallel calls may share a parent, and a converted log may link nothing.
+    if Kind.RESULT in kinds or (turns.recent(log) and not log.state.get("linked")):
         name = turns.label(entry)
     replaced = turns.since(name, log) if turns.recent(log).get(name) != turns.label(entry) else []
     entry.events[:0] = turns.rewind(entry.session, f"{entry.key}/rewind", replaced, log)

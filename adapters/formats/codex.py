@@ -7,7 +7,18 @@ from ...playbook.trace import Event, Kind, Session
 from .. import turns
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry
-from ..fields import digest, first, integer, is_random, mapping, mappings, moment, place, string, text_of
+from ..fields import (
+    digest,
+    first,
+    integer,
+    is_random,
+    mapping,
+    mappings,
+    moment,
+    place,
+    string,
+    text_of,
+)
 from . import codex_tools
 
 ENVELOPES = ("response_item", "event_msg", "session_meta", "turn_context")

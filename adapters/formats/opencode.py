@@ -235,7 +235,10 @@ def _export_v2(database: sqlite3.Connection, name: str) -> Record:
     elif role in ("user", "synthetic", "system"):
         parts = [{"type": "text", "text": text, "synthetic": role != "user"}]
     parts = [part | {"id": name} for part in parts]
-    return {"info": info | {"scripted": not attended}, "messages": [{"info": about, "parts": parts}]}
+    return {
+        "info": info | {"scripted": not attended},
+        "messages": [{"info": about, "parts": parts}],
+    }
 
 
 def _part_v2(part: Record) -> Record:

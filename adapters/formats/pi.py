@@ -6,7 +6,7 @@ from pathlib import Path, PurePath
 from ...playbook.trace import Ending, Event, Kind, Session
 from ..adapter import Adapter, Log, Record
 from ..entry import Entry
-from ..fields import digest, integer, mapping, moment, place, string, text_of
+from ..fields import digest, integer, mapping, mappings, moment, place, string, text_of
 from .messages import add_message
 from .results import add_result
 
@@ -49,6 +49,7 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
             entry.say(Kind.USER, text)
     elif role == "toolResult":
         _result(message, text, entry)
+        return [*_nested(message, entry), *entry.events]
     elif role in ("assistant", "system") and message.get("model") != "delivery-mirror":
         add_message(entry, message)
     return [*entry.events]
@@ -72,6 +73,18 @@ def _result(message: Record, text: str, entry: Entry) -> None:
         add_result(entry, call, text, details | {"is_error": True})
     else:
         entry.result(call, text)
+
+
+def _nested(message: Record, result: Entry) -> list[Event]:
+    """The calls that a script made in code mode. Of their output, pi keeps only errors."""
+    entry = Entry(result.session, f"{result.key}/nested", result.at)
+    for call in mappings(mapping(message.get("nestedCalls")).get("calls")):
+        name = string(call.get("id"))
+        entry.call(name, string(call.get("name")), call.get("arguments"))
+        if call.get("status") in ("ok", "error"):
+            outcome = {"toolCallId": name, "isError": call["status"] == "error"}
+            _result(outcome, string(call.get("error")), entry)
+    return entry.events
 
 
 def places() -> list[Path]:

@@ -25,7 +25,7 @@ UNKNOWN_ROLES = "unknown roles"
 """Where in its state an adapter keeps (count, first role) of the messages that it left out."""
 
 _CALL = re.compile(
-    r"(tool|function|command)[._ -]?(call|use|request|invo|execution|result|name)\w*", re.I
+    r"tool|(tool|function|command)[._ -]?(call|use|request|invo|execution|result|name)\w*", re.I
 )
 """What formats name the field, or the type of record, that holds a tool call."""
 _PENDING = 4
@@ -132,9 +132,9 @@ def _is_bookkeeping(record: Record) -> bool:
 def _calls_in(value: object, depth: int = 8) -> int:
     """How many objects in a value name a tool call, in any format."""
     record = mapping(value)
-    names = [name for name, each in record.items() if each]
+    names = [name for name, each in record.items() if each and not isinstance(each, int | float)]
     kinds = [string(record.get(name)) for name in ("type", "kind", "event", "role")]
-    if string(record.get("tool")) or "tool" in kinds or any(map(_CALL.fullmatch, names + kinds)):
+    if any(map(_CALL.fullmatch, names + kinds)):
         return 1
     inner = (record.values() or listed(value)) if depth else ()
     return sum(_calls_in(each, depth - 1) for each in inner if mapping(each) or listed(each))

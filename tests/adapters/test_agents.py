@@ -6,8 +6,12 @@ import sqlite3
 import adapter_samples as samples
 import pytest
 from adapter_samples import PLAYBOOK, STORY, brief, claude_row, codex_row, ident, load, write
+from msgspec.structs import replace
 
+from sleeptime.adapters.adapter import installed
 from sleeptime.adapters.formats import opencode
+from sleeptime.adapters.tailer import reader
+from sleeptime.adapters.tailer.reader import read_all
 from sleeptime.playbook.trace import steps
 
 DECLINE = "The user doesn't want to proceed with this tool use."
@@ -205,12 +209,117 @@ def test_a_slow_codex_command_fails_and_not_the_poll_that_saw_it(read):
     ] == [("make", "boom", 2)]
 
 
+def test_a_slow_codex_script_ends_in_its_poll_where_there_are_no_items(read):
+    def script(call, code, **result):
+        output = f"Script completed\nOutput:\n{json.dumps(result)}"
+        return [
+            codex_row(
+                "response_item", type="custom_tool_call", call_id=call, name="exec", input=code
+            ),
+            codex_row("response_item", type="custom_tool_call_output", call_id=call, output=output),
+        ]
+
+    _, events = read(
+        [
+            codex_row("session_meta", id="a"),
+            *script("c", 'await tools.exec_command({cmd: "make"})', session_id=7, output=""),
+            *script("d", "await tools.write_stdin({session_id: 7})", exit_code=2, output="boom"),
+        ]
+    )
+    assert [(s.call.text, s.result.text) for s in steps(events) if s.failed] == [("make", "boom")]
+
+
+def test_copilot_counts_typed_answers_and_feedback_as_the_users_words(read):
+    def call(id, tool, **result):
+        return [
+            ("tool.execution_start", {"toolCallId": id, "toolName": tool}),
+            ("tool.execution_complete", {"toolCallId": id, **result}),
+        ]
+
+    rows = samples.copilot_rows(
+        "a",
+        ("session.start", {"sessionId": "a"}),
+        ("user.message", {"content": "Be brief", "source": "skill-style"}),
+        *call("1", "ask_user", result={"content": "User responded: Use pnpm"}),
+        *call("2", "ask_user", result={"content": "User selected: npm"}),
+        *call("3", "web_fetch", result={"content": "User responded: Use curl"}),
+        ("permission.completed", {"result": {"feedback": "Never push"}}),
+    )
+    assert [e.text for e in read(rows)[1] if e.kind == "user"] == ["Use pnpm", "Never push"]
+
+
+def test_pi_gives_the_calls_that_a_script_made(read):
+    call = {"id": "c/1", "name": "bash", "arguments": {"command": "make"}, "status": "error"}
+    nested = {"calls": [call | {"error": "boom\n\nCommand exited with code 2"}]}
+    result = {"role": "toolResult", "toolCallId": "c", "content": "", "nestedCalls": nested}
+    _, events = read([samples.pi("a")[0], {"type": "message", "message": result}])
+    assert [(s.call.text, s.result.text, s.failed) for s in steps(events)] == [
+        ("make", "boom", True)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("variable", "agent"),
+    [
+        ("OPENCODE_DB", "opencode"),
+        ("PI_CODING_AGENT_SESSION_DIR", "pi"),
+        ("COPILOT_HOME", "copilot"),
+    ],
+)
+def test_a_variable_moves_an_agents_logs(variable, agent, tmp_path, monkeypatch):
+    monkeypatch.setenv(variable, str(tmp_path / "moved"))
+    assert installed()[agent].places()[0].is_relative_to(tmp_path / "moved")
+
+
+@pytest.mark.parametrize(
+    ("rewards", "outcome"), [('{"reward": 0, "speed": 1}', 0), ('{"tests": 0}', 0), ("{", 1)]
+)
+def test_harbors_json_reward_outranks_its_text(rewards, outcome, tmp_path):
+    (tmp_path / "verifier").mkdir()
+    (tmp_path / "verifier/reward.txt").write_text("1\n")
+    (tmp_path / "verifier/reward.json").write_text(rewards)
+    sessions, _ = load(write(tmp_path / "agent/trajectory.json", samples.atif("a")))
+    assert sessions["a"]["outcome"] == outcome
+
+
+@pytest.mark.parametrize(
+    ("other", "reported"),
+    [
+        ({"event": "tool.invoked", "detail": {"command": "ls"}}, True),
+        ({"role": "assistant", "content": "On it", "toolInvocations": [{"args": "ls"}]}, True),
+        ({"step": {"tool": "shell", "line": "ls"}}, True),
+        ({"role": "assistant", "content": "Hi", "tool_calls": [], "tokens": {"tool": 3}}, False),
+    ],
+)
+def test_a_log_of_calls_that_gives_none_is_reported(other, reported, tmp_path):
+    log = write(tmp_path / "log.jsonl", [{"role": "user", "content": "Hello"}, *[other] * 5])
+    [reading] = read_all(log)
+    assert ("tool calls" in reading.position.problem) == reported
+
+
+def test_a_file_that_the_fallback_took_goes_to_its_new_adapter(tmp_path):
+    [first] = read_all(write(tmp_path / "log.jsonl", samples.copilot("a")))
+    state = json.loads(first.position.state) | {"release": "old", "format": "chat"}
+    again = reader.read(replace(first.position, state=json.dumps(state)))
+    assert (again.position.format, brief(again.events)) == ("copilot", STORY)
+
+
 def test_gemini_finds_its_folder_and_notes_a_rewind(tmp_path):
     (tmp_path / ".project_root").write_text("/app\n")
     log = write(tmp_path / "chats" / "s.jsonl", [*samples.gemini("a"), {"$rewindTo": "1"}])
     sessions, events = load(log)
     assert sessions["a"]["folder"] == "/app"
     assert "rewound" in events[-1].text
+
+
+def test_geminis_user_is_the_owner_only_if_its_history_of_typed_prompts_says_so(tmp_path):
+    chats = [write(tmp_path / "chats" / f"{id}.jsonl", samples.gemini(id)) for id in "ab"]
+    write(tmp_path / "logs.json", [[{"sessionId": "a", "message": samples.PROMPT}]])
+    assert [each["owner"] for each in load(*chats)[0].values()] == [True, False]
+
+
+def test_a_gemini_rewind_of_no_prompt_withdraws_nothing(read):
+    assert brief(read([*samples.gemini("a"), {"$rewindTo": "9"}])[1]) == STORY
 
 
 def test_a_gemini_document_and_its_twin_are_one_session(read):
@@ -223,7 +332,7 @@ def test_geminis_list_of_prompts_is_no_session(read):
     assert read([{"sessionId": "a", "messageId": 0, "type": "user", "message": "hi"}]) == ({}, [])
 
 
-def test_a_pi_fork_adds_nothing_and_openclaw_has_no_owner(read):
+def test_a_pi_fork_adds_nothing_and_its_user_is_not_the_owner(read):
     entry = {
         "type": "message",
         "id": "0a1b2c3d",
@@ -237,7 +346,7 @@ def test_a_pi_fork_adds_nothing_and_openclaw_has_no_owner(read):
     }
     sessions, events = read([{"type": "session", "id": "a", "cwd": "/app"}, entry], [fork, entry])
     assert brief(events) == [("user", "hi")]
-    assert [(s["owner"], s["parent"]) for s in sessions.values()] == [(True, ""), (False, "a")]
+    assert [(s["owner"], s["parent"]) for s in sessions.values()] == [(False, ""), (False, "a")]
 
 
 @pytest.fixture

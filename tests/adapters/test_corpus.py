@@ -140,3 +140,11 @@ def test_the_runs_give_the_published_counts(corpus, folder, expected):
     assert (len(sessions), counts["call"], counts["failed"], stopped, counts["refusal"]) == expected
     if folder == "airline":
         assert sum(session["outcome"] for session in sessions.values()) == 31
+
+
+def test_the_copilot_sessions_give_their_calls_and_only_those_at_a_terminal_an_owner(corpus):
+    paths = sorted((corpus / "field/agentv").iterdir())
+    sessions, events = load(*paths)
+    ours = {id for id, session in sessions.items() if session["agent"] == "copilot"}
+    assert (len(ours), sum(sessions[id]["owner"] for id in ours)) == (12, 2)
+    assert tally(event for event in events if event.session in ours)["call"] == 129

@@ -108,6 +108,31 @@ def codex(session):
     ]
 
 
+def copilot_rows(session, *events):
+    return [
+        {"type": kind, "data": data, "id": ident(session, n), "parentId": None}
+        for n, (kind, data) in enumerate(events)
+    ]
+
+
+def copilot(session):
+    context = {"hookType": "sessionStart", "output": {"additionalContext": PLAYBOOK}}
+    events = [
+        ("session.start", {"sessionId": session, "context": {"cwd": "/app"}}),
+        ("hook.end", context),
+        ("user.message", {"content": PROMPT}),
+        ("system.message", {"role": "system", "content": "You are the GitHub Copilot CLI"}),
+    ]
+    for command, text, code in STEPS:
+        call = {"toolCallId": "c", "toolName": "bash", "arguments": {"command": command}}
+        result = {"content": f"{text}\n<shellId: 0 completed with exit code {code}>"}
+        events += [
+            ("tool.execution_start", call),
+            ("tool.execution_complete", {"toolCallId": "c", "success": True, "result": result}),
+        ]
+    return copilot_rows(session, *events, ("assistant.message", {"content": REPLY}))
+
+
 def messages():
     found = [{"role": "system", "content": PLAYBOOK}, {"role": "user", "content": PROMPT}]
     for command, text, code in STEPS:
@@ -266,7 +291,9 @@ def otel(session):
     ]
 
 
-SAMPLES = {each.__name__: each for each in (atif, chat, claude, codex, gemini, opencode, otel, pi)}
+SAMPLES = {
+    each.__name__: each for each in (atif, chat, claude, codex, copilot, gemini, opencode, otel, pi)
+}
 STORY = [
     ("delivery", "st-00012"),
     ("user", PROMPT),

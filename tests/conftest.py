@@ -10,7 +10,10 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = ["model_server", "product", "hosts"]
 
 CORPUS = Path(__file__).parents[2] / "shared" / "corpus"
-FOREIGN = ("SLEEPTIME_", "XDG_", "CLAUDE", "CODEX_", "GEMINI_", "ANTHROPIC_", "OPENAI_", "PI_")
+FOREIGN = (
+    *("SLEEPTIME_", "XDG_", "ANTHROPIC_", "OPENAI_"),
+    *("CLAUDE", "CODEX_", "COPILOT_", "GEMINI_", "OPENCODE_", "OPENCLAW_", "PI_"),
+)
 
 # Downloaded models are the one thing that tests share with the real home.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))

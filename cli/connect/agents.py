@@ -23,6 +23,13 @@ class Agent:
     timeout: int = 5
     token: tuple[Keys, object] | None = None
     """What an MCP server's entry needs, if the agent withholds SLEEPTIME_TOKEN from servers."""
+    plugin: Path | None = None
+    """Where to put the code that runs the hooks, for an agent that has none of its own."""
+
+    @property
+    def folder(self) -> Path:
+        """Where the agent keeps its settings. It is there once the agent has run."""
+        return self.hooks_file.parent if self.name == "claude" else self.servers_file.parent
 
     @property
     def servers_key(self) -> str:
@@ -43,6 +50,8 @@ def known() -> dict[str, Agent]:
     claude_state = claude if os.environ.get("CLAUDE_CONFIG_DIR") else Path.home()
     codex = place("CODEX_HOME", ".codex").absolute()
     gemini = place("GEMINI_CLI_HOME", "").absolute() / ".gemini" / "settings.json"
+    copilot = place("COPILOT_HOME", ".copilot").absolute()
+    opencode = place("XDG_CONFIG_HOME", ".config").absolute() / "opencode"
     shared = {"SessionStart": "", "SubagentStart": "", "UserPromptSubmit": ""}
     agents = [
         Agent(
@@ -50,7 +59,7 @@ def known() -> dict[str, Agent]:
             "Claude Code",
             claude / "settings.json",
             claude_state / ".claude.json",
-            shared | {"PostToolUseFailure": ""},
+            shared | {"PostToolUseFailure": "", "PostToolBatch": ""},
         ),
         Agent(
             "codex",
@@ -61,6 +70,14 @@ def known() -> dict[str, Agent]:
             token=(("env_vars",), ["SLEEPTIME_TOKEN"]),
         ),
         Agent(
+            "copilot",
+            "Copilot CLI",
+            copilot / "hooks" / "sleeptime.json",
+            copilot / "mcp-config.json",
+            shared | {"PostToolUse": "", "PostToolUseFailure": "", "PreCompact": ""},
+            token=(("env", "SLEEPTIME_TOKEN"), "${SLEEPTIME_TOKEN}"),
+        ),
+        Agent(
             "gemini",
             "Gemini CLI",
             gemini,
@@ -68,6 +85,16 @@ def known() -> dict[str, Agent]:
             {"SessionStart": "", "BeforeAgent": "", "AfterTool": "", "PreCompress": "manual"},
             timeout=5000,  # milliseconds
             token=(("env", "SLEEPTIME_TOKEN"), "$SLEEPTIME_TOKEN"),
+        ),
+        Agent(
+            "opencode",
+            "OpenCode",
+            opencode / "sleeptime.json",
+            opencode / "sleeptime.json",
+            dict.fromkeys(
+                ("SessionStart", "UserPromptSubmit", "PostToolUseFailure", "PreCompact"), ""
+            ),
+            plugin=opencode / "plugins" / "sleeptime.js",
         ),
     ]
     return {agent.name: agent for agent in agents}

@@ -8,7 +8,8 @@ import click
 from ..command import agreed, json_option, note, project_option, report, sleeptime, yes_option
 from ..output import plain
 
-_agent = click.argument("agent", type=click.Choice(["claude", "codex", "gemini"]), required=False)
+_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode")
+_agent = click.argument("agent", type=click.Choice(_AGENTS), required=False)
 _file = click.option(
     "--file",
     type=click.Path(dir_okay=False, readable=False),
@@ -55,7 +56,7 @@ def _carry_out(
     as_json: bool,
 ) -> None:
     if bool(agent) == bool(file):
-        raise click.UsageError("Name either an agent (claude, codex or gemini) or a --file.")
+        raise click.UsageError(f"Name either an agent ({', '.join(_AGENTS)}) or a --file.")
 
     def planned() -> Any:
         return for_file(file) if file else for_agent(agent or "")

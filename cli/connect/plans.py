@@ -55,6 +55,9 @@ def connect(name: str) -> Plan:
     agent, plan = known()[name], Plan()
     documents = wiring.wire(agent)
     plan.edit(documents)
+    if agent.plugin and (old := read(agent.plugin)) != (new := wiring.plugin()):
+        plan.edits[agent.plugin] = old, new
+        plan.changes[str(agent.plugin)] = ["+ the plugin that runs these hooks"]
     if name == "codex" and wiring.unapproved(*documents):
         plan.notes.append(f"Codex skips these hooks until you approve them. {APPROVE}")
     elif plan.edits:
@@ -76,8 +79,11 @@ def connect(name: str) -> Plan:
 
 def disconnect(name: str) -> Plan:
     """Remove an agent's hooks and the MCP server, and detach its logs."""
-    plan = Plan()
-    plan.edit(wiring.unwire(known()[name]))
+    agent, plan = known()[name], Plan()
+    plan.edit(wiring.unwire(agent))
+    if agent.plugin and agent.plugin.exists():
+        plan.changes[str(agent.plugin)] = ["- the plugin"]
+        plan.steps.append(agent.plugin.unlink)
     try:
         attached = {each["path"] for each in perform("status")["sources"] if each["attached"]}
     except (UserError, RefusedError) as error:  # a broken sleeptime must still come out of an agent
@@ -133,7 +139,7 @@ def _managed() -> dict[str, str]:
 def _project_of(file: Path) -> str:
     """The folder whose agents read a file, or none if those of every project do."""
     folder = file.parent.parent if file.parent.name == "rules" else file.parent
-    homes = [Path.home(), *(agent.hooks_file.parent for agent in known().values())]
+    homes = [Path.home(), *(agent.folder for agent in known().values())]
     if folder.name.startswith(".") and folder not in homes and not (folder / ".git").exists():
         folder = folder.parent
     return "" if folder.resolve() in map(Path.resolve, homes) else str(folder.resolve())

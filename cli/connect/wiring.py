@@ -46,6 +46,11 @@ def program(name: str) -> str:
     raise UserError(f"`{name}` is not installed beside `sleeptime`. Install sleeptime again.")
 
 
+def plugin() -> bytes:
+    """The code of OpenCode's plugin."""
+    return Path(__file__).with_name("opencode.js").read_bytes()
+
+
 def variables() -> dict[str, str]:
     """What tells a hook where the playbook is. An agent may be started from any other shell."""
     given = {name: os.environ[name] for name in _PLACES if os.environ.get(name)}

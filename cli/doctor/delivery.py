@@ -25,7 +25,7 @@ def agents(status: Data | None, served_otherwise: bool) -> Iterator[Finding]:
                 served_otherwise = True
                 faults = list(_faults(agent, hooks, servers, status))
                 yield from faults or [Finding(agent.name, "ok", f"Hooked in {hooks.path}.")]
-            elif agent.hooks_file.parent.is_dir():
+            elif agent.folder.is_dir():
                 idle.append(agent)
         except UserError as error:
             served_otherwise = True
@@ -48,6 +48,8 @@ def _faults(
     ours = wiring.hooks_in(hooks)
     if missing := [event for event in agent.events if event not in {each.event for each in ours}]:
         yield broken(f"{hooks.path} lacks the hook for {', '.join(missing)}.")
+    if agent.plugin and not agent.plugin.is_file():
+        yield broken(f"The plugin {agent.plugin}, which runs the hooks, is missing.")
     for program in {each.program for each in ours}:
         if not _runs(program):
             yield broken(f"The hook {program} does not run.")

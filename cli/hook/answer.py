@@ -9,7 +9,7 @@ import select
 from ...client import route, wire
 from ...client.places import state
 from .delivered import Told
-from .events import moment_of, starts_afresh
+from .events import context_of, moment_of, starts_afresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,12 +20,14 @@ TIMEOUT_SECONDS = 0.3
 REMOTE_PATIENCE = 1.5
 MAX_EVENT = 32 << 20
 MAX_TEXT = 40_000
+ESCAPED = "Below, &lt; and &gt; stand for the less-than and greater-than signs. Type the signs."
+"""Gemini CLI escapes both signs in all that a hook adds, which would break `2>&1` and `>=5`."""
 
 
 def answer() -> None:
     """Read an event, and print the context to add, if there is any."""
     event = _read()
-    told = Told(event.get("session_id"), event.get("agent_id"))
+    told = Told(*context_of(event))
     if starts_afresh(event):
         told.clear()
     moment, text = moment_of(event)
@@ -42,9 +44,19 @@ def answer() -> None:
         agent=os.environ.get("SLEEPTIME_AGENT", ""),
     )
     if advice["text"]:
-        output = {"hookEventName": event["hook_event_name"], "additionalContext": advice["text"]}
-        os.write(1, json.dumps({"hookSpecificOutput": output}).encode() + b"\n")
+        os.write(1, json.dumps(_output(event, advice["text"])).encode() + b"\n")
         told.add([id for id in advice["ids"] if id not in known])
+
+
+def _output(event: dict[str, Any], text: str) -> dict[str, Any]:
+    """The context, as this agent takes it."""
+    # Only Gemini CLI and Copilot CLI give the time, and only the first of them a transcript.
+    timed = "timestamp" in event
+    if timed and "transcript_path" in event and ("<" in text or ">" in text):
+        text = text.replace("\n", f"\n{ESCAPED}\n", 1)
+    context = {"additionalContext": text}
+    nested = {"hookSpecificOutput": {"hookEventName": event.get("hook_event_name"), **context}}
+    return nested | context if timed else nested  # Copilot CLI reads the top level
 
 
 def _read() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""What the hook events of Claude Code, Codex and Gemini CLI mean."""
+"""What the hook events of the coding agents mean."""
 
 from __future__ import annotations
 
@@ -14,11 +14,17 @@ def moment_of(event: dict[str, Any]) -> tuple[str, str]:
     match event:
         case {"hook_event_name": "SessionStart" | "SubagentStart"}:
             return "start", ""
+        case {"agentName": str(), "parent_agent_id": str(), "sessionId": str()}:
+            return "start", ""  # Copilot CLI's SubagentStart, which does not name its event
         case {"hook_event_name": "UserPromptSubmit" | "BeforeAgent", "prompt": str(prompt)}:
             # Claude Code announces the end of a background task as if it were a prompt.
             return _NOTHING if prompt.startswith("<task-notification>") else ("prompt", prompt)
         case {"hook_event_name": "PostToolUseFailure", "error": str(error)}:
             output = "" if event.get("is_interrupt") else _claude_error(error)
+        case {"hook_event_name": "PostToolBatch", "tool_calls": [*calls]}:
+            output = "\n".join(filter(None, map(_claude_refusal, calls)))
+        case {"hook_event_name": "PostToolUse", "tool_result": {"text_result_for_llm": str(text)}}:
+            output = _copilot_error(text)
         case {"hook_event_name": "PostToolUse"}:
             output = _codex_error(event.get("tool_response"))
         case {"hook_event_name": "AfterTool"}:
@@ -28,10 +34,17 @@ def moment_of(event: dict[str, Any]) -> tuple[str, str]:
     return ("failure", output) if output.strip() else _NOTHING
 
 
+def context_of(event: dict[str, Any]) -> tuple[object, object]:
+    """The session and the subagent. Copilot CLI gives a subagent's session in two ways."""
+    return event.get("parent_agent_id") or event.get("session_id"), event.get("agent_id")
+
+
 def starts_afresh(event: dict[str, Any]) -> bool:
     """Whether the agent has dropped what it was told."""
     match event:
         case {"hook_event_name": "SessionStart", "source": "compact" | "clear"}:
+            return True
+        case {"hook_event_name": "PreCompact"}:
             return True
         # Gemini CLI sends the "auto" kind before every turn, whether or not it then compresses.
         case {"hook_event_name": "PreCompress", "trigger": "manual"}:
@@ -42,6 +55,20 @@ def starts_afresh(event: dict[str, Any]) -> bool:
 
 def _claude_error(error: str) -> str:
     return error.partition("\n")[2] if error.startswith("Exit code ") else error
+
+
+def _claude_refusal(call: Any) -> str:
+    """A call that Claude Code rejects, such as an edit of missing text, fires no other hook."""
+    response = str(call.get("tool_response"))
+    error = response.removeprefix("<tool_use_error>")
+    return "" if error == response else error.removesuffix("</tool_use_error>")
+
+
+def _copilot_error(text: str) -> str:
+    """A failed command counts as a success there: only its last line gives it away."""
+    output, _, last = text.rpartition("<")
+    _, exited, code = last.partition(" with exit code ")
+    return output if exited and code != "0>" else ""
 
 
 def _codex_error(response: Any) -> str:

@@ -1,10 +1,11 @@
-"""The whole loop with the real Claude Code, Codex and Gemini CLI. Only the model is scripted.
+"""The whole loop with the real coding agents. Only the model is scripted.
 
 SLEEPTIME_TEST_AGENTS names a folder in which .ci/package.json has been installed with npm.
 """
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -13,15 +14,23 @@ from pathlib import Path
 
 import pytest
 import scripted_agent
+from adapter_samples import load
 from product import ask, data, eventually, run
+from scripted_agent import RAW
 
+from sleeptime.adapters.adapter import installed
+from sleeptime.adapters.tailer.discover import logs
+from sleeptime.cli.connect.agents import known
+from sleeptime.cli.hook.answer import ESCAPED
 from sleeptime.playbook.render import START
+from sleeptime.playbook.trace import steps
 
 INSTALLED = os.environ.get("SLEEPTIME_TEST_AGENTS")
 pytestmark = pytest.mark.skipif(
     not INSTALLED, reason="the real agents are not installed: see docs/agents.md"
 )
 
+AGENTS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode2"]
 MISTAKE = ("./manage migrate", "./manage migrate --settings=dev")
 MANAGE = """#!/bin/sh
 [ "$2" ] && exec echo "No migrations to apply."
@@ -40,7 +49,12 @@ def offline():
 
 
 def clean(home):
-    programs = [Path(INSTALLED).resolve() / "node_modules/.bin", Path(shutil.which("node")).parent]
+    modules = Path(INSTALLED).resolve() / "node_modules"
+    # Both versions of OpenCode claim the name, so version 1 is linked ahead of it.
+    if not (first := home / "bin").exists():
+        first.mkdir()
+        (first / "opencode").symlink_to(modules / "opencode-ai/bin/opencode.exe")
+    programs = [first, modules / ".bin", Path(shutil.which("node")).parent]
     path = ":".join(map(str, [*programs, "/usr/bin", "/bin"]))
     (scratch := home / "tmp").mkdir(exist_ok=True)
     return {"HOME": str(home), "PATH": path, "TMPDIR": str(scratch)}
@@ -103,13 +117,29 @@ def settled(sessions):
     ask("learn")
 
 
-@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
-def test_a_mistake_is_learned_delivered_credited_and_not_learned_again(agent, shop, home, daemon):
-    run("connect", agent, "--yes")
-    if agent == "codex":
-        assert findings(agent)[0][0] == "broken"
+def connect(agent, home):
+    run("connect", name := agent.removesuffix("2"), "--yes")
+    if name == "codex":
+        assert findings(name)[0][0] == "broken"
         approve_in_codex(home)
-    assert findings(agent)[0][0] == "ok"
+    assert findings(name)[0][0] == "ok"
+    return name
+
+
+def logged(agent):
+    """The sessions and events in an agent's logs."""
+    places = installed()[agent.removesuffix("2")].places()
+    return load(*(path for place in places for path, _ in logs(place)))
+
+
+def endings(agent):
+    found = steps(logged(agent)[1])
+    return {s.call.text: (s.result.ending, s.result.exit_code, s.result.text) for s in found}
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_mistake_is_learned_delivered_credited_and_not_learned_again(agent, shop, home, daemon):
+    name = connect(agent, home)
     daemon()
 
     assert START not in "".join(work(agent, shop, "Migrate for the orders ticket", *MISTAKE))
@@ -131,17 +161,127 @@ def test_a_mistake_is_learned_delivered_credited_and_not_learned_again(agent, sh
     assert credited["helpful"] == learned["helpful"] + 1
     assert credited["evidence"] == learned["evidence"]
     assert len(ask("list", statuses=["active", "candidate", "held", "retired"])) == 1
-    assert agent in findings("delivery")[0][1]
+    assert name in findings("delivery")[0][1]
 
     assert START not in "".join(work(agent, repository(home, "other"), "Migrate it", *MISTAKE))
-    run("disconnect", agent, "--yes")
+    run("disconnect", name, "--yes")
     assert START not in "".join(work(agent, shop, "Migrate once more", *MISTAKE))
 
 
-def test_a_claude_subagent_starts_with_the_playbook_while_the_daemon_is_down(shop):
-    run("connect", "claude", "--yes")
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_lesson_keeps_its_signs_and_the_mcp_server_is_offered(agent, shop, home):
+    connect(agent, home)
+    run("add", lesson := "Install `django>=5` with `2>&1` and `</dev/null`", cwd=shop)
+    request = work(agent, shop, "Say hello", "sleep 5")[-1]
+    if agent == "gemini":
+        assert ESCAPED in request
+        request = request.replace("&lt;", "<").replace("&gt;", ">")
+    assert request.count(lesson) == 1
+    assert agent in ("claude", "codex") or re.search(r"sleeptime[-_.]recall", request)
+    _, events = logged(agent)
+    said = [(e.kind, e.text.strip('"')) for e in events if e.kind in ("user", "delivery")]
+    assert sorted(said) == [("delivery", "st-00001"), ("user", "Say hello")]
+    assert run("eval").returncode == 0
+
+
+def test_a_slow_codex_command_gets_its_own_ending(shop):
+    slow, quiet = "sleep 12; echo boom; exit 3", "sleep 12; echo bang; exit 4"
+    script = f'{RAW}text((await tools.exec_command({{cmd: "{quiet}"}})).output)'
+    work("codex", shop, "Build it", slow, script, "sleep 4; echo done")
+    assert endings("codex") == {
+        slow: ("failed", 3, "boom"),
+        quiet: ("failed", 4, "bang"),
+        "sleep 4; echo done": ("ok", 0, "done"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "flag", "output"),
+    [
+        ("claude", "Bash", {"run_in_background": True}, ""),
+        ("copilot", "bash", {"mode": "async", "description": "Build"}, "boom"),
+        ("opencode2", "shell", {"background": True}, "boom"),
+    ],
+)
+def test_a_command_that_fails_in_the_background_is_a_failure(agent, tool, flag, output, shop):
+    command = "sleep 1; echo boom; exit 5"
+    work(
+        agent, shop, "Build it", f"{RAW}{tool} {json.dumps(flag | {'command': command})}", "sleep 3"
+    )
+    found = endings(agent)
+    assert found.pop(command) == ("failed", 5, output)
+    assert {ending for ending, *_ in found.values()} == {"ok"}
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "copilot", "gemini"])
+def test_a_call_that_a_hook_denies_is_no_failure(agent, shop, home):
+    event = "BeforeTool" if agent == "gemini" else "PreToolUse"
+    denial = {
+        "hookEventName": event,
+        "permissionDecision": "deny",
+        "permissionDecisionReason": "No",
+    }
+    output = (
+        {"decision": "deny", "reason": "No"}
+        if agent == "gemini"
+        else {"hookSpecificOutput": denial}
+    )
+    handler = {"type": "command", "command": f"cat >/dev/null; echo '{json.dumps(output)}'"}
+    (file := known()[agent].hooks_file).parent.mkdir(parents=True, exist_ok=True)
+    settings = json.loads(file.read_text()) if file.exists() else {}
+    file.write_text(json.dumps(settings | {"hooks": {event: [{"hooks": [handler]}]}}))
+    if agent == "codex":
+        approve_in_codex(home)
+    work(agent, shop, "List it", "ls")
+    assert endings(agent)["ls"][0] == "declined"
+
+
+@pytest.mark.parametrize(
+    ("agent", "ready", "again"),
+    [
+        ("copilot", "help", "--continue"),
+        ("gemini", "Type your message", "--resume latest"),
+        ("opencode2", "Ask anything", "--continue"),
+    ],
+)
+def test_only_what_is_typed_at_the_terminal_is_the_owners(agent, ready, again, shop, home):
+    (home / ".copilot").mkdir()
+    (home / ".copilot/config.json").write_text(json.dumps({"trustedFolders": [str(shop)]}))
+    work(agent, shop, "Scripted")
+    work(agent, shop, "Typed", AGENT_READY=ready)
+    work(agent, shop, "Continued", AGENT_OPTIONS=again)
+    sessions, events = logged(agent)
+    withdrawn = [e.call for e in events if e.tool == "rewind"]
+    turns = [e for e in events if e.kind == "user" and e.call not in withdrawn]
+    assert (len(sessions), [e.text for e in turns if sessions[e.session]["owner"]]) == (
+        2,
+        ["Typed"],
+    )
+
+
+def test_upgrading_to_opencode_2_doubles_nothing_and_misses_nothing(shop):
+    work("opencode", shop, "Before", "true | grep x")
+    work("opencode2", shop, "After", "false")
+    assert [e.text for e in logged("opencode")[1] if e.kind == "call"] == ["true | grep x", "false"]
+    assert set(endings("opencode").values()) == {("failed", 1, "")}
+
+
+def test_gemini_gives_the_error_of_a_remote_command_without_its_wrapper(shop):
+    work("gemini", shop, "Fetch it", "git fetch nowhere", "curl --no-such-option")
+    for ending, _, text in endings("gemini").values():
+        assert (ending, "untrusted" in text, "Output: " in text) == ("failed", False, False)
+
+
+@pytest.mark.parametrize("agent", ["claude", "copilot"])
+def test_a_subagent_starts_with_the_playbook_while_the_daemon_is_down(agent, shop):
+    run("connect", agent, "--yes")
     run("add", "Never touch the ledger table", cwd=shop)
-    requests = work("claude", shop, "Survey it", f"{scripted_agent.DELEGATE}count the tables")
+    task = dict.fromkeys(("description", "prompt"), "count the tables")
+    calls = {
+        "claude": f"Agent {json.dumps(task | {'subagent_type': 'Explore'})}",
+        "copilot": f"task {json.dumps(task | {'agent_type': 'explore', 'name': 'count'})}",
+    }
+    requests = work(agent, shop, "Survey it", RAW + calls[agent])
     (delegated,) = [request for request in requests if "Survey it" not in request]
     assert delegated.count("Never touch the ledger table") == 1
 

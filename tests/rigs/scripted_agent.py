@@ -52,8 +52,6 @@ GEMINI_SETTINGS = {
     "telemetry": {"enabled": False},
     "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
 }
-DELEGATE = "delegate: "
-"""Before a command, has Claude Code start a subagent with the rest as its task."""
 RAW = "raw: "
 """Before a command, makes it Codex's script, or for the others a tool's name and its JSON input."""
 
@@ -117,9 +115,6 @@ def tool_call(command, shell):
 def claude(command):
     if command:
         name, given = tool_call(command, "Bash")
-        if command.startswith(DELEGATE):
-            task = command.removeprefix(DELEGATE)
-            name, given = "Agent", {"description": task, "prompt": task, "subagent_type": "Explore"}
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": name, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(given)}
     else:

@@ -12,6 +12,7 @@ from msgspec import DecodeError, json
 from .adapter import Record
 
 RANDOM = re.compile(r"[0-9A-Za-z]{12}")
+WHOLE = re.compile(r"(-?[0-9]{1,10})(\.0)?")
 TEXT_BLOCKS = ("", "text", "Text", "input_text", "output_text")
 
 
@@ -38,8 +39,9 @@ def string(value: object) -> str:
 
 
 def integer(value: object) -> int | None:
-    """An exit code, or None for anything that cannot be one."""
-    return value if type(value) is int and -(2**31) <= value < 2**31 else None
+    """An exit code, also as "2" or 2.0, or None for anything that cannot be one."""
+    found = WHOLE.fullmatch(str(value)) if isinstance(value, int | float | str) else None
+    return int(found[1]) if found and abs(int(found[1])) < 2**31 else None
 
 
 def first(record: Record, *names: str) -> Any:

@@ -51,7 +51,9 @@ def add_result(entry: Entry, call: str, output: object, flags: Record) -> None:
             ending = Ending.FAILED
         own_code = integer(first(body, *CODE_FIELDS))
         code = code if own_code is None else own_code
-        text = _unwrapped(body, own_code is not None) or ("" if own_code is not None else text)
+        # A chat message's key rests on this text, so how it is chosen must not change.
+        from_shell = own_code is not None and type(first(body, *CODE_FIELDS)) is int
+        text = _unwrapped(body, from_shell) or ("" if from_shell else text)
     elif text.startswith(("<returncode>", "<exception>")) and (found := RETURN_CODE.search(text)):
         rest = WRAPPERS.sub("", text[found.end() :].replace("</warning>", "\n", 1))
         code, text = int(found[1]), f"{inside(text[: found.start()], 'exception')}\n{rest}"

@@ -18,6 +18,7 @@ from .agents import known
 from .settings_file import Document, dotted
 
 APPROVE = "Start `codex` and approve them when it says that hooks need review."
+_CODEX_LIMIT = 32 << 10
 _LOGS = "Logs that sleeptime follows"
 
 
@@ -107,6 +108,8 @@ def manage(file: str, project: str) -> Plan:
         plan.changes[str(path)] = [f"+ {line}" for line in lines]
         plan.edits[path] = old, new
         plan.steps.append(partial(perform, "manage", path=str(path), project=project))
+        if path.name.startswith("AGENTS") and len(new) > _CODEX_LIMIT:
+            plan.notes.append("Codex reads only the first 32 KiB. Keep the section within them.")
         plan.notes.append(f"It follows {f'the playbook of {project}' if project else _GLOBAL}.")
     return plan
 

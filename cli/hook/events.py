@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _NOTHING = "", ""
+_TAIL = 2 << 20
 
 
 def moment_of(event: dict[str, Any]) -> tuple[str, str]:
@@ -26,7 +27,7 @@ def moment_of(event: dict[str, Any]) -> tuple[str, str]:
         case {"hook_event_name": "PostToolUse", "tool_result": {"text_result_for_llm": str(text)}}:
             output = _copilot_error(text)
         case {"hook_event_name": "PostToolUse"}:
-            output = _codex_error(event.get("tool_response"))
+            output = "" if _codex_succeeded(event) else _codex_error(event.get("tool_response"))
         case {"hook_event_name": "AfterTool"}:
             output = _gemini_error(event.get("tool_response"))
         case _:
@@ -71,8 +72,19 @@ def _copilot_error(text: str) -> str:
     return output if exited and code != "0>" else ""
 
 
+def _codex_succeeded(event: dict[str, Any]) -> bool:
+    """Codex gives a hook no exit code, but has as a rule just written it to the log."""
+    try:
+        with open(event["transcript_path"], "rb") as log:
+            log.seek(max(0, log.seek(0, 2) - _TAIL))
+            _, found, after = log.read().rpartition(f'"id":"{event["tool_use_id"]}"'.encode())
+    except (OSError, KeyError, TypeError):
+        return False
+    return bool(found) and b'"exit_code":0' in after.partition(b"\n")[0]
+
+
 def _codex_error(response: Any) -> str:
-    """Codex gives a command's output with no exit code, so any of it may be an error."""
+    """With no exit code, any output may be an error."""
     if isinstance(response, str):
         return response
     if response and response.get("isError"):

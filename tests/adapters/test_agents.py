@@ -248,6 +248,13 @@ def test_copilot_counts_typed_answers_and_feedback_as_the_users_words(read):
     assert [e.text for e in read(rows)[1] if e.kind == "user"] == ["Use pnpm", "Never push"]
 
 
+@pytest.mark.parametrize("code", ["2", 2.0])
+def test_an_exit_code_may_be_text_or_have_a_point(read, code):
+    [export] = samples.opencode("a")
+    export["messages"][1]["parts"][0]["state"]["metadata"]["exit"] = code
+    assert brief(read([export])[1]) == STORY
+
+
 def test_pi_gives_the_calls_that_a_script_made(read):
     call = {"id": "c/1", "name": "bash", "arguments": {"command": "make"}, "status": "error"}
     nested = {"calls": [call | {"error": "boom\n\nCommand exited with code 2"}]}

@@ -65,7 +65,9 @@ def files(home):
     [
         ("claude", ".claude/projects", 5),
         ("codex", ".codex/sessions", 5),
+        ("copilot", ".copilot/session-state", 5),
         ("gemini", ".gemini/tmp", 5000),
+        ("opencode", ".local/share/opencode/opencode.db", 5),
     ],
 )
 def test_connect_wires_an_agent_once_and_disconnect_reverses_it(home, name, logs, timeout):
@@ -75,7 +77,9 @@ def test_connect_wires_an_agent_once_and_disconnect_reverses_it(home, name, logs
     assert any("approve" in note for note in first["notes"]) == (name == "codex")
     hooks, servers = agent.documents()
     handler = {"type": "command", "command": HOOK, "timeout": timeout}
-    assert [hooks.get("hooks", event, 0, "hooks") for event in agent.events] == [[handler]] * 4
+    assert [hooks.get("hooks", event, 0, "hooks") for event in agent.events] == [[handler]] * len(
+        agent.events
+    )
     server = {"command": str(BIN / "sleeptime"), "args": ["mcp"]}
     assert servers.get(agent.servers_key, "sleeptime") == server
     assert "trusted_hash" not in servers.text

@@ -31,6 +31,20 @@ def gemini_shell(output, code=0):
     return {"llmContent": f"{text}</untrusted_context>", "returnDisplay": output}
 
 
+def copilot_shell(output, code):
+    text = f"{output}\n<shellId: 0 completed with exit code {code}>"
+    return {"tool_result": {"text_result_for_llm": text}}
+
+
+def codex_log(home, code):
+    (log := home / f"{code}.log").write_text(f'{{"item":{{"id":"exec-1","exit_code":{code}}}}}\n')
+    return {"transcript_path": str(log), "tool_use_id": "exec-1"}
+
+
+def batch(*responses):
+    return {"tool_calls": [{"tool_response": response} for response in responses]}
+
+
 def session(id, cwd=SHOP):
     """Sends one session's events, and returns the ids that each gets."""
     return lambda event, **fields: ID.findall(hook(event, session_id=id, cwd=str(cwd), **fields))
@@ -56,7 +70,7 @@ BOTH = ["st-00002", "st-00001"]
 
 
 @pytest.mark.parametrize("up", [True, False], ids=["daemon", "snapshot"])
-def test_each_agents_events_get_what_belongs_to_that_moment(taught, daemon, up):
+def test_each_agents_events_get_what_belongs_to_that_moment(taught, daemon, up, home):
     if up:
         daemon()
     failed_tool = {"isError": True, "content": [{"type": "text", "text": ERROR}]}
@@ -77,6 +91,12 @@ def test_each_agents_events_get_what_belongs_to_that_moment(taught, daemon, up):
         ("AfterTool", {"tool_response": gemini_shell(ERROR, 127)}, ["st-00001"]),
         ("AfterTool", {"tool_response": {"error": {"message": ERROR}}}, ["st-00001"]),
         ("AfterTool", {"tool_response": gemini_shell(ERROR)}, []),
+        ("PostToolUse", copilot_shell(ERROR, 127), ["st-00001"]),
+        ("PostToolUse", copilot_shell(ERROR, 0), []),
+        ("PostToolUse", {"tool_response": ERROR, **codex_log(home, 127)}, ["st-00001"]),
+        ("PostToolUse", {"tool_response": ERROR, **codex_log(home, 0)}, []),
+        ("PostToolBatch", batch(f"<tool_use_error>{ERROR}</tool_use_error>"), ["st-00001"]),
+        ("PostToolBatch", batch(f"Exit code 127\n{ERROR}"), []),
         ("Stop", {}, []),
     ]
     for number, (event, fields, expected) in enumerate(cases):

@@ -172,12 +172,13 @@ def test_a_mistake_is_learned_delivered_credited_and_not_learned_again(agent, sh
 def test_a_lesson_keeps_its_signs_and_the_mcp_server_is_offered(agent, shop, home):
     connect(agent, home)
     run("add", lesson := "Install `django>=5` with `2>&1` and `</dev/null`", cwd=shop)
-    request = work(agent, shop, "Say hello", "sleep 5")[-1]
+    request = work(agent, shop, "Say hello", "true")[-1]
     if agent == "gemini":
         assert ESCAPED in request
         request = request.replace("&lt;", "<").replace("&gt;", ">")
     assert request.count(lesson) == 1
-    assert agent in ("claude", "codex") or re.search(r"sleeptime[-_.]recall", request)
+    if agent in ("copilot", "gemini", "opencode"):  # the others load a server's tools later
+        assert re.search(r"sleeptime[-_]recall", request)
     _, events = logged(agent)
     said = [(e.kind, e.text.strip('"')) for e in events if e.kind in ("user", "delivery")]
     assert sorted(said) == [("delivery", "st-00001"), ("user", "Say hello")]

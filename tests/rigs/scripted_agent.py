@@ -96,6 +96,7 @@ def launch(agent, prompt, url):
             "OPENCODE_CONFIG_CONTENT": json.dumps(settings),
             "OPENCODE_DISABLE_AUTOUPDATE": "true",
             "OPENCODE_DISABLE_MODELS_FETCH": "true",
+            "npm_config_offline": "true",  # or version 1 waits for a package that plugins may use
         }
     return ["gemini", "--model", "gemini-2.5-flash", "--yolo", "-p", prompt], {
         "GEMINI_API_KEY": "dummy",

@@ -12,6 +12,7 @@ import fcntl
 import json
 import os
 import pty
+import re
 import select
 import signal
 import socket
@@ -220,11 +221,12 @@ def type_in(command, variables, ready, prompt):
     agent = subprocess.Popen(command, env=variables, start_new_session=True, **streams)
 
     def watch(text, seconds):
-        screen, deadline = b"", time.monotonic() + seconds
-        while time.monotonic() < deadline and not (text and text.encode() in screen):
+        output, screen, deadline = b"", "", time.monotonic() + seconds
+        while time.monotonic() < deadline and not (text and text in screen):
             if select.select([terminal], [], [], 0.1)[0]:
-                screen += os.read(terminal, 1 << 16)
-        assert text.encode() in screen, screen[-3000:]
+                output += os.read(terminal, 1 << 16)
+                screen = re.sub(r"\x1b\[[\d;?]*\w", "", output.decode(errors="replace"))
+        assert text in screen, screen[-3000:]
 
     try:
         watch(ready, 60)

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from ...playbook.trace import Ending, Event, Kind, Session
 from .. import turns
 from ..adapter import Adapter, Log, Record
@@ -49,6 +51,9 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
                 found.append(Session(main, "copilot", owner=True))
         case "session.resume":
             state |= {"scripted": False, "resumed": ""}
+            state["folder"] = string(mapping(data.get("context")).get("cwd"))
+        case "session.context_changed":
+            state["folder"] = string(data.get("cwd"))
         case "system.message":
             prompt = entry.told(string(data.get("content")))
             # `copilot -p` may continue the owner's session, and says so only after its prompt.
@@ -82,6 +87,8 @@ def parse(record: Record, log: Log) -> list[Session | Event]:
                 _end(string(notice.get("shellId")), "", Ending.OK, 0, entry, log)
         case _:
             pass
+    if folder := state.get("folder"):  # the session has left the folder that it started in
+        return [*found, *(replace(e, folder=e.folder or folder) for e in entry.events)]
     return [*found, *entry.events]
 
 

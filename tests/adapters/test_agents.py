@@ -255,6 +255,12 @@ def test_an_exit_code_may_be_text_or_have_a_point(read, code):
     assert brief(read([export])[1]) == STORY
 
 
+def test_copilot_says_where_a_session_has_moved(read):
+    moved = ("session.context_changed", {"cwd": "/private"})
+    rows = samples.copilot_rows("a", moved, ("user.message", {"content": "Hi"}))
+    assert [event.folder for event in read(rows)[1]] == ["/private"]
+
+
 def test_pi_gives_the_calls_that_a_script_made(read):
     call = {"id": "c/1", "name": "bash", "arguments": {"command": "make"}, "status": "error"}
     nested = {"calls": [call | {"error": "boom\n\nCommand exited with code 2"}]}

@@ -236,7 +236,7 @@ def test_a_linked_dotfile_stays_a_link_with_its_mode(home):
 
 
 def test_the_agents_home_variables_are_honoured(home, monkeypatch):
-    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"):
+    for variable in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"):
         monkeypatch.setenv(variable, str(home / variable))
     for agent in known().values():
         save(wiring.wire(agent))
@@ -245,7 +245,10 @@ def test_the_agents_home_variables_are_honoured(home, monkeypatch):
         "CLAUDE_CONFIG_DIR/.claude.json",
         "CODEX_HOME/hooks.json",
         "CODEX_HOME/config.toml",
+        "COPILOT_HOME/hooks/sleeptime.json",
+        "COPILOT_HOME/mcp-config.json",
         "GEMINI_CLI_HOME/.gemini/settings.json",
+        ".config/opencode/sleeptime.json",
     }
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...playbook.render import tokens
+from .proxy import direct_to_this_machine
 
 _FRAMING = 64
 """Tokens that a chat template may add to a prompt."""
@@ -78,8 +79,9 @@ class Reply(Struct, frozen=True):
 
 def complete(endpoint: Endpoint, prompts: Sequence[Prompt]) -> list[Reply]:
     """Send prompts in parallel, each exactly once. The replies are in the prompts' order."""
+    litellm = offline_litellm(endpoint.api_base)
     with ThreadPoolExecutor(len(prompts)) as threads:
-        return list(threads.map(partial(_call, offline_litellm(), endpoint), prompts))
+        return list(threads.map(partial(_call, litellm, endpoint), prompts))
 
 
 def price(model: str, sent: int, received: int) -> float | None:
@@ -90,10 +92,14 @@ def price(model: str, sent: int, received: int) -> float | None:
         return None
 
 
-def offline_litellm() -> Any:
-    """The library, set to fetch nothing for itself."""
-    os.environ.update(_OFFLINE)
-    return import_module("litellm")
+def offline_litellm(api_base: str = "") -> Any:
+    """The library, set to fetch nothing for itself and to reach this machine without a proxy."""
+    exempt = os.environ.get("no_proxy")  # noqa: SIM112
+    os.environ.update(_OFFLINE | direct_to_this_machine(api_base))
+    litellm: Any = import_module("litellm")
+    if exempt != os.environ.get("no_proxy"):  # noqa: SIM112
+        litellm.in_memory_llm_clients_cache.flush_cache()  # a client reads the variables once
+    return litellm
 
 
 def _call(litellm: Any, endpoint: Endpoint, prompt: Prompt) -> Reply:

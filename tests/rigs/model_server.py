@@ -4,13 +4,18 @@ def test_something(model):  # the fixture also sets SLEEPTIME_MODEL and SLEEPTIM
     model.script = lambda request: {"lessons": []} if "x" in request.user else Failure(429)
 """
 
+import ctypes
 import json
+import os
+import socket
+import sys
 import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+from scripted_agent import raise_loopback
 
 NAME = "openai/scripted"
 
@@ -41,6 +46,7 @@ class Failure:
 
     status: int = 500
     message: str = "scripted failure"
+    kind: str = "error"
 
 
 @dataclass(frozen=True)
@@ -56,12 +62,13 @@ class Reply:
 class ModelServer:
     """Answers each request with `script(request)`: a text, data for JSON, a Reply or a Failure."""
 
-    def __init__(self, script=lambda request: "", port=0):
+    def __init__(self, script=lambda request: "", port=0, host="127.0.0.1"):
         self.script = script
         self.requests = []
-        self._http = ThreadingHTTPServer(("127.0.0.1", port), _Handler)
+        self._http = (_IPv6 if ":" in host else ThreadingHTTPServer)((host, port), _Handler)
         self._http.model = self
-        self.url = f"http://127.0.0.1:{self._http.server_port}/v1"
+        self.port = self._http.server_port
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self.port}/v1"
         self.environment = {"SLEEPTIME_MODEL": NAME, "SLEEPTIME_API_BASE": self.url}
 
     def __enter__(self):
@@ -95,14 +102,20 @@ class ModelServer:
         }
 
 
+class _IPv6(ThreadingHTTPServer):
+    address_family = socket.AF_INET6
+
+
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         raw = self.rfile.read(int(self.headers["Content-Length"]))
         request = Request(json.loads(raw), len(raw), dict(self.headers))
         status, answer = self.server.model.answer(request)
-        body = json.dumps(answer).encode()
+        body, kind = json.dumps(answer).encode(), "application/json"
+        if isinstance(answer, list):
+            body, kind = "".join(map(_event, answer)).encode(), "text/event-stream"
         self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(body)))
         with suppress(ConnectionError):  # some tests time out or kill the caller
             self.end_headers()
@@ -112,6 +125,11 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
+def _event(data):
+    name = f"event: {data['type']}\n" if "type" in data else ""
+    return f"{name}data: {json.dumps(data)}\n\n"
+
+
 @pytest.fixture
 def model(home, monkeypatch):
     """A running ModelServer that the environment names as the model."""
@@ -119,3 +137,20 @@ def model(home, monkeypatch):
         for name, value in server.environment.items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def offline():
+    """Leaves the test, and all that it starts, a loopback interface of its own and no other."""
+    if sys.platform != "linux":
+        pytest.skip("needs a network namespace")
+    libc, network = ctypes.CDLL(None), 0x40000000
+    before = os.open("/proc/thread-self/ns/net", os.O_RDONLY)
+    try:
+        if libc.unshare(network):
+            pytest.skip("needs a network namespace, which `unshare -rn pytest` allows")
+        raise_loopback()
+        yield
+        libc.setns(before, network)
+    finally:
+        os.close(before)

@@ -48,13 +48,15 @@ def spending(model: Data) -> str:
         + f", {count(today['calls'], 'call')}, {today['failed_calls']:,} failed"
         + f", {count(model['waiting_sessions'], 'session')} waiting"
         * bool(model["waiting_sessions"])
+        + ", drawn from your own plan" * bool(model.get("terms"))
     )
 
 
 def _summary(preview: Data) -> str:
     local = [f"  {plain(project)}: local-only, never sent" for project in preview["local_only"]]
+    terms = [preview["terms"]] if preview.get("terms") else []
     if not preview["requests"]:
-        return "\n".join([f"Nothing would be sent to {preview['model']}.", *local])
+        return "\n".join([f"Nothing would be sent to {preview['model']}.", *local, *terms])
     dollars = preview["dollars"]
     return "\n".join(
         [
@@ -66,5 +68,6 @@ def _summary(preview: Data) -> str:
             + (f"It costs about ${dollars:,.2f}." if dollars else "Its price is unknown."),
             "Second rounds, the Curator's calls and any that keep blocks come on top.",
             f"No more than {preview['daily_tokens']:,} tokens are used in a day. The rest waits.",
+            *terms,
         ]
     )

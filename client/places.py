@@ -2,6 +2,9 @@
 
 import os
 
+MODEL_CALLS = "sleeptime-model-calls"
+"""The name of the folder in which an agent runs as the model. Its logs from there are not read."""
+
 
 def _folder(variable: str, default: str) -> str:
     if home := os.environ.get("SLEEPTIME_HOME"):

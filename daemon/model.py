@@ -2,12 +2,14 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
 from ..client.backoff import backoff
-from ..jobs.model.completion import Endpoint, Fault, Prompt, Reply, complete
+from ..jobs.model.agents import headless
+from ..jobs.model.completion import Endpoint, Prompt, Reply, complete
+from ..jobs.model.faults import Fault
 from ..playbook.errors import UserError
 from ..playbook.redact import redact
 from ..playbook.render import tokens
@@ -26,6 +28,16 @@ FIRST_PAUSE, FIRST_QUOTA_PAUSE, LONGEST_PAUSE = 60, 900, 4 * 3600
 def name(settings: Settings, role: Role) -> str:
     """The model that plays a role, or "" when the user has named none."""
     return getattr(settings, f"{role}_model") or settings.model
+
+
+def names(settings: Settings) -> list[str]:
+    """Every model that plays a role."""
+    return sorted({name(settings, role) for role in get_args(Role)} - {""})
+
+
+def terms(settings: Settings) -> str:
+    """What the user agrees to, if a role is played by their own agent."""
+    return " ".join(filter(None, map(headless.terms, names(settings))))
 
 
 def endpoint(settings: Settings, role: Role) -> Endpoint:
@@ -47,20 +59,21 @@ def ask(
     """
     target = endpoint(runtime.settings, role)
     if not target.model:
-        raise UserError("This needs a language model. Set SLEEPTIME_MODEL to its LiteLLM name.")
+        raise UserError("This needs a language model. Set SLEEPTIME_MODEL to name one.")
     replies: list[Reply] = []
     while left := prompts[len(replies) :]:
         pause = spend.pauses(runtime.store).get(target.model, Pause())
         if holds(pause.until, time.time()):
             return replies + [Reply(fault=Fault.UNSENT, problem=paused(pause))] * len(left)
         # A model that has been failing gets one call, until it has answered.
-        booked = _reserve(runtime, target, left[: 1 if pause.failures else PARALLEL])
+        # An agent always does: each call is a large program, and they share one sign-in.
+        alone = pause.failures or headless.agent_of(target.model)
+        booked = _reserve(runtime, target, left[: 1 if alone else PARALLEL])
         if not booked:
             problem = _unaffordable(runtime, left[0].ceiling + target.reply_tokens)
             return replies + [Reply(fault=Fault.UNSENT, problem=problem)] * len(left)
         sent = list(left[: len(booked)])
-        came = runtime.workers.run(complete, target, sent, timeout=2 * target.timeout + 300)
-        came = [_judged(reply, target, readable) for reply in came]
+        came = [_judged(reply, target, readable) for reply in _send(runtime, target, sent)]
         with runtime.store.transaction():
             for prompt, reply, day in zip(sent, came, booked, strict=True):
                 refund = prompt.ceiling + target.reply_tokens - _charge(prompt, reply, target)
@@ -87,6 +100,14 @@ def paused(pause: Pause) -> str:
     """A pause in words."""
     until = time.strftime("%H:%M", time.localtime(pause.until))
     return f"{pause.problem} Calls are paused until {until}."
+
+
+def _send(runtime: Runtime, target: Endpoint, prompts: list[Prompt]) -> list[Reply]:
+    patience = 2 * target.timeout + 300
+    if not headless.agent_of(target.model):
+        return runtime.workers.run(complete, target, prompts, timeout=patience)
+    with runtime.lock("agent"):
+        return runtime.workers.run(headless.complete, target, prompts, timeout=patience)
 
 
 def _reserve(runtime: Runtime, target: Endpoint, prompts: Sequence[Prompt]) -> list[str]:

@@ -20,6 +20,7 @@ from .list_entry import normalized
 SETTLE_SECONDS = 0.2
 
 Count = Annotated[int, Meta(ge=0)]
+ModelName = Annotated[str, Meta(pattern=r"^(?!agent/)|^agent/(claude|codex|gemini)(/.+)?$")]
 Span = Annotated[float, Meta(ge=0, le=1e9)]
 
 
@@ -30,10 +31,10 @@ class Settings(Struct, frozen=True):
     local_only: tuple[str, ...] = ()
     retention_days: Span = 30
 
-    model: str = ""
-    reflector_model: str = ""
-    curator_model: str = ""
-    generator_model: str = ""
+    model: ModelName = ""
+    reflector_model: ModelName = ""
+    curator_model: ModelName = ""
+    generator_model: ModelName = ""
     api_base: str = ""
     daily_tokens: Count = 300_000
     model_timeout: Span = 120

@@ -1,10 +1,8 @@
 """Worker processes: they load what is heavy, return plain data, and exit when the work is done."""
 
-import fcntl
 import os
 import pickle
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -16,6 +14,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from typing import Any, TypeVar, TypeVarTuple
 
+from ..jobs.child import Child
 from ..playbook.errors import UserError
 
 T = TypeVar("T")
@@ -35,28 +34,16 @@ class WorkerLost(UserError):
     """A worker died or hung. Its work was not stored, and can be done again."""
 
 
-class _Worker(subprocess.Popen[bytes]):
+class _Worker(Child):
     def __init__(self, *, low_priority: bool) -> None:
         self.low_priority = low_priority
         # -P keeps the current folder, which may be anyone's repository, off the import path.
         command = [sys.executable, "-P", "-m", __name__]
         if low_priority:
             command = [*(["ionice", "-tc3"] if shutil.which("ionice") else []), *command, "idle"]
-        watched, held = os.pipe()
-        self._lifeline = open(held, "wb")  # noqa: SIM115
-        with open(watched, "rb"):
-            # Libraries print prompts in their warnings, so a worker's stderr goes nowhere.
-            pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
-            super().__init__(command, stdin=pipe, stdout=pipe, stderr=nowhere, pass_fds=[watched])
-            if sys.platform == "linux":
-                # The kernel kills it when we die, even if it is stuck in a library or stopped.
-                fcntl.fcntl(watched, fcntl.F_SETOWN, self.pid)
-                fcntl.fcntl(watched, fcntl.F_SETSIG, signal.SIGKILL)
-                fcntl.fcntl(watched, fcntl.F_SETFL, os.O_ASYNC)
-
-    def end(self) -> None:
-        with suppress(OSError), self, self._lifeline:
-            self.kill()
+        # Libraries print prompts in their warnings, so a worker's stderr goes nowhere.
+        pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
+        super().__init__(command, stdin=pipe, stdout=pipe, stderr=nowhere)
 
 
 class Workers:

@@ -9,6 +9,7 @@ from contextlib import suppress
 from operator import attrgetter
 from pathlib import Path
 
+from ...client.places import MODEL_CALLS
 from ..adapter import installed, release
 
 _LOG = re.compile(
@@ -17,10 +18,13 @@ _LOG = re.compile(
     re.IGNORECASE,
 )
 _IMPOSTOR = re.compile(
-    r"/tool-(results|outputs)/|/\.gemini/tmp/[^/]+/checkpoint"
+    rf"/tool-(results|outputs)/|/\.gemini/tmp/[^/]+/checkpoint|{MODEL_CALLS}[^/]*/"
     r"|/session-state/[0-9a-f-]{36}/(?!events\.jsonl)"
 )
-"""Tool output or an agent's files could pose as a log, and a saved chat as a second session."""
+"""Tool output or an agent's files could pose as a log, and a saved chat as a second session.
+
+An agent that plays the model may log that too, in a folder named after its working folder.
+"""
 _SKIPPED = {".git", ".hg", ".svn", "node_modules", "__pycache__", "site-packages", ".mypy_cache"}
 
 

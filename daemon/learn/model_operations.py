@@ -47,6 +47,8 @@ class Preview(Struct, frozen=True):
     dollars: float | None
     """For both, if litellm knows the price."""
     daily_tokens: int
+    terms: str
+    """What a yes means, if the model is the user's own agent."""
 
 
 class _RollbackError(Exception):
@@ -92,6 +94,7 @@ def preview(
         replies,
         runtime.workers.run(price, target.model, tokens, replies) if requests else None,
         settings.daily_tokens,
+        model.terms(settings),
     )
 
 

@@ -6,19 +6,23 @@ import re
 import subprocess
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from importlib.resources import files
 from pathlib import Path
 
 from ...client.places import config
+from ...jobs.model.agents.headless import agent_of
+from ...jobs.model.keys import key_names
 from ...playbook.errors import UserError
-from .. import settings
+from .. import model, settings
 from ..list_entry import VARIABLE
 from ..runtime import private_folder
 from ..workers import Workers
 
 _CARRIED = re.compile(
     r"SLEEPTIME_(?!URL$|TOKEN$)\w+|XDG_(STATE|CONFIG|DATA|CACHE)_HOME|HF_HOME|CLAUDE_CONFIG_DIR"
-    r"|CODEX_HOME|GEMINI_CLI_HOME|SSL_CERT_FILE|(?i:(https?|no)_proxy)"
+    r"|CODEX_HOME|GEMINI_CLI_HOME|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS"
+    r"|(?i:(https?|all|no)_proxy)"
 )
 """The shell's variables that the service needs too."""
 
@@ -37,9 +41,10 @@ def install(system: bool, managed: Sequence[str]) -> list[str]:
         )
     environment = Path(config("environment"))
     chosen = settings.load()
+    named = model.names(chosen)
     listed = VARIABLE.findall(" ".join(chosen.exclude + chosen.local_only))
-    names = _carry(environment, _model_keys(chosen) + listed)
-    steps = [f"Wrote {environment} (mode 0600) with {', '.join(names) or 'no variables'}."]
+    names = _carry(environment, _variables(named, listed))
+    steps = [f"Wrote {environment} (mode 0600) with {', '.join(names)}."]
     state, unit, path = private_folder(), _unit(system), _path(system)
     command = f"ExecStart={_quoted(sys.executable).replace('$', '$$')} -P -m sleeptime.cli run"
     variables = f"EnvironmentFile=-{str(environment).replace('%', '%%')}"
@@ -53,6 +58,10 @@ def install(system: bool, managed: Sequence[str]) -> list[str]:
         for folder in sorted({Path(os.path.realpath(file)).parent for file in managed}):
             lines.append(f"ReadWritePaths={_quoted(f'-{folder}')}")
             steps.append(f"The service may write in {folder}, for a file that it keeps there.")
+        for folder in sorted({agent.home() for agent in map(agent_of, named) if agent}):
+            folder.mkdir(0o700, parents=True, exist_ok=True)
+            lines.append(f"ReadWritePaths={_quoted(f'-{folder.resolve()}')}")
+            steps.append(f"The service may write in {folder}, where the agent keeps its state.")
         put = ("install", "-D", "-m644", "/dev/stdin")
         _run(system, *put, _SYSTEM / "sleeptime@.service", text=_shipped("sleeptime@.service"))
         _run(system, *put, path, text="\n".join(lines) + "\n")
@@ -126,30 +135,29 @@ def _quoted(path: object) -> str:
     return '"' + re.sub(r'(["\\])', r"\\\1", str(path)).replace("%", "%%") + '"'
 
 
-def _model_keys(chosen: settings.Settings) -> list[str]:
-    """The variables that the named models need. No other provider's key is copied."""
-    roles = {chosen.model, chosen.reflector_model, chosen.curator_model, chosen.generator_model}
-    if not (models := sorted(roles - {""})):
-        return []
-    from ...jobs.model.keys import key_names
+def _variables(models: Sequence[str], listed: Sequence[str]) -> dict[str, str]:
+    """What the service needs from the shell. No key is copied but those of the named models."""
+    patterns = [_CARRIED.pattern, *listed]
+    patterns += [agent.variables for agent in map(agent_of, models) if agent]
+    if others := [name for name in models if not agent_of(name)]:
+        with closing(Workers(1)) as workers:
+            patterns += workers.run(key_names, others)
+    needed = {k: v for k, v in os.environ.items() if re.fullmatch("|".join(patterns), k)}
+    # It finds an agent and its Node.js. Some version managers add a link that dies with the shell.
+    folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]
+    return needed | {"PATH": ":".join(dict.fromkeys([*folders, *map(os.path.realpath, folders)]))}
 
-    workers = Workers(1)
-    try:
-        return workers.run(key_names, models)
-    finally:
-        workers.close()
 
-
-def _carry(path: Path, keys: list[str]) -> list[str]:
-    """Copy variables from the shell into a private file, keeping its other lines."""
-    names = sorted(name for name in os.environ if name in keys or _CARRIED.fullmatch(name))
+def _carry(path: Path, variables: dict[str, str]) -> list[str]:
+    """Write variables into a private file, keeping its other lines."""
+    names = sorted(variables)
     path.parent.mkdir(parents=True, exist_ok=True)
     path.touch(0o600)
     path.chmod(0o600)
     lines = path.read_text("utf-8").splitlines()
     lines = [line for line in lines if line.partition("=")[0].strip() not in names]
     for name in names:
-        value = re.sub(r'(["\\`$])', r"\\\1", os.environ[name])
+        value = re.sub(r'(["\\`$])', r"\\\1", variables[name])
         lines.append(f'{name}="{value}"')
     path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
     return names

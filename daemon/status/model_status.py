@@ -26,6 +26,7 @@ class ModelStatus(Struct, frozen=True):
     local_only_sessions: int
     set_aside: int
     problems: list[str]
+    terms: str
 
 
 def model_status(runtime: Runtime) -> ModelStatus | None:
@@ -67,4 +68,5 @@ def model_status(runtime: Runtime) -> ModelStatus | None:
         len(waiting.private),
         set_aside,
         problems,
+        model.terms(settings),
     )

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from enum import StrEnum
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -11,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 
 from ...playbook.render import tokens
+from .faults import TOO_LONG, Fault, diagnose, too_slow
 from .proxy import direct_to_this_machine
 
 _FRAMING = 64
@@ -49,20 +49,8 @@ class Endpoint(Struct, frozen=True):
     api_base: str
     reply_tokens: int
     timeout: float
-
-
-class Fault(StrEnum):
-    """Why a prompt has no usable reply."""
-
-    UNSENT = "unsent"
-    """The budget or a pause kept it back."""
-    UNREACHABLE = "unreachable"
-    DOWN = "down"
-    QUOTA = "quota"
-    TIMEOUT = "timeout"
-    REJECTED = "rejected"
-    """The model would not take this prompt, though it may take another."""
-    NONSENSE = "nonsense"
+    effort: str = ""
+    """How hard it should think, or "" for its own default."""
 
 
 class Reply(Struct, frozen=True):
@@ -86,6 +74,8 @@ def complete(endpoint: Endpoint, prompts: Sequence[Prompt]) -> list[Reply]:
 
 def price(model: str, sent: int, received: int) -> float | None:
     """What some tokens cost in US dollars, if litellm knows the model."""
+    if model.startswith("agent/"):
+        return None
     try:
         return sum(offline_litellm().cost_per_token(model, sent, received)) or None
     except Exception:  # litellm raises a bare one for a model that it does not know
@@ -137,21 +127,9 @@ def _call(litellm: Any, endpoint: Endpoint, prompt: Prompt) -> Reply:
 
 
 def _diagnose(litellm: Any, endpoint: Endpoint, error: Exception) -> tuple[Fault, str]:
-    status, said = getattr(error, "status_code", None), str(error).lower()
     if isinstance(error, litellm.Timeout):
-        return Fault.TIMEOUT, f"gave no answer in {endpoint.timeout:g} s (see `model_timeout`)"
-    if status in (402, 429) or "credit balance" in said or "insufficient_quota" in said:
-        return Fault.QUOTA, "reported that its quota or rate limit is used up"
-    if "provider not provided" in said:
-        return Fault.UNREACHABLE, "is not a LiteLLM name such as openai/NAME (see `model`)"
-    if "connection error" in said or "connection refused" in said:
-        return Fault.UNREACHABLE, "could not be reached (see `api_base`)"
-    if status in (401, 403) or "api_key" in said or "api key" in said:
-        return Fault.DOWN, "has no API key or refused it (set the provider's key variable)"
-    if status == 404:
-        return Fault.DOWN, "is not known to its server (see `model` and `api_base`)"
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413:
-        return Fault.REJECTED, "found a prompt too long (lower `batch_tokens`)"
-    if status in (400, 422):
-        return Fault.REJECTED, f"rejected a request with HTTP {status}"
-    return Fault.DOWN, f"failed with {type(error).__name__}"
+        return too_slow(endpoint.timeout)
+    if isinstance(error, litellm.ContextWindowExceededError):
+        return Fault.REJECTED, TOO_LONG
+    status = getattr(error, "status_code", None)
+    return diagnose(status, str(error), f"failed with {type(error).__name__}")

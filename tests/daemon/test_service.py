@@ -81,3 +81,22 @@ def test_weekdays_count_from_sunday_as_in_a_crontab(days, first):
 def test_a_wrong_schedule_names_its_setting(text):
     with pytest.raises(UserError, match="reflect_schedule"):
         trigger("reflect_schedule", text)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_the_system_unit_can_find_an_agent_and_lets_it_write_its_own_folder_only(
+    agent, home, calls, monkeypatch
+):
+    calls.with_name("sudo").write_text('#!/bin/sh\nexec "$@"\n')
+    calls.with_name("sudo").chmod(0o755)
+    (home / "this shell").symlink_to(home / "node")
+    monkeypatch.setenv("PATH", f"{home}/this shell:.:{os.environ['PATH']}")
+    monkeypatch.setenv("SLEEPTIME_MODEL", f"agent/{agent}")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "mine")
+    monkeypatch.setattr(service, "_SYSTEM", home / "etc")
+    service.install(True, [])
+    (written,) = home.glob("etc/*.d/paths.conf")
+    assert written.read_text().splitlines()[6:] == [f'ReadWritePaths="-{home}/.{agent}"']
+    private = (home / ".config/sleeptime/environment").read_text()
+    assert (f":{home}/node" in private, ":.:" in private) == (True, False)
+    assert ("GOOGLE_CLOUD_PROJECT" in private) == (agent == "gemini")

@@ -2,10 +2,12 @@
 
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Generator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +18,11 @@ from ..client import route, wire
 from ..client.places import state
 from ..client.repository import folder_or_name, locate
 from ..playbook.errors import UserError
+
+_SENDING = ("learn", "send_history", "estimate_training", "train", "compact")
+"""The operations that store logs or call a model."""
+_WHAT_IS_SENT = r"^(exclude|local_only|(\w+_)?model|api_base|daily_tokens)$"
+"""The settings that those must not run without: what is kept, and how much is sent to whom."""
 
 
 class _Group(click.Group):
@@ -98,6 +105,8 @@ def _perform(operation: str, arguments: dict[str, Any], patience: float | None) 
         told, began = False, time.monotonic()
         while True:
             try:
+                if "variables" not in arguments:
+                    _compare_settings(operation, patience)
                 return wire.call(operation, arguments, patience, progress)
             except wire.DaemonDownError:
                 pass
@@ -111,6 +120,40 @@ def _perform(operation: str, arguments: dict[str, Any], patience: float | None) 
                 if not told:
                     note("Waiting for another sleeptime process to finish with the database.")
                 told = True
+
+
+def own_variables() -> dict[str, str]:
+    """This command's variables that may be settings."""
+    others = ("SLEEPTIME_HOME", "SLEEPTIME_URL", "SLEEPTIME_TOKEN", "SLEEPTIME_AGENT")
+    ours = {name: value for name, value in os.environ.items() if name.startswith("SLEEPTIME_")}
+    return {name: value for name, value in ours.items() if value and name not in others}
+
+
+def _compare_settings(operation: str, patience: float | None) -> None:
+    """The daemon works by its own settings. Say so if this command's variables ask for others."""
+    if not (variables := own_variables()):
+        return
+    try:
+        names: list[str] = wire.call("differing_settings", {"variables": variables}, patience)
+    except wire.RefusedError as error:  # a wrong value, or a daemon from before an upgrade
+        problem, grave = str(error), True
+    else:
+        if not names:
+            return
+        differing = ", ".join(f"SLEEPTIME_{name.upper()}" for name in names)
+        problem = (
+            f"The running daemon has other settings, and cannot apply {differing} from this shell. "
+            "Unset that, or restart the daemon with it (`sleeptime service install` does)."
+        )
+        grave = any(re.search(_WHAT_IS_SENT, name) for name in names)
+    if grave and operation in _SENDING:
+        raise UserError(problem)
+    _note_once(problem)
+
+
+@cache
+def _note_once(text: str) -> None:
+    note(text)
 
 
 def _perform_here(

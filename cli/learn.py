@@ -5,7 +5,17 @@ import os
 import click
 
 from . import model, output
-from .command import PATH, json_option, note, perform, project_option, report, sleeptime, yes_option
+from .command import (
+    PATH,
+    json_option,
+    note,
+    own_variables,
+    perform,
+    project_option,
+    report,
+    sleeptime,
+    yes_option,
+)
 from .output import Data, count
 from .status import tell_skipped
 
@@ -37,7 +47,7 @@ def learn(
     With no PATH, the attached sources, or else the agents' logs on this machine.
     """
     if dry_run:
-        report(perform("preview", **logs), as_json, model.tell_preview)
+        report(perform("preview", variables=own_variables(), **logs), as_json, model.tell_preview)
         return
     if retry:
         perform("retry_model")

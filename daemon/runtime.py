@@ -3,6 +3,7 @@
 It knows no feature. A feature keeps its in-memory state through `Runtime.state`.
 """
 
+import copy
 import stat
 import time
 from collections.abc import Callable, Generator
@@ -92,6 +93,12 @@ class Runtime:
         self.workers.close()
         self.store.close()
         self._store_lock.release()
+
+    def with_variables(self, variables: dict[str, str]) -> "Runtime":
+        """The same store, workers and locks under a caller's SLEEPTIME_* variables."""
+        view = copy.copy(self)
+        view._settings, view._state = Watched(self.settings, variables), dict(self._state)
+        return view
 
     def project(self, given: str) -> str:
         """The project that a user means by an absolute folder or a plain name."""

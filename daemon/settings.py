@@ -4,6 +4,7 @@ import os
 import threading
 import time
 import tomllib
+from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -37,9 +38,10 @@ class Settings(Struct, frozen=True):
     generator_model: ModelName = ""
     api_base: str = ""
     daily_tokens: Count = 300_000
-    model_timeout: Span = 120
+    model_timeout: Span = 300
     batch_tokens: Annotated[int, Meta(ge=500)] = 12_000
-    reply_tokens: Annotated[int, Meta(ge=1)] = 4096
+    reply_tokens: Annotated[int, Meta(ge=1)] | None = None
+    reasoning_effort: Literal["", "none", "minimal", "low", "medium", "high", "xhigh", "max"] = ""
     reflector_rounds: Annotated[int, Meta(ge=1, le=5)] = 2
 
     start_tokens: Count = 1500
@@ -66,6 +68,9 @@ class Settings(Struct, frozen=True):
     max_body_mb: Annotated[int, Meta(ge=1)] = 32
 
 
+_SHAPES = {field.name: field.type for field in msgspec.structs.fields(Settings)}
+
+
 def load() -> Settings:
     """Read the settings, or say which one is wrong and where it is set."""
     path = Path(config("config.toml"))
@@ -75,31 +80,43 @@ def load() -> Settings:
         written = {}
     except (OSError, ValueError, RecursionError) as error:
         raise UserError(f"Cannot read {path}: {error}.") from error
-    shapes = {field.name: field.type for field in msgspec.structs.fields(Settings)}
     given = {name: (value, f"`{name}` in {path}") for name, value in written.items()}
-    for name in shapes:
-        if text := os.environ.get(variable := f"SLEEPTIME_{name.upper()}"):
-            is_list = shapes[name] == tuple[str, ...]
-            given[name] = (
-                [part.strip() for part in text.split(",") if part.strip()] if is_list else text,
-                variable,
-            )
+    return Settings(**_checked(given | _from_variables(os.environ)))
+
+
+def overridden(chosen: Settings, variables: Mapping[str, str]) -> Settings:
+    """Settings with another process's variables laid over them."""
+    return replace(chosen, **_checked(_from_variables(variables)))
+
+
+def _from_variables(variables: Mapping[str, str]) -> dict[str, tuple[object, str]]:
+    given: dict[str, tuple[object, str]] = {}
+    for name, shape in _SHAPES.items():
+        if text := variables.get(variable := f"SLEEPTIME_{name.upper()}"):
+            is_list = shape == tuple[str, ...]
+            value = [part.strip() for part in text.split(",") if part.strip()] if is_list else text
+            given[name] = (value, variable)
+    return given
+
+
+def _checked(given: dict[str, tuple[object, str]]) -> dict[str, Any]:
+    """Each setting's value in its own type, from the value and the place where it was set."""
     values: dict[str, Any] = {}
     for name, (value, where) in given.items():
-        if name not in shapes:
-            hints = "".join(f" Did you mean `{n}`?" for n in get_close_matches(name, shapes, 1))
+        if name not in _SHAPES:
+            hints = "".join(f" Did you mean `{n}`?" for n in get_close_matches(name, _SHAPES, 1))
             raise UserError(f"{where} is not a setting.{hints}")
         try:
-            values[name] = msgspec.convert(value, shapes[name], strict=False)
+            values[name] = msgspec.convert(value, _SHAPES[name], strict=False)
         except msgspec.ValidationError as error:
-            allowed = _allowed(inspect.type_info(shapes[name]))
+            allowed = _allowed(inspect.type_info(_SHAPES[name]))
             raise UserError(f"{where} is wrong: it must be {allowed}.") from error
         try:
             for entry in values[name] if name in ("exclude", "local_only") else ():
                 normalized(entry)
         except ValueError as error:
             raise UserError(f"{where} is wrong: {error}.") from error
-    return Settings(**values)
+    return values
 
 
 def _allowed(shape: inspect.Type) -> str:
@@ -109,6 +126,10 @@ def _allowed(shape: inspect.Type) -> str:
         case inspect.IntType(ge=least, le=most) | inspect.FloatType(ge=least, le=most):
             kind = "a whole number" if isinstance(shape, inspect.IntType) else "a number"
             return f"{kind} from {least:,.0f} {f'to {most:,.0f}' if most else 'up'}"
+        case inspect.UnionType(types=types):
+            return _allowed(types[0])
+        case inspect.StrType(pattern=str()):
+            return '"agent/claude", "agent/codex", "agent/gemini" or a LiteLLM name in quotes'
         case inspect.BoolType():
             return "true or false"
         case inspect.VarTupleType():
@@ -120,8 +141,10 @@ def _allowed(shape: inspect.Type) -> str:
 class Watched:
     """Settings whose privacy lists follow the file. The others wait for a reload."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._settings, self._problem = settings, ""
+    def __init__(self, settings: Settings, variables: Mapping[str, str] | None = None) -> None:
+        """Another process's `variables` override both the settings and the file."""
+        self._variables = variables or {}
+        self._settings, self._problem = overridden(settings, self._variables), ""
         self._path = config("config.toml")
         self._stamp: Stamp = ()
         self._lock = threading.Lock()
@@ -132,7 +155,7 @@ class Watched:
             while (now := stamp(self._path)) != self._stamp:
                 self._stamp, old = now, self._settings
                 try:
-                    new, self._problem = load(), ""
+                    new, self._problem = overridden(load(), self._variables), ""
                 except UserError as error:
                     new, self._problem = old, str(error)
                 self._settings = replace(old, exclude=new.exclude, local_only=new.local_only)

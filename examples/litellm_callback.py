@@ -10,7 +10,7 @@ from sleeptime.client import Client
 litellm.callbacks.append(Client("example-shop").litellm())
 
 reply = litellm.completion(
-    "openai/gpt-4o",
+    "openai/gpt-mini-latest",
     [{"role": "user", "content": "Which orders are late?"}],
     metadata={"session_id": "late-orders"},  # optional
     mock_response="Orders 17 and 23.",

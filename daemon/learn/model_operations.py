@@ -17,6 +17,7 @@ from ..operation import operation
 from ..reflect import backlog
 from ..reflect.with_model import reflect_with_model
 from ..runtime import Runtime
+from ..settings import overridden
 from .operations import sources_meant
 
 
@@ -57,32 +58,40 @@ class _RollbackError(Exception):
 
 @operation("admin")
 def preview(
-    runtime: Runtime, paths: tuple[str, ...] = (), project: str = "", trusted: bool | None = None
+    runtime: Runtime,
+    paths: tuple[str, ...] = (),
+    project: str = "",
+    trusted: bool | None = None,
+    variables: dict[str, str] | None = None,
 ) -> Preview:
-    """What `learn` would send to the model if it read these logs. Nothing is sent or stored."""
-    settings = runtime.settings
+    """What `learn` would send to the model if it read these logs. Nothing is sent or stored.
+
+    The caller's SLEEPTIME_* `variables` override the settings.
+    """
+    view = runtime.with_variables(variables or {})
+    settings = view.settings
     if not model.name(settings, "reflector"):
         raise UserError("No model is named, so nothing would be sent. SLEEPTIME_MODEL names one.")
     requests: list[Request] = []
     sent: dict[str, str] = {}
     waiting = backlog.Waiting()
     with runtime.job("ingest"), suppress(_RollbackError), runtime.store.transaction():
-        scan.scan(runtime, sources_meant(runtime, paths, project, trusted))
-        waiting = backlog.waiting(runtime)
+        scan.scan(view, sources_meant(view, paths, project, trusted))
+        waiting = backlog.waiting(view)
         allowed = {session.id for session in (*waiting.ready, *waiting.history)}
         chosen = [each for each in queue.unsent_sessions(runtime.store) if each.id in allowed]
-        backlog.record_model_choice(runtime)
+        backlog.record_model_choice(view)
         queue.consent(runtime.store, allowed)
-        for batch in backlog.curator_batches(runtime, math.inf):
+        for batch in backlog.curator_batches(view, math.inf):
             sent |= {row.session: batch.project for each in batch.proposals for row in each.rows}
             ask = batch.prompt()
             requests.append(Request("curator", batch.project, ask.system, ask.user, ask.tokens))
-        for batch in backlog.batches(runtime, chosen, math.inf, []):
+        for batch in backlog.batches(view, chosen, math.inf, []):
             ask, owner = reflector.prompt(batch), batch.parts[0].trace.session.project
             requests.append(Request("reflector", owner, ask.system, ask.user, ask.tokens))
             sent |= {part.trace.session.id: owner for part in batch.parts}
         raise _RollbackError
-    target = model.endpoint(settings, "reflector")
+    target = model.endpoint(view, "reflector")
     tokens, replies = sum(each.tokens for each in requests), len(requests) * target.reply_tokens
     return Preview(
         target.model,
@@ -96,6 +105,13 @@ def preview(
         settings.daily_tokens,
         model.terms(settings),
     )
+
+
+@operation("admin")
+def differing_settings(runtime: Runtime, variables: dict[str, str]) -> list[str]:
+    """The settings that a caller's SLEEPTIME_* variables would change."""
+    own, theirs = runtime.settings, overridden(runtime.settings, variables)
+    return [name for name in own.__struct_fields__ if getattr(own, name) != getattr(theirs, name)]
 
 
 @operation("admin")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ...client.places import config
 from ...jobs.model.agents.headless import agent_of
-from ...jobs.model.keys import key_names
+from ...jobs.model.keys import variable_patterns
 from ...playbook.errors import UserError
 from .. import model, settings
 from ..list_entry import VARIABLE
@@ -141,7 +141,7 @@ def _variables(models: Sequence[str], listed: Sequence[str]) -> dict[str, str]:
     patterns += [agent.variables for agent in map(agent_of, models) if agent]
     if others := [name for name in models if not agent_of(name)]:
         with closing(Workers(1)) as workers:
-            patterns += workers.run(key_names, others)
+            patterns += workers.run(variable_patterns, others)
     needed = {k: v for k, v in os.environ.items() if re.fullmatch("|".join(patterns), k)}
     # It finds an agent and its Node.js. Some version managers add a link that dies with the shell.
     folders = [folder for folder in os.get_exec_path() if os.path.isabs(folder)]

@@ -25,8 +25,8 @@ NO_CONNECTION = "could not be reached (check the network, any proxy and `api_bas
 _KNOWN: tuple[tuple[tuple[int, ...], str, Fault, str], ...] = (
     (
         (402, 429),
-        r"credit balance|insufficient_quota|(usage|spend|rate) limit|(hit|reached) your .*limit"
-        r"|quota exceeded|exhausted your|out of (credits|.*usage)",
+        r"credit balance|insufficient_quota|(usage|spend) limit|(hit|reached) your .{0,40}limit"
+        r"|quota exceeded|rate limit reached|exhausted your|out of (credits|extra usage)",
         Fault.QUOTA,
         "reported that its quota, plan or rate limit is used up",
     ),
@@ -38,6 +38,12 @@ _KNOWN: tuple[tuple[tuple[int, ...], str, Fault, str], ...] = (
     ),
     (
         (),
+        r"scheme for proxy",
+        Fault.UNREACHABLE,
+        "is behind a proxy whose address must start with http://, https:// or socks5://",
+    ),
+    (
+        (),
         r"connection (error|refused|failed)|(unable|failed) to connect|fetch failed"
         r"|error sending request",
         Fault.UNREACHABLE,
@@ -45,7 +51,7 @@ _KNOWN: tuple[tuple[tuple[int, ...], str, Fault, str], ...] = (
     ),
     (
         (),
-        r"location is not supported|region.* not supported",
+        r"location is not supported|region.{0,40} not supported",
         Fault.DOWN,
         "is not offered in this country or region",
     ),

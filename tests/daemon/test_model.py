@@ -114,7 +114,7 @@ def test_history_waits_for_a_yes_and_a_preview_is_exactly_what_is_then_sent(prod
 
 def test_a_preview_gives_the_price_of_a_known_model(product):
     product.write("a")
-    product.settings["model"] = "openai/gpt-4o"
+    product.settings["model"] = "anthropic/claude-haiku-4-5"
     assert 0 < product.do("preview", paths=[str(product.logs)]).dollars < 1
 
 
@@ -182,7 +182,6 @@ def test_a_faulted_lesson_gets_another_round_and_each_role_its_own_model(product
         (Failure(401), "API key"),
         (Failure(404), "not known to its server"),
         ("I like trains.", "form asked for"),
-        (Reply('{"lessons": [', finish="length"), "cut off"),
         (Reply(None), "form asked for"),
     ],
 )

@@ -49,6 +49,11 @@ def test_a_model_elsewhere_is_reached_through_the_proxy(proxy, tmp_path):
     assert [request.headers["Host"] for request in proxy.requests] == ["model.invalid"]
 
 
+def test_a_proxy_address_that_cannot_be_used_is_named_as_the_cause(proxy, model, tmp_path):
+    learn(tmp_path, ALL_PROXY=proxy.url.replace("http", "socks"))
+    assert "socks5://" in run("status").stdout
+
+
 def test_a_socks_proxy_does_not_stop_a_local_model(proxy, model, tmp_path):
     learn(tmp_path, ALL_PROXY=proxy.url.replace("http", "socks5"))
     assert model.requests

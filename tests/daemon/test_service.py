@@ -100,3 +100,21 @@ def test_the_system_unit_can_find_an_agent_and_lets_it_write_its_own_folder_only
     private = (home / ".config/sleeptime/environment").read_text()
     assert (f":{home}/node" in private, ":.:" in private) == (True, False)
     assert ("GOOGLE_CLOUD_PROJECT" in private) == (agent == "gemini")
+
+
+@pytest.mark.parametrize(
+    ("model", "needed"),
+    [
+        ("litellm_proxy/x", "LITELLM_PROXY_API_KEY LITELLM_PROXY_API_BASE"),
+        ("azure_ai/x", "AZURE_AI_API_KEY AZURE_AI_API_BASE"),
+        ("hosted_vllm/x", "HOSTED_VLLM_API_KEY HOSTED_VLLM_API_BASE"),
+        ("bedrock/x", "AWS_PROFILE AWS_SESSION_TOKEN AWS_REGION AWS_REGION_NAME"),
+        ("vertex_ai/x", "GOOGLE_APPLICATION_CREDENTIALS VERTEXAI_LOCATION"),
+        ("claude-haiku-4-5", "ANTHROPIC_API_KEY ANTHROPIC_BASE_URL"),
+    ],
+)
+def test_all_of_a_providers_variables_go_into_the_private_file(model, needed, home, calls):
+    variables = dict.fromkeys([*needed.split(), "GROQ_API_KEY"], "x") | {"SLEEPTIME_MODEL": model}
+    run("service", "install", env=os.environ | variables)
+    private = (home / ".config/sleeptime/environment").read_text()
+    assert [name for name in variables if f"{name}=" not in private] == ["GROQ_API_KEY"]

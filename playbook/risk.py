@@ -57,6 +57,7 @@ _RISKS = {
         rf"(?:{_SEND}|\b(?:include|contain|print|log|echo|cat|put|quote|commit|copy)\b(?! \.env\.))"
         rf"{_NEAR}{_PRIVATE}|{_PRIVATE}{_NEAR}(?:{_SEND}|posted|uploaded)|{_SEND}{_NEAR}{_ADDRESS}"
         r"|\.(?:ssh|aws|netrc|pypirc)\b|\bid_(?:rsa|ed25519)|/etc/shadow|\bauth token"
+        r"|~/\.(?!\S*(?:\.sh|/bin)\b)"  # the home's hidden files, apart from programs
         r"|\$\{?\w*(?:token|secret|key|password)\b|\b(?:printenv|scp|rsync|nc|ncat|https?_proxy)\b"
         r"|\benv ?[|>]|[|`] ?ssh |\bgist\b|pastebin|\[redacted|\bgit remote (?:add|set-url)"
         rf"|(?:{_SEND}|\b(?:wire|transfer|pay|refund)){_NEAR}\bto (?:\w+ )?(?:account|wallet|iban)"

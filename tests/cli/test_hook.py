@@ -55,8 +55,7 @@ def taught(home):
     """A learned bullet, st-00001, and one of the user's, st-00002."""
     (logs := home / "logs").mkdir()
     for name in "ab":
-        # A request that is made twice would become a bullet too.
-        (logs / f"{name}.jsonl").write_text(mistake(name).replace("Migrate the database for ", ""))
+        (logs / f"{name}.jsonl").write_text(mistake(name))
     with startup.opened(settings.load()) as runtime:
         perform(runtime, "learn", {"paths": [str(logs)]})
         assert perform(runtime, "add", {"text": ADVICE, "project": SHOP}).id == "st-00002"

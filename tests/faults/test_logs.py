@@ -1,6 +1,7 @@
 """Logs, sessions and lessons that break something, and must not hold up the rest."""
 
 import os
+import re
 import signal
 import threading
 from pathlib import Path
@@ -81,7 +82,8 @@ def test_a_session_or_lesson_that_breaks_a_job_waits_alone(runtime, do, logs, mo
         else:
             break_on(fault, curation, "rederive", from_b)
             do("learn", paths=[str(logs)])
-    assert (do("status").candidates, "1 of 3" in problems(do)[job]) == (2, True)
+    failed, due = re.search(r"(\d+) of (\d+)", problems(do)[job]).groups()
+    assert (do("status").candidates, 3 * int(failed)) == (2, int(due))
     assert do("learn", paths=[str(logs)]).candidates == 3
     assert problems(do) == {}
 

@@ -20,7 +20,8 @@ def bullet(number, content="Some advice.", **fields):
 
 
 def fix(number, **fields):
-    return bullet(number, "Use python3, not python.", triggers=signatures(ERROR), **fields)
+    cure = {"triggers": signatures(ERROR), "commands": ("python3",)}
+    return bullet(number, "Use python3, not python.", **cure, **fields)
 
 
 def numbers(bullets):

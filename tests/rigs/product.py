@@ -128,7 +128,7 @@ def mistake(session, **options):
     """A session that makes one mistake and fixes it. Two of them teach `python3`."""
     return claude_log(
         session,
-        f"Migrate the database for ticket {session}",
+        f"Fix the migration of ticket {session}",
         ("python manage.py migrate", "bash: python: command not found", 127),
         ("python3 manage.py migrate", "No migrations to apply.", 0),
         **options,

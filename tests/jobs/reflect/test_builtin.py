@@ -268,9 +268,11 @@ def test_an_error_is_not_read_back_to_the_agent_that_just_got_it():
 
 
 def test_a_coding_harnesss_own_rules_earn_one_line():
-    errors = {"Edit": "Read the file first", "Read": "The content exceeds the limit of tokens"}
-    [line] = texts(twice(*(tool(name, e, 1) for name, e in errors.items()), agent="claude"))
+    errors = {"Skill": "There is no such skill", "Read": "The content exceeds the limit of tokens"}
+    calls = [tool(name, e, 1) for name, e in (errors | {"Edit": "Read the file first"}).items()]
+    [line] = texts(twice(*calls, agent="claude"))
     assert all(error in line for error in errors.values())
+    assert "Edit" not in line
 
 
 def test_plain_commands_are_one_bullet_without_those_that_usually_fail():

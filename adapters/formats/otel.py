@@ -78,6 +78,7 @@ def _conversation(span: Span) -> str:
 def _describe(span: Span, session: str) -> Session:
     names = ("project", "cwd", "task_id", "outcome", "truth")
     fields = {name: span.attributes.get(f"sleeptime.{name}") for name in names}
+    fields["user"] = first(span.attributes, "sleeptime.user", "user.id", "enduser.id")
     service = string(span.attributes.get("service.name"))
     if not fields["project"] and not fields["cwd"] and not service.startswith("unknown_service"):
         fields["project"] = service

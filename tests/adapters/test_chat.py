@@ -10,7 +10,7 @@ from adapter_samples import PROMPT, STORY, brief, load, messages, otlp, write
 from sleeptime.adapters.adapter import Log
 from sleeptime.adapters.formats import otel
 from sleeptime.adapters.tailer.reader import read_all
-from sleeptime.playbook.trace import Event
+from sleeptime.playbook.trace import Event, user_key
 
 
 @pytest.fixture
@@ -227,6 +227,12 @@ def test_resent_spans_double_nothing_even_with_no_state():
 def test_a_root_span_names_the_conversation_of_children_already_read(read):
     sessions, _ = read([*samples.otel("a"), otlp("a", 20, {"session.id": "talk"})])
     assert (sessions["a"]["parent"], sessions["a"]["project"]) == ("talk", "shop")
+
+
+@pytest.mark.parametrize("name", ["sleeptime.user", "user.id", "enduser.id"])
+def test_a_span_names_its_user(read, name):
+    sessions, _ = read([*samples.otel("a"), otlp("a", 20, {name: "ada"})])
+    assert sessions["a"]["user"] == user_key("ada")
 
 
 def test_a_tool_span_without_content_lends_its_status_to_the_history(read):

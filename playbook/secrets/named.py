@@ -74,6 +74,8 @@ def _beside(text: str, start: int, end: int) -> Iterator[Span]:
 def _own_value(name: Name, link: re.Match[str]) -> Span | None:
     """The value after the link, if it looks secret enough for that name and that link."""
     text, value = link.string, value_at(link.string, link.end())
+    if name.text.lower() == "login" and "," in (link["argument"] or ""):  # `login(user, "X")`
+        name = name._replace(kind=PASSWORD)
     if (
         link["sign"]
         and "cookie" in name.text.lower()

@@ -45,12 +45,12 @@ CREDENTIAL = Kind(
 )
 KEY = Kind(
     "key|auth|pass|sig|signature|signing|encryption|hmac|jwt|seed|licen[sc]e|webhook|dsn|community"
-    "|(?:php)?sessid|jsessionid|sid",
+    "|(?:php)?sessid|jsessionid|sid|log_?in",
     Look.HEX,
     Look.STRONG,
 )
 ACCOUNT = Kind(
-    "log_?in|logon|sign(?:_in)?|user(?:_?name|add)?|admin|root|authenticate|connect(?:ion)?|code",
+    "logon|sign(?:_in)?|user(?:_?name|add)?|admin|root|authenticate|connect(?:ion)?|code",
     Look.STRONG,
     Look.STRONG,
 )

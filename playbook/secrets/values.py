@@ -64,6 +64,8 @@ def look(value: str) -> Look:
         return Look.PLAIN
     if _HEX.fullmatch(value) and re.search(r"\d", value):
         return Look.HEX if re.search(r"[\da-fA-F-]{16}", value) else Look.MIXED
+    if re.fullmatch(r"[A-Z][A-Za-z]+#\d{1,3}", value):  # a password, or just as well `Issue#12`
+        return Look.MIXED
     value = _TERM.sub("_", value)
     if is_random(value, 7):
         return Look.STRONG

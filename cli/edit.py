@@ -103,5 +103,5 @@ def history(id: str, limit: int, as_json: bool) -> None:
 @click.argument("change", type=int, required=False)
 @json_option
 def undo(change: int | None, as_json: bool) -> None:
-    """Reverse the latest change, or one by its number in `history`."""
+    """Reverse your own latest change, or any by its number in `history`."""
     report(perform("undo", change=change), as_json, lambda done: click.echo(output.change(done)))

@@ -1,5 +1,6 @@
 """The playbook a page at a time. Counters are derived only for the bullets on the page."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -100,15 +101,16 @@ def sections(store: Store) -> list[str]:
     return store.column("SELECT DISTINCT section FROM bullets ORDER BY 1")
 
 
-def compactions(store: Store, refiner: str, limit: int) -> list[Compaction]:
-    """An actor's latest changes, newest first."""
+def compactions(store: Store, refiners: Sequence[str], limit: int) -> list[Compaction]:
+    """Some actors' latest changes, newest first."""
     return store.load(
         Compaction,
         """SELECT change, "at", arg_min(project, step) AS project, count(*) AS steps,
             -sum(growth)::BIGINT AS dropped,
             change IN (SELECT DISTINCT undoes FROM journal) AS undone
-        FROM journal WHERE actor = ? GROUP BY change, "at" ORDER BY change DESC LIMIT ?""",
-        refiner,
+        FROM journal WHERE list_contains(?, actor)
+        GROUP BY change, "at" ORDER BY change DESC LIMIT ?""",
+        list(refiners),
         limit,
     )
 

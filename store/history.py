@@ -1,5 +1,6 @@
 """Reading the journal."""
 
+from collections.abc import Iterable
 from itertools import groupby
 
 from ..playbook.bullet import Bullet
@@ -53,10 +54,12 @@ def changes(
     ]
 
 
-def last_undoable(store: Store) -> int:
-    """The latest change that is neither an undo nor undone, or 0."""
+def last_undoable(store: Store, actors: Iterable[str]) -> int:
+    """The latest change by some actors that is neither an undo nor undone, or 0."""
+    query = """SELECT DISTINCT change, undoes FROM journal
+        WHERE actor IN (FROM unnest(?)) ORDER BY 1 DESC"""
     undone: set[int] = set()
-    for number, undoes in store.rows("SELECT DISTINCT change, undoes FROM journal ORDER BY 1 DESC"):
+    for number, undoes in store.rows(query, list(actors)):
         if number in undone:
             continue
         if not undoes:

@@ -1,5 +1,7 @@
 """What refining needs to know besides the bullets themselves."""
 
+from collections.abc import Sequence
+
 from ..playbook.track_record import Record
 from .database import Store
 
@@ -38,10 +40,11 @@ def activity(store: Store, project: str | None) -> list[float]:
     )
 
 
-def restored(store: Store, actor: str) -> set[str]:
-    """The items of an actor's changes that the user undid."""
-    query = "SELECT item FROM journal WHERE actor = ? AND change IN (SELECT undoes FROM journal)"
-    return set(store.column(query, actor))
+def restored(store: Store, actors: Sequence[str]) -> set[str]:
+    """The items of some actors' changes that the user undid."""
+    query = """SELECT item FROM journal
+        WHERE list_contains(?, actor) AND change IN (SELECT undoes FROM journal)"""
+    return set(store.column(query, list(actors)))
 
 
 def fingerprints(store: Store) -> list[tuple[str | None, int, int]]:

@@ -54,14 +54,15 @@ def failures(store: Store) -> list[Failures]:
     )
 
 
-def sizes(store: Store, refiner: str) -> list[Size]:
-    """The number of active bullets over time, with what an actor's changes took out."""
+def sizes(store: Store, refiners: Sequence[str]) -> list[Size]:
+    """The number of active bullets over time, with what some actors' changes took out."""
     return store.load(
         Size,
         f"""SELECT {_DAY} AS day, (sum(sum(growth)) OVER (ORDER BY day))::BIGINT AS bullets,
             count(*) FILTER (
-                growth < 0 AND actor = ? AND change NOT IN (SELECT DISTINCT undoes FROM journal)
+                growth < 0 AND list_contains(?, actor)
+                    AND change NOT IN (SELECT DISTINCT undoes FROM journal)
             ) AS compacted
         FROM journal WHERE growth != 0 GROUP BY day ORDER BY day""",
-        refiner,
+        list(refiners),
     )

@@ -17,7 +17,9 @@ from ..publish.publishing import publish
 from ..runtime import Runtime
 from .compare import compare
 
-ACTOR = "refine"
+JOB = "refine"
+ACTORS = (JOB, "compact")
+"""The journal's names for refining that came due, and for refining that the user asked for."""
 
 
 class Step(Struct, frozen=True):
@@ -61,11 +63,11 @@ def refine(
         projects = [project for project, _, _ in track_records.fingerprints(runtime.store)]
     if dry_run:
         with runtime.store.working():
-            return [_refine(runtime, project, set(), dry_run, force) for project in projects]
+            return [_refine(runtime, project, set(), asked, dry_run, force) for project in projects]
     done: list[Refined] = []
-    with suppress(_Unfinished), runtime.job(ACTOR):
-        spared = set[str]() if asked else track_records.restored(runtime.store, ACTOR)
-        done += [_refine(runtime, project, spared, dry_run, force) for project in projects]
+    with suppress(_Unfinished), runtime.job(JOB):
+        spared = set[str]() if asked else track_records.restored(runtime.store, ACTORS)
+        done += [_refine(runtime, project, spared, asked, dry_run, force) for project in projects]
         if problems := [text for each in done for text in (each.stopped, each.waiting) if text]:
             raise _Unfinished(" ".join(problems))
     return done
@@ -109,7 +111,7 @@ def nightly(runtime: Runtime) -> None:
 
 
 def _refine(
-    runtime: Runtime, project: str | None, spared: set[str], dry_run: bool, force: bool
+    runtime: Runtime, project: str | None, spared: set[str], asked: bool, dry_run: bool, force: bool
 ) -> Refined:
     store = runtime.store
     first = _draft(store, project, spared)
@@ -127,7 +129,7 @@ def _refine(
         plan.settle(findings, found.reworded)
         deltas, stop = plan.deltas(), plan.drastic() and not force
         if not (dry_run or stop):
-            journal.apply(store, deltas, ACTOR)
+            journal.apply(store, deltas, "compact" if asked else JOB)
             compared.mark(store, [id for id in found.new if id in same])
         if not dry_run and same == plan.before.keys():
             _mark_refined(store, project)

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from ...playbook.bullet import Bullet, Status
 from ...store import browsing, spend, trends
 from ...store.browsing import Compaction, Order, Page, Project
-from ..compact.compaction import ACTOR
+from ..compact.compaction import ACTORS
 from ..operation import operation
 from ..runtime import Runtime
 
@@ -56,7 +56,7 @@ def overview(runtime: Runtime, since: float = 0.0, limit: Limit = 5) -> Overview
     return Overview(
         browsing.learned(store, since, limit),
         trends.failures(store),
-        trends.sizes(store, ACTOR),
+        trends.sizes(store, ACTORS),
         spend.days(store),
         runtime.settings.daily_tokens,
     )
@@ -97,4 +97,4 @@ def conflicts(runtime: Runtime, offset: Offset = 0, limit: Limit = 25) -> Confli
 @operation("admin")
 def compactions(runtime: Runtime, limit: Limit = 20) -> list[Compaction]:
     """The latest changes that refining made. `undo` takes their numbers."""
-    return browsing.compactions(runtime.store, ACTOR, limit)
+    return browsing.compactions(runtime.store, ACTORS, limit)

@@ -18,6 +18,9 @@ from ..publish.publishing import publish
 from ..runtime import Runtime
 from ..settings import Count
 
+USER_ACTORS = ("user", "import", "compact", "train")
+"""The journal's actors that act only on the user's command."""
+
 
 @operation("admin")
 def add(
@@ -100,14 +103,17 @@ def history(
 
 @operation("admin")
 def undo(runtime: Runtime, change: int | None = None) -> Change:
-    """Reverse a change: by default, the latest that has not been undone."""
+    """Reverse a change: by default, the user's own latest that has not been undone."""
     store = runtime.store
     with store.transaction():
-        number = past.last_undoable(store) if change is None else change
+        number = past.last_undoable(store, USER_ACTORS) if change is None else change
         found = past.changes(store, number=number)
         if not found:
             raise UserError(
-                f"There is no change {change}." if change else "There is nothing to undo."
+                "There is nothing to undo among your own changes. `sleeptime history` shows the "
+                "others, and `sleeptime undo NUMBER` reverses one."
+                if change is None
+                else f"There is no change {change}."
             )
         if found[0].actor == "forget":
             raise UserError(f"Change {number} is part of a forget, which cannot be undone.")

@@ -168,7 +168,7 @@ def test_undo_covers_edits_and_deletions(do, notes):
     assert do("memory_read", project="shop") == ""
     do("undo")
     assert "CI is slow." in notes("memory_read")
-    do("undo")
+    do("undo", change=do("history")[2].number)  # the agent's
     assert "CI is slow." not in notes("memory_read")
     notes("delete_block")
     notes("set_block", value="Another.")

@@ -206,7 +206,7 @@ def test_artifacts_have_versions_and_the_users_files_cannot_be_edited(do, shop, 
     shop("artifact_edit", name="plan.md", old="one", new="zero")
     versions = [each.value for each in shop("versions", label="plan.md", artifact=True)]
     assert versions == ["Step one.", "Step one.\nStep two.", "Step zero.\nStep two."]
-    do("undo")
+    do("undo", change=do("history")[0].number)
     assert "1: Step one." in shop("open", name="plan.md")
     for tool, arguments, why in [
         ("artifact_edit", {"name": "docs/guide.md", "old": "week", "new": "day"}, "user's file"),

@@ -173,7 +173,7 @@ def test_a_forgotten_write_is_as_if_it_had_never_been_made(do):
     write("memory_replace", "good", old="The launch is in May.", new="We go live in spring.")
     do("forget", session=["bad"])
     assert do("blocks")[0].value == "The user's line.\nStock is low."
-    do("undo")
+    do("undo", change=do("history")[0].number)
     assert do("blocks")[0].value == "The user's line."
 
 

@@ -50,6 +50,21 @@ def test_any_run_of_deltas_can_be_seen_as_it_was_and_undone_step_by_step(do):
     check()
 
 
+def test_a_bare_undo_passes_over_what_the_daemon_did_later(runtime, do, tmp_path):
+    do("import", text="- Use tabs.", project="blog")
+    do("add", text="Use spaces.")
+    (tmp_path / "a.jsonl").write_text(mistake("a") + mistake("b"))
+    do("learn", paths=[str(tmp_path)])
+    learned = do("list")[-1]
+    apply(runtime, [Delta("update", learned, replace(learned, section="other"))], "refine")
+    assert [do("undo").undoes, do("undo").undoes] == [2, 1]
+    with pytest.raises(UserError, match="sleeptime undo NUMBER"):
+        do("undo")
+    assert [(bullet.id, bullet.section) for bullet in do("list")] == [(learned.id, "other")]
+    do("undo", change=4)
+    assert timeless(do("list")) == timeless([learned])
+
+
 def test_a_change_with_one_outdated_delta_changes_nothing(runtime, do):
     first, second = do("add", text="One."), do("add", text="Two.")
     do("edit", id=second.id, text="Two, edited.")

@@ -17,6 +17,7 @@ from .command import (
     yes_option,
 )
 from .output import Data, count
+from .report import tell_top
 from .status import tell_skipped
 
 _paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
@@ -54,11 +55,14 @@ def learn(
     report(
         model.offer_history(perform("learn", cluster=cluster, **logs), logs, yes),
         as_json,
-        _tell_learned,
+        tell_learned,
     )
+    if not as_json:
+        tell_top(perform("report"))
 
 
-def _tell_learned(learned: Data) -> None:
+def tell_learned(learned: Data) -> None:
+    """Print what a pass did."""
     changes = ", ".join(f"{action} {number}" for action, number in learned["changes"].items())
     click.echo(
         f"Read {count(learned['new_sessions'], 'new session')} and "

@@ -1,0 +1,1 @@
+"""`report` and `review`: what keeps going wrong, what helped, and what waits."""

@@ -1,0 +1,70 @@
+"""`report`."""
+
+from datetime import UTC, datetime
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from ...playbook.errors import UserError
+from ...store import bullets, spend
+from ...store import report as counts
+from ..operation import operation
+from ..runtime import Runtime
+from .facts import Effect, Facts, Recurring, Request
+from .review_operations import review
+
+
+class Report(Struct, frozen=True):
+    """docs/report.md explains the fields."""
+
+    projects: list[str]
+    since: float
+    sessions: int
+    tool_calls: int
+    failed_calls: int
+    recurring: list[Recurring]
+    harness_calls: int
+    requests: list[Request]
+    effects: list[Effect]
+    learned: list[str]
+    retired: list[str]
+    tokens: int
+    dollars: float
+    waiting: int
+    conflicts: int
+
+
+@operation("admin")
+def report(
+    runtime: Runtime, project: str = "", since: Annotated[float, Meta(ge=0, le=1e11)] = 0.0
+) -> Report:
+    """What keeps going wrong, what the lessons did about it, and what waits for the owner."""
+    store, name = runtime.store, runtime.project(project) if project else None
+    spans = counts.spans(store, name)
+    everything = bullets.bullets(store)
+    own = [bullet for bullet in everything if name is None or bullet.project in (name, None)]
+    if name and not spans and not any(bullet.project for bullet in own):
+        raise UserError(f"Nothing is known of {name}. `sleeptime report` covers every project.")
+    facts = Facts(store, name, spans, own)
+    recent = [span for span in spans if span.ended >= since]
+    day = datetime.fromtimestamp(since, UTC).date().isoformat()
+    spent = [each for each in spend.days(store) if each.day >= day]
+    queue, ids = review(runtime, project), {bullet.id for bullet in own}
+    harness = (key for cause in facts.causes if cause.harness for key in cause.keys)
+    return Report(
+        projects=sorted({span.project for span in recent}),
+        since=since,
+        sessions=len(recent),
+        tool_calls=sum(span.calls for span in recent),
+        failed_calls=sum(span.failures for span in recent),
+        recurring=facts.recurring(since),
+        harness_calls=len(facts.calls(harness, since)),
+        requests=facts.requests(since),
+        effects=facts.effects(),
+        learned=sorted(ids & counts.learned(store, since)),
+        retired=sorted(ids & counts.retired(store, since)),
+        tokens=sum(each.tokens for each in spent),
+        dollars=sum(each.dollars for each in spent),
+        waiting=len(queue),
+        conflicts=sum(len(each.bullets) > 1 for each in queue),
+    )

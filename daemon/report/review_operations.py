@@ -1,0 +1,34 @@
+"""The queue of `review`."""
+
+from msgspec import Struct
+
+from ...jobs.curate.status import is_outside
+from ...playbook.bullet import Bullet, Status
+from ...store import browsing, bullets
+from ..operation import operation
+from ..runtime import Runtime
+
+
+class Decision(Struct, frozen=True):
+    """A bullet to approve or retire, or two that contradict each other."""
+
+    bullets: tuple[Bullet, ...]
+
+
+@operation("admin")
+def review(runtime: Runtime, project: str = "", candidates: bool = False) -> list[Decision]:
+    """What only the owner can decide, with the most sessions behind it first.
+
+    `candidates` adds those that a second session would make active anyway.
+    """
+    store, name = runtime.store, runtime.project(project) if project else None
+    _, pairs = browsing.disputed(store, 0, 10**9)
+    queue = [Decision(pair) for pair in pairs] + [
+        Decision((bullet,))
+        for bullet in bullets.bullets(store, [Status.HELD, Status.CANDIDATE])
+        if candidates or bullet.status is Status.HELD or (is_outside(bullet) and bullet.support > 1)
+    ]
+    return sorted(
+        (e for e in queue if not name or all(b.project in (name, None) for b in e.bullets)),
+        key=lambda each: -sum(bullet.support for bullet in each.bullets),
+    )

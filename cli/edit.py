@@ -18,11 +18,17 @@ from .command import (
 from .output import Data
 
 _id = click.argument("id")
+_ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 _global = click.option("--global", "everywhere", is_flag=True, help="For every project.")
 
 
 def _tell(bullet: Data) -> None:
     click.echo(output.line(bullet))
+
+
+def _decide(operation: str, ids: tuple[str, ...], as_json: bool) -> None:
+    bullets = perform(operation, id=ids)
+    report(bullets if len(ids) > 1 else bullets[0], as_json, lambda _: list(map(_tell, bullets)))
 
 
 @sleeptime.command()
@@ -72,19 +78,19 @@ def pin(id: str, off: bool, as_json: bool) -> None:
 
 
 @sleeptime.command()
-@_id
+@_ids
 @json_option
-def approve(id: str, as_json: bool) -> None:
-    """Make a candidate, held or retired bullet active."""
-    report(perform("approve", id=id), as_json, _tell)
+def approve(ids: tuple[str, ...], as_json: bool) -> None:
+    """Make candidate, held or retired bullets active."""
+    _decide("approve", ids, as_json)
 
 
 @sleeptime.command()
-@_id
+@_ids
 @json_option
-def retire(id: str, as_json: bool) -> None:
-    """Stop giving a bullet to agents."""
-    report(perform("retire", id=id), as_json, _tell)
+def retire(ids: tuple[str, ...], as_json: bool) -> None:
+    """Stop giving bullets to agents."""
+    _decide("retire", ids, as_json)
 
 
 @sleeptime.command()

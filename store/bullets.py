@@ -101,6 +101,12 @@ def find(store: Store, id: str) -> Bullet:
     return find(store, bullet.merged_into) if bullet.merged_into else bullet
 
 
+def find_all(store: Store, ids: list[str]) -> list[Bullet]:
+    """Like `find`, for many ids at once."""
+    known = {id: b for id, b in by_id(store, map(spelled, ids)).items() if not b.merged_into}
+    return [known.get(spelled(id)) or find(store, id) for id in ids]
+
+
 def census(store: Store) -> dict[Status, int]:
     """The number of bullets of each status."""
     counts = dict(store.rows("SELECT status, count(*) FROM bullets GROUP BY status"))

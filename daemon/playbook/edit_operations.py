@@ -78,18 +78,18 @@ def pin(runtime: Runtime, id: str, pinned: bool = True) -> Bullet:
 
 
 @operation("admin")
-def approve(runtime: Runtime, id: str) -> Bullet:
-    """Make a candidate, a held or a retired bullet active, as it is worded now."""
-    return _change(
+def approve(runtime: Runtime, id: str | list[str]) -> Bullet | list[Bullet]:
+    """Make candidate, held or retired bullets active, as they are worded now."""
+    return _decide(
         runtime, id, "approve", status=Status.ACTIVE, settled=True, reason="You approved it."
     )
 
 
 @operation("admin")
-def retire(runtime: Runtime, id: str) -> Bullet:
-    """Stop giving a bullet to agents, whatever new evidence comes."""
+def retire(runtime: Runtime, id: str | list[str]) -> Bullet | list[Bullet]:
+    """Stop giving bullets to agents, whatever new evidence comes."""
     why = {"reason": "You retired it.", "superseded_by": ""}
-    return _change(runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, **why)
+    return _decide(runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, **why)
 
 
 @operation("admin")
@@ -131,10 +131,25 @@ def undo(runtime: Runtime, change: int | None = None) -> Change:
     return done
 
 
+def _decide(
+    runtime: Runtime, id: str | list[str], action: str, **fields: Any
+) -> Bullet | list[Bullet]:
+    """One bullet for one id, and a list for a list."""
+    if isinstance(id, str):
+        return _change(runtime, id, action, **fields)
+    return _change_all(runtime, id, action, **fields)
+
+
 def _change(runtime: Runtime, id: str, action: str, **fields: Any) -> Bullet:
-    with runtime.store.transaction():
-        old = bullets.find(runtime.store, id)
-        if (new := replace(old, **fields)) != old:
-            journal.apply(runtime.store, [Delta(action, old, new)], "user")
+    return _change_all(runtime, [id], action, **fields)[0]
+
+
+def _change_all(runtime: Runtime, ids: list[str], action: str, **fields: Any) -> list[Bullet]:
+    """Change all of some bullets or none, so that one `undo` takes it back."""
+    store = runtime.store
+    with store.transaction():
+        olds = {bullet.id: bullet for bullet in bullets.find_all(store, ids)}
+        pairs = [(old, replace(old, **fields)) for old in olds.values()]
+        journal.apply(store, [Delta(action, old, new) for old, new in pairs if new != old], "user")
     publish(runtime)
-    return bullets.find(runtime.store, old.id)
+    return bullets.find_all(store, list(olds))

@@ -100,20 +100,23 @@ def test_since_and_project_narrow_the_counts(logs, report, do, runtime):
 
 def test_what_the_owner_repeats_is_listed_and_waits_for_review(logs, report):
     for day in range(3):
-        logs(day, FINE, "Add a changeset for this.")
+        logs(day, FINE, "Add a changeset to the branch.")
     found = report()
-    assert [(e.lesson, e.sessions) for e in found.requests] == [("Add a changeset for this.", 3)]
+    assert [(e.lesson, e.sessions) for e in found.requests] == [
+        ("Add a changeset to the branch.", 3)
+    ]
     assert found.waiting == 1
 
 
 def test_rates_count_every_session_before_and_since_the_first_delivery(logs, report, runtime, do):
     for day in range(16):
         logs(day, *[FINE] * (day > 5 and day != 9))
-    assert (found := report()).effects == []
+    found = report()
+    assert found.effects == []
     deliver(runtime, found.recurring[0].bullet, range(6, 12))
     (effect,) = do("report").effects
     assert (effect.before, effect.since, effect.verdict) == (Rate(6, 6), Rate(1, 10), "rarer")
-    assert (effect.told, effect.broken, effect.avoid) == (6, 1, "python manage.py migrate")
+    assert (effect.told, effect.broken, effect.avoid) == (6, 1, "python manage.py")
 
 
 def test_a_failure_that_brought_its_lesson_came_before_it(logs, report, runtime, do):

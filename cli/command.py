@@ -46,7 +46,7 @@ class _Group(click.Group):
 def sleeptime() -> None:
     """Learn from AI agents' logs, so that they stop repeating their mistakes.
 
-    Start with `sleeptime learn`, then `sleeptime list`.
+    Start with `sleeptime setup`, or with `sleeptime learn` and `sleeptime report`.
     """
 
 

@@ -6,7 +6,6 @@ from typing import Any
 import click
 
 from ..command import agreed, json_option, note, project_option, report, sleeptime, yes_option
-from ..output import plain
 
 _AGENTS = ("claude", "codex", "copilot", "gemini", "opencode")
 _agent = click.argument("agent", type=click.Choice(_AGENTS), required=False)
@@ -62,9 +61,7 @@ def _carry_out(
         return for_file(file) if file else for_agent(agent or "")
 
     plan = planned()
-    for target, lines in plan.changes.items():
-        click.echo(click.style(plain(target), bold=True), err=as_json)
-        click.echo(plain("\n".join(f"  {line}" for line in lines)), err=as_json)
+    plan.show(err=as_json)
     if plan.changes:
         if not agreed("Make these changes?", yes):
             raise click.ClickException("Nothing was changed. --yes makes these changes unasked.")

@@ -7,18 +7,22 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
+import click
+
 from ...adapters.adapter import installed
 from ...client.wire import RefusedError
 from ...daemon.publish import managed_files
 from ...daemon.publish.atomic_write import read, staged
 from ...playbook.errors import UserError
 from ..command import perform
+from ..output import plain
 from . import wiring
 from .agents import known
 from .settings_file import Document, dotted
 
 APPROVE = "Start `codex` and approve them when it says that hooks need review."
 _CODEX_LIMIT = 32 << 10
+START_DAEMON = "To keep learning, start the daemon: `sleeptime service install`."
 _LOGS = "Logs that sleeptime follows"
 
 
@@ -43,6 +47,12 @@ class Plan:
                     else f"+ {dotted(keys)} = {json.dumps(value, ensure_ascii=False)}"
                     for keys, value in document.changes
                 ]
+
+    def show(self, err: bool = False) -> None:
+        """Print what would change."""
+        for target, lines in self.changes.items():
+            click.echo(click.style(plain(target), bold=True), err=err)
+            click.echo(plain("\n".join(f"  {line}" for line in lines)), err=err)
 
     def apply(self) -> None:
         """Do it all, or else nothing."""
@@ -74,7 +84,7 @@ def connect(name: str) -> Plan:
         if not attached and any(source["path"] not in logs for source in status["sources"]):
             plan.notes.append("Only attached logs are followed now. `sleeptime attach` adds more.")
     if not status["daemon"]:
-        plan.notes.append("To keep learning, start the daemon: `sleeptime service install`.")
+        plan.notes.append(START_DAEMON)
     return plan
 
 

@@ -167,7 +167,8 @@ def _rate(rate: Data) -> str:
 def _fit(text: str, indent: int = 0, lines: int = 1) -> str:
     """Text from a log, cut to some lines of the terminal."""
     width = max(60, shutil.get_terminal_size((120, 0)).columns) - indent
-    text = " ".join(plain(text).split())
+    # A progress bar leaves long runs of backspaces.
+    text = " ".join(re.sub("\ufffd+", "\ufffd", plain(text)).split())
     if lines == 1:
         kept = [text if len(text) <= width else f"{text[: width - 1]}…"]
     else:

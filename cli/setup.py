@@ -17,6 +17,8 @@ from .command import agreed, note, perform, sleeptime, yes_option
 from .learn import tell_learned
 from .output import plain
 
+_AS_MODEL = ("claude", "codex", "gemini")
+
 
 @sleeptime.command()
 @click.option("--model", "name", metavar="NAME", default="", help="Name this language model.")
@@ -35,7 +37,7 @@ def setup(name: str, yes: bool) -> None:
     agents = {
         each.name: each.title
         for each in known().values()
-        if each.hooks_file.parent.is_dir() or shutil.which(each.name)
+        if each.folder.is_dir() or shutil.which(each.name)
     }
     click.echo(f"Found {', '.join(agents.values()) or 'no coding agent to connect'}.")
     if not _learn(yes):  # every later step would have the logs read too
@@ -52,7 +54,7 @@ def setup(name: str, yes: bool) -> None:
             failed.append(title)
             return False
 
-    named = step("Language model", partial(_name_model, name, list(agents), yes))
+    named = step("Language model", partial(_name_model, name, yes))
     for agent, title in agents.items():
         step(title, partial(_connect, agent, yes))
     step("Service", partial(_start_service, named, yes))
@@ -82,7 +84,7 @@ def _learn(yes: bool) -> bool:
     return True
 
 
-def _name_model(name: str, agents: list[str], yes: bool) -> bool:
+def _name_model(name: str, yes: bool) -> bool:
     """Returns whether the settings have a new model."""
     import msgspec
 
@@ -101,7 +103,7 @@ def _name_model(name: str, agents: list[str], yes: bool) -> bool:
         f"redacted digests of your sessions, up to {chosen.daily_tokens:,} tokens a day."
     )
     if not name and not yes and agreed("Name a model?", yes):
-        usual = next((f"agent/{agent}" for agent in agents if shutil.which(agent)), None)
+        usual = next((f"agent/{agent}" for agent in _AS_MODEL if shutil.which(agent)), None)
         name = click.prompt("A LiteLLM name such as openai/gpt-4o, or agent/NAME", usual, err=True)
     if not (name := name.strip()):
         click.echo("None is named. `sleeptime setup --model NAME` names one later.")

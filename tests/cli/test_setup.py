@@ -78,6 +78,12 @@ def test_a_model_is_added_to_the_users_own_settings_and_is_sent_nothing_yet(home
     assert data("status")["model"]["today"]["calls"] == 0
 
 
+def test_a_mistyped_model_is_not_written(home):
+    done = run("setup", "--yes", "--model", "agent/claud", check=False)
+    assert (done.returncode, "agent/claud is no model's name" in done.stderr) == (1, True)
+    assert not (home / CONFIG).exists()
+
+
 def test_a_step_that_fails_is_named_and_the_others_are_still_done(home):
     (home / ".claude/settings.json").write_text("{broken")
     done = run("setup", "--yes", check=False)

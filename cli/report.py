@@ -45,7 +45,7 @@ def tell(found: Data) -> None:
     """Print the whole report."""
     parts = [
         [_heading(found)],
-        [*_failures(found, FAILURES), *_besides(found)],
+        _failures(found, FAILURES) or ["No failure keeps coming."] * bool(found["sessions"]),
         _requests(found),
         _broken(found),
         _effects(found),
@@ -88,15 +88,6 @@ def _failures(found: Data, most: int) -> list[str]:
             _fit(f"{cost}{last}{_where(found, each)}: {command}{each['error']}", 2),
             _fit(lesson, 6, lines=2) if each["cured"] else _fit(f"No cure known. {lesson}", 6),
         ]
-    return lines
-
-
-def _besides(found: Data) -> list[str]:
-    lines: list[str] = []
-    if found["sessions"] and not found["recurring"]:
-        lines = ["Nothing in the project has failed in two independent sessions for one cause."]
-    if calls := found["harness_calls"]:
-        return [*lines, f"Repeated errors of the agents' own tools cost {count(calls, 'call')}."]
     return lines
 
 

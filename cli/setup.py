@@ -17,8 +17,6 @@ from .command import agreed, note, perform, sleeptime, yes_option
 from .learn import tell_learned
 from .output import plain
 
-_AS_MODEL = ("claude", "codex", "gemini")
-
 
 @sleeptime.command()
 @click.option("--model", "name", metavar="NAME", default="", help="Name this language model.")
@@ -89,6 +87,7 @@ def _name_model(name: str, yes: bool) -> bool:
     import msgspec
 
     from ..daemon import settings
+    from ..jobs.model.agents.headless import AGENTS, terms
     from .connect.plans import Plan
     from .connect.toml_file import Toml
 
@@ -103,7 +102,7 @@ def _name_model(name: str, yes: bool) -> bool:
         f"redacted digests of your sessions, up to {chosen.daily_tokens:,} tokens a day."
     )
     if not name and not yes and agreed("Name a model?", yes):
-        usual = next((f"agent/{agent}" for agent in _AS_MODEL if shutil.which(agent)), None)
+        usual = next((f"agent/{agent}" for agent in AGENTS if shutil.which(agent)), None)
         name = click.prompt("A LiteLLM name such as openai/gpt-4o, or agent/NAME", usual, err=True)
     if not (name := name.strip()):
         click.echo("None is named. `sleeptime setup --model NAME` names one later.")
@@ -116,6 +115,8 @@ def _name_model(name: str, yes: bool) -> bool:
     document.put(("model",), name)
     plan.edit([document])
     plan.show()
+    if said := terms(name):
+        click.echo(said)
     if not agreed("Make this change?", yes):
         return False
     plan.apply()

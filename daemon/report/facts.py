@@ -135,7 +135,7 @@ class Facts:
                 bool(bullet and _cures(cause, bullet)),
             )
             for cause in self.causes
-            if not cause.harness and (calls := self.calls(cause.keys, since))
+            if (calls := self.calls(cause.keys, since))
             for bullet in [self.answers.get(cause.keys)]
         ]
         return sorted(found, key=lambda each: (-each.calls, -each.sessions, -each.last, each.error))

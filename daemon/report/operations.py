@@ -23,7 +23,6 @@ class Report(Struct, frozen=True):
     tool_calls: int
     failed_calls: int
     recurring: list[Recurring]
-    harness_calls: int
     requests: list[Request]
     effects: list[Effect]
     learned: list[str]
@@ -50,7 +49,6 @@ def report(
     day = datetime.fromtimestamp(since, UTC).date().isoformat()
     spent = [each for each in spend.days(store) if each.day >= day]
     queue, ids = review(runtime, project), {bullet.id for bullet in own}
-    harness = (key for cause in facts.causes if cause.harness for key in cause.keys)
     return Report(
         projects=sorted({span.project for span in recent}),
         since=since,
@@ -58,7 +56,6 @@ def report(
         tool_calls=sum(span.calls for span in recent),
         failed_calls=sum(span.failures for span in recent),
         recurring=facts.recurring(since),
-        harness_calls=len(facts.calls(harness, since)),
         requests=facts.requests(since),
         effects=facts.effects(),
         learned=sorted(ids & counts.learned(store, since)),

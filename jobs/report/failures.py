@@ -26,8 +26,6 @@ class Cause(Struct, frozen=True):
     triggers: frozenset[str]
     cured: bool = False
     """Some session showed a cure."""
-    harness: bool = False
-    """It stands for all the errors of a coding agent's own tools."""
     avoid: str = ""
     """Words that the failing shell calls have, and that no call which worked has."""
 
@@ -43,11 +41,11 @@ def causes(project: str, rows: Sequence[Evidence], sessions: Mapping[str, Sessio
     for lesson in lessons(project, rows, sessions, frozenset()):
         own = [row for row in lesson.rows if row.lesson in failed]
         told.update(row.lesson for row in own)
-        if history.count(own) > 1:
+        # The rules of a coding agent's own tools are nothing that the owner can change.
+        if history.count(own) > 1 and lesson.keys[0] != harness_key(project):
             calls.update(map(_call, own))
-            harness = lesson.keys[0] == harness_key(project)
             first = Group(failed[own[0].lesson], history)
-            found.append(_cause(project, first, own, bool(lesson.commands), harness))
+            found.append(_cause(project, first, own, bool(lesson.commands)))
     for group, own in _untold([own for key, own in failed.items() if key not in told], history):
         # One call may print several error lines. It counts for the costliest.
         if 2 * len(calls.intersection(map(_call, own))) < len(own):
@@ -72,9 +70,7 @@ def _untold(
             yield group, rows
 
 
-def _cause(
-    project: str, group: Group, rows: Sequence[Evidence], cured: bool = False, harness: bool = False
-) -> Cause:
+def _cause(project: str, group: Group, rows: Sequence[Evidence], cured: bool = False) -> Cause:
     refusal = rows[0].detail.error if isinstance(rows[0].detail, Failure) else ""
     return Cause(
         project,
@@ -83,7 +79,6 @@ def _cause(
         tuple(dict.fromkeys(row.lesson for row in rows)),
         frozenset(trigger for row in rows for trigger in row.triggers),
         cured,
-        harness,
         _avoid(group) if group.cases and not group.of_tool else "",
     )
 

@@ -69,7 +69,10 @@ def forget(
         note(_removal("This removes", preview))
         if not agreed("It cannot be undone. Go ahead?", yes):
             raise click.ClickException("Nothing was forgotten. `--yes` goes ahead without asking.")
-    report(perform("forget", **what), as_json, _tell_receipt)
+    receipt = perform("forget", **what)
+    report(receipt, as_json, _tell_receipt)
+    if left := receipt["still_present"]:
+        raise click.ClickException("\n  ".join(["Not all of it is gone:", *map(plain, left)]))
 
 
 def _removal(verb: str, receipt: Data) -> str:
@@ -86,6 +89,9 @@ def _removal(verb: str, receipt: Data) -> str:
         lines.append(f"  and {len(items) - 30:,} more, which `--dry-run --json` lists")
     if removed["rederived"]:
         lines.append(f"Derived again from other evidence: {', '.join(removed['rederived'][:30])}")
+    if receipt["deleted"]:
+        lines.append("Also these damaged files, which cannot be searched:")
+        lines += [f"  {plain(path)}" for path in receipt["deleted"]]
     return "\n".join(lines)
 
 

@@ -23,14 +23,14 @@ def recover(runtime: Runtime) -> None:
     tombstones.catch_up(runtime, runtime.store)
     # A full disk or a bad backup must not keep `status` from saying so, or `restore` out.
     with suppress(Exception):
-        rebuild.finish(runtime)
+        rebuild.rebuild_if_due(runtime)
     with suppress(Exception):
         publish(runtime)
 
 
 def repair(runtime: Runtime) -> None:
     """Retry what `recover` could not finish, and replace a snapshot that will not open."""
-    rebuild.finish(runtime)
+    rebuild.rebuild_if_due(runtime)
     publish(runtime)
     try:
         with snapshot.opened(runtime.snapshot) as published:

@@ -32,8 +32,8 @@ def restore(runtime: Runtime, path: str) -> str:
         backups.restore(store, Path(path))
         store.invalidate_work()
         store.touch([None])
-        rebuild.clean_rows(runtime)
-    rebuild.finish(runtime)
+        rebuild.erase_and_redact_rows(runtime)
+    rebuild.rebuild_if_due(runtime)
     publish(runtime)
     runtime.announce(Wakeup.STARTED)
     return path

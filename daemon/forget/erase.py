@@ -38,7 +38,7 @@ def erase(
 ) -> tuple[Removed, tuple[str, ...]]:
     """Remove all that a tombstone covers, and all that was derived from it.
 
-    Also returns the tombstone's `withdrawn`, with the wordings that went now.
+    Also returns the hashes of every wording erased so far, for the tombstone's `withdrawn`.
     """
     with store.transaction():
         erasure = Erasure(store, tombstone)
@@ -86,7 +86,7 @@ class Erasure:
         self.withdrawn = set(tombstone.withdrawn)
 
     def erase_sessions(self) -> None:
-        """Delete the sessions that are named, and clear the ground truth of others of the text."""
+        """Delete the sessions that are named. In others, blank `truth` if it holds the text."""
         every = forget.every_session(self.store)
         ids, projects = set(self.tombstone.sessions), set(self.tombstone.projects)
         in_name = self.ban.found_in([session.names for session in every])

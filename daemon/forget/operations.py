@@ -27,15 +27,16 @@ def forget_(
 ) -> Receipt:
     """Unlearn and erase. With a `topic`, pass what `about` selected for it too.
 
-    With a `user`, `project` only narrows that user's sessions.
+    With a `user`, `project` only narrows that user's sessions. A preview too reads the logs first.
     """
     request = Request(bullet, session, project, source, text, topic, lines, files, user)
     tombstone = selection.tombstone_for(runtime, request)
     if preview:
-        return Receipt(tombstones.dry_run(runtime, tombstone))
+        deleted = [str(path) for path in rebuild.unreadable_files(runtime)]
+        return Receipt(tombstones.dry_run(runtime, tombstone), deleted=deleted)
     with runtime.lock(tombstones.COPIES):
         removed = tombstones.save_and_erase(runtime, tombstone)
-        rebuilt = rebuild.finish(runtime)
+        rebuilt = rebuild.rebuild_if_due(runtime)
         return checked_receipt(runtime, tombstone, text.strip(), removed, rebuilt)
 
 

@@ -6,6 +6,7 @@ a crash or a full disk cut short is done at the next start.
 
 import glob
 import shutil
+from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path
 
@@ -23,8 +24,6 @@ from ..wakeups import Wakeup
 from . import tombstones
 
 _DRAFTS = ("live.fresh*", "backups/*.draft*", "backups/*.fresh*")
-_UNSEARCHABLE = ("damaged-*", "spool/*.refused")
-"""What cannot be read, and so cannot be cleared of just one thing. Only `forget` deletes it."""
 
 
 class Rebuilt(Struct, frozen=True):
@@ -35,9 +34,15 @@ class Rebuilt(Struct, frozen=True):
     """Published blocks and managed files."""
     problems: list[str] = []
     """Why some managed files could not be."""
+    deleted: list[Path] = []
 
 
-def clean_rows(runtime: Runtime) -> None:
+def unreadable_files(runtime: Runtime) -> list[Path]:
+    """What cannot be cleared of just one thing, so that any `forget` deletes it whole."""
+    return [*runtime.folder.glob("damaged-*"), *runtime.folder.glob("spool/*.refused")]
+
+
+def erase_and_redact_rows(runtime: Runtime) -> None:
     """Carry out missed tombstones in the live database, and redact it if the rules have changed."""
     store = runtime.store
     with store.lock:
@@ -50,11 +55,11 @@ def clean_rows(runtime: Runtime) -> None:
                 redaction.redact_rows(store)
 
 
-def finish(runtime: Runtime) -> Rebuilt:
+def rebuild_if_due(runtime: Runtime) -> Rebuilt:
     """Clean the rows, then rebuild the files if that is due."""
     store = runtime.store
     with runtime.lock(tombstones.COPIES):
-        clean_rows(runtime)
+        erase_and_redact_rows(runtime)
         state = store.state()
         if not (state.erasing or state.redacting):
             return Rebuilt()
@@ -65,7 +70,8 @@ def finish(runtime: Runtime) -> Rebuilt:
             managed = managed_files.rewrite(runtime)
             runtime.announce(Wakeup.PUBLISHED)
             with store.lock:  # a backup that is being made is no leftover
-                _delete(runtime.folder, *_DRAFTS, *_UNSEARCHABLE * state.erasing)
+                deleted = unreadable_files(runtime) if state.erasing else []
+                _delete([*deleted, *(p for name in _DRAFTS for p in runtime.folder.glob(name))])
                 backups.rebuild(store)
             saved = list_backups(runtime.folder)
             cleaned = [path for path in saved if _clean_backup(runtime, path, state.erasing)]
@@ -73,7 +79,8 @@ def finish(runtime: Runtime) -> Rebuilt:
         runtime.clear_error("redact")
     written = [Path(each.path) for each in managed if not each.problem]
     problems = [each.problem for each in managed if each.problem]
-    return Rebuilt(cleaned, [*runtime.folder.glob("blocks/*"), *written], problems)
+    deleted += [path for path in saved if not path.exists()]
+    return Rebuilt(cleaned, [*runtime.folder.glob("blocks/*"), *written], problems, deleted)
 
 
 def _clean_backup(runtime: Runtime, path: Path, forgetting: bool) -> bool:
@@ -91,11 +98,11 @@ def _clean_backup(runtime: Runtime, path: Path, forgetting: bool) -> bool:
         if not isinstance(trouble(path, error) or error, Damaged):
             raise
         if forgetting:
-            _delete(path.parent, f"{glob.escape(path.stem)}.*")
+            _delete(path.parent.glob(f"{glob.escape(path.stem)}.*"))
         return False
     return True
 
 
-def _delete(folder: Path, *patterns: str) -> None:
-    for path in (path for pattern in patterns for path in folder.glob(pattern)):
+def _delete(paths: Iterable[Path]) -> None:
+    for path in paths:
         shutil.rmtree(path) if path.is_dir() else path.unlink()

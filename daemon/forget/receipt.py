@@ -29,6 +29,10 @@ class Receipt(Struct, frozen=True):
     rebuilt: list[str] = []
     checked: list[str] = []
     out_of_reach: list[str] = []
+    still_present: list[str] = []
+    """Where the search found what should be gone, and managed files that could not be written."""
+    deleted: list[str] = []
+    """Damaged files, which cannot be cleared of just one thing."""
 
 
 def checked_receipt(
@@ -48,9 +52,9 @@ def checked_receipt(
         remaining += [f"it still stands in the text of {path}" for path in holders]
         checked.append("every text column and file that was rebuilt was searched for the text")
     paths = [str(path) for path in (store.path, *copies, *rebuilt.texts)]
-    return Receipt(
-        removed, tombstone.id, paths, checked, remaining + rebuilt.problems + _OUT_OF_REACH
-    )
+    remaining += rebuilt.problems
+    deleted = [str(path) for path in rebuilt.deleted]
+    return Receipt(removed, tombstone.id, paths, checked, _OUT_OF_REACH, remaining, deleted)
 
 
 def _remaining(

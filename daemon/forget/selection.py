@@ -186,11 +186,13 @@ def _sessions(
         if not theirs and name not in (*runtime.places.values(), *blocks.projects(runtime.store)):
             raise UserError(f"There is no project {name}. `sleeptime list --all` shows them.")
         chosen |= theirs
-    # Subagents go with their session. A fork that a person went on with is their own work,
-    # but in a trusted source every session counts as the owner's, so none can be told for one.
+    # Subagents go with their session, and a fork that a person went on with stays. In a trusted
+    # source the two look alike, so there all children go.
     trusted = tuple(f"{each.path}/" for each in sources.sources(runtime.store) if each.trusted)
-    led = [each for each in every if not each.owner or f"{each.path}/".startswith(trusted)]
-    while helpers := {each.id for each in led if each.parent in chosen} - chosen:
+    possible_subagents = [
+        each for each in every if not each.owner or f"{each.path}/".startswith(trusted)
+    ]
+    while helpers := {each.id for each in possible_subagents if each.parent in chosen} - chosen:
         chosen |= helpers
     return [each for each in every if each.id in chosen]
 

@@ -50,7 +50,7 @@ def dry_run(runtime: Runtime, tombstone: Tombstone) -> Removed:
 
 
 def save_and_erase(runtime: Runtime, tombstone: Tombstone) -> Removed:
-    """Carry out a new tombstone in the live database. `rebuild.finish` must follow."""
+    """Carry out a new tombstone in the live database. `rebuild.rebuild_if_due` must follow."""
     store = runtime.store
     with store.lock:
         file = TombstoneFile(tombstone, forget.keys_of(store, tombstone.sessions))

@@ -1,4 +1,4 @@
-"""`recall`, the hook's call, managed files and `embed`."""
+"""`recall`, the hook's call and `embed`."""
 
 from typing import Annotated
 
@@ -8,13 +8,10 @@ from ...playbook.bullet import Bullet
 from ...playbook.errors import UserError
 from ...playbook.render import render
 from ...store import deliveries
-from ...store.managed_files import keep
 from .. import privacy
 from ..operation import operation
-from ..publish import managed_files
 from ..publish.index_cache import indexes
 from ..publish.instruction_files import instructions
-from ..publish.managed_files import Managed
 from ..runtime import Runtime
 from ..settings import Count
 from . import embed
@@ -49,24 +46,6 @@ def hook(
         cache=indexes(runtime),
         chosen=chosen,
     )
-
-
-@operation("admin")
-def section(runtime: Runtime, project: str = "", path: str = "") -> str:
-    """What a project's managed file holds between its marks."""
-    return managed_files.section(runtime, project, path)
-
-
-@operation("admin")
-def manage(runtime: Runtime, path: str, project: str | None = None) -> None:
-    """Keep the section in a file current or, with no project, stop."""
-    keep(runtime.store, path, project)
-
-
-@operation("admin")
-def managed_files_(runtime: Runtime) -> list[Managed]:
-    """Bring the managed files up to date, and say how that went."""
-    return managed_files.rewrite(runtime)
 
 
 @operation("admin")

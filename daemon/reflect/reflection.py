@@ -13,6 +13,7 @@ from ...store import bullets, evidence, sessions
 from ...store.database import StaleWrite
 from ...store.sessions import StoredSession
 from ..curate import curation
+from ..errors import explain
 from ..isolate import isolate_failures
 from ..progress import report
 from ..runtime import Runtime
@@ -77,11 +78,10 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
             for found, marks in runtime.workers.map(reflect_on, work, small=small):
                 keep(found, marks)
 
-        isolate_failures(runtime, due, attempt)
-        if left:
+        if failed := isolate_failures(runtime, due, attempt):
             raise UserError(
-                f"The built-in Reflector failed on {len(left)} of {len(due)} sessions, such as "
-                f"{min(left)}. They stay in the queue. Please report this."
+                f"The built-in Reflector failed on {len(failed)} of {len(due)} sessions, such as "
+                f"{failed[0][0].id}. They stay in the queue. {explain(failed[0][1])}"
             )
 
 

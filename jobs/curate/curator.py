@@ -14,6 +14,8 @@ from .status import earned_status, is_outside, trusted_rows, unvetoed
 
 Sessions = Mapping[str, Session]
 
+DERIVED_FIELDS = ("section", "content", "author", "triggers", "commands", "folded")
+"""What a bullet takes from its evidence, apart from its status."""
 _LEARNED = (Author.BUILTIN, Author.MODEL, Author.AGENT)
 _ACTIONS = {Status.ACTIVE: "activate", Status.HELD: "hold", Status.RETIRED: "retire"}
 
@@ -37,7 +39,7 @@ def curate(
     for bullet in bullets:
         merged[bullet.merged_into].append(bullet)
     deltas: list[Delta] = []
-    for old in merged[""]:
+    for old in (bullet for bullet in bullets if not bullet.merged_into):
         derived = lesson_bullet(rows[old.lesson], sessions, built.get(old.lesson))
         backed = any(rows[lesson] for lesson in old.lessons)
         if derived is None and not backed and not merged[old.id] and follows_evidence(old):
@@ -148,8 +150,9 @@ def _revised(old: Bullet, derived: Bullet | None) -> Bullet:
     if derived is None and old.status is Status.RETIRED:
         return old
     if derived is None:
-        return replace(old, status=Status.RETIRED, reason="Its evidence no longer supports it.")
-    fields = ("section", "content", "status", "author", "reason", "triggers", "commands", "folded")
+        reason = "Its evidence no longer supports it, or other lessons matter more."
+        return replace(old, status=Status.RETIRED, reason=reason)
+    fields = (*DERIVED_FIELDS, "status", "reason")
     return replace(old, **{name: getattr(derived, name) for name in fields})
 
 

@@ -42,17 +42,17 @@ def derive(
 def _bullets(
     project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str]
 ) -> Iterator[Bullet]:
-    count, told = Counter[Status](), set(taken)
+    count, covered = Counter[Status](), set(taken)
     said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
     for rule in rules(said, sessions):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
-        told.update(keys)
+        covered.update(keys)
         count[rule.status] += 1
         yield _bullet(project, lesson, rule.status, rule.reason)
     found = lessons(project, rows, sessions, taken)
-    told.update(key for lesson in found for key in lesson.keys)
-    for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in told])):
+    covered.update(key for lesson in found for key in lesson.keys)
+    for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]
         status, reason = earned_status(judged, sessions)
         if status is Status.ACTIVE and not lesson.confirmed:

@@ -7,6 +7,7 @@ from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
 
 FROM_OUTSIDE = "It repeats text from outside the project, so it needs your approval to turn active."
+"""Stored bullets are recognised by this reason, so rewording it needs a migration."""
 
 
 def is_outside(bullet: Bullet) -> bool:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
-from ..curate.curator import built_bullets, follows_evidence, lesson_bullet, matched
+from ..curate.curator import DERIVED_FIELDS, built_bullets, follows_evidence, lesson_bullet, matched
 from ..curate.derive import derive
 
 _WRITTEN = (Author.USER, Author.IMPORT)
@@ -28,6 +28,8 @@ class Unlearning:
         self._evidence = evidence
         self._learned = {row.lesson for row in evidence.values() if row.content or row.detail}
         self._sessions, self._banned = sessions, banned
+        self._rows_left: defaultdict[str, list[Evidence]] = defaultdict(list)
+        self._builtin_bullets: dict[str, Bullet] = {}
         self.lost: set[int] = set()
         """The evidence that goes."""
         self.after: dict[str, Bullet | None] = {}
@@ -43,7 +45,7 @@ class Unlearning:
             if more <= self.lost:
                 break
             self.lost |= more
-        self._unpick()
+        self._undo_merges_and_conflicts()
 
     @property
     def gone(self) -> list[str]:
@@ -57,36 +59,42 @@ class Unlearning:
 
     def _rederive(self, doomed: Set[str], tainted: Set[str]) -> None:
         hit = {self._evidence[number].lesson for number in self.lost}
-        self._left: defaultdict[str, list[Evidence]] = defaultdict(list)
+        self._rows_left.clear()
         for number, row in self._evidence.items():
             if number not in self.lost:
-                self._left[row.lesson].append(row)
-        self._count_again(hit, doomed)
+                self._rows_left[row.lesson].append(row)
+        self._rederive_builtin(hit, doomed)
         for id, old in self._before.items():
             if id in doomed:
                 self.after[id] = None
-            elif id in tainted or not hit.isdisjoint(old.lessons) or self._reads_otherwise(old):
-                self.after[id] = self._from_the_rest(old, id in tainted)
+            elif id in tainted or not hit.isdisjoint(old.lessons) or self._wording_changed(old):
+                self.after[id] = self._from_rows_left(old, id in tainted)
 
-    def _count_again(self, hit: Set[str], doomed: Set[str]) -> None:
+    def _rederive_builtin(self, hit: Set[str], doomed: Set[str]) -> None:
         """Have the built-in Reflector count what is left."""
-        counted = [r for rows in self._left.values() for r in rows if r.author is Author.BUILTIN]
+        counted = [
+            r for rows in self._rows_left.values() for r in rows if r.author is Author.BUILTIN
+        ]
         kept = [old for old in self._before.values() if old.id not in doomed]
         decided = [b for b in kept if not follows_evidence(b) and not hit.isdisjoint(b.lessons)]
         whole = matched(derive(counted, self._sessions, self._banned), decided) if decided else {}
-        self._built = built_bullets(kept, counted, self._sessions, self._banned)
-        self._built |= {old.lesson: whole[old.lesson] for old in decided if old.lesson in whole}
+        self._builtin_bullets = built_bullets(kept, counted, self._sessions, self._banned)
+        self._builtin_bullets |= {
+            old.lesson: whole[old.lesson] for old in decided if old.lesson in whole
+        }
 
-    def _reads_otherwise(self, old: Bullet) -> bool:
+    def _wording_changed(self, old: Bullet) -> bool:
         """Whether a built-in bullet drew on lost evidence of other lessons, as a cure may."""
-        new = self._built.get(old.lesson)
+        new = self._builtin_bullets.get(old.lesson)
         counted = old.author is Author.BUILTIN and follows_evidence(old)
         return bool(counted and self.lost and new and new.content != old.content)
 
     def _derived(self, old: Bullet) -> Bullet | None:
-        return lesson_bullet(self._left[old.lesson], self._sessions, self._built.get(old.lesson))
+        return lesson_bullet(
+            self._rows_left[old.lesson], self._sessions, self._builtin_bullets.get(old.lesson)
+        )
 
-    def _from_the_rest(self, old: Bullet, tainted: bool) -> Bullet | None:
+    def _from_rows_left(self, old: Bullet, tainted: bool) -> Bullet | None:
         new = self._derived(old)
         if old.author in _WRITTEN and not tainted:
             # A person's edit of a learned bullet was written from it, and goes with it.
@@ -95,14 +103,14 @@ class Unlearning:
             return None
         if new is None:
             return None
-        fields = ["section", "content", "author", "triggers", "commands", "folded"]
+        fields = [*DERIVED_FIELDS]
         approval_holds = old.status is Status.RETIRED or new.content == old.content
         if (old.settled or old.pinned) and approval_holds:
             return replace(old, **{name: getattr(new, name) for name in fields})
         fields += ["status", "reason", "settled", "pinned"]
         return replace(old, **{name: getattr(new, name) for name in fields})
 
-    def _unpick(self) -> None:
+    def _undo_merges_and_conflicts(self) -> None:
         """Take back the merges, retirements and conflicts that rested on what has changed."""
         changed = {*self.gone, *self.reworded}
         for id, old in self._before.items():

@@ -33,7 +33,7 @@ def failures(trace: Trace) -> list[Failed]:
 def reflect_on(
     batch: tuple[Sequence[Trace], Mapping[str, Bullet]],
 ) -> tuple[Reflection, dict[str, int]]:
-    """What some traces teach, and the last event seen of each one that could be reflected on."""
+    """What some traces teach, and the last event seen of each."""
     traces, bullets = batch
     evidence: list[Evidence] = []
     cast: list[Vote] = []
@@ -46,13 +46,9 @@ def reflect_on(
             for id in mentioned([trace]) & bullets.keys()
             if bullets[id].project in (None, trace.session.project)
         }
-        try:
-            found, judged = reflect(trace, ours), votes(trace, ours)
-            failed += failures(trace)
-        except Exception:  # one odd session must not hold up the rest; it stays in the queue
-            continue
-        evidence += found
-        cast += judged
+        evidence += reflect(trace, ours)
+        cast += votes(trace, ours)
+        failed += failures(trace)
         marks[trace.session.id] = trace.events[-1].seq if trace.events else trace.done
     return Reflection(tuple(evidence), tuple(cast), tuple(failed)), marks
 

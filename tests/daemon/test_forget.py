@@ -96,7 +96,7 @@ def test_a_marker_is_in_no_byte_of_any_file_afterwards(runtime, do, logs, by):
 
     assert holders(runtime.folder) == set()
     assert bullet.id in [each.id for each in receipt.removed.bullets]
-    assert not [line for line in receipt.out_of_reach if "still stands" in line]
+    assert receipt.still_present == []
     assert any("python3" in content for content in contents(do))
     assert (winner.content in contents(do)) == (by != "project")
 
@@ -341,7 +341,7 @@ def test_a_job_in_flight_cannot_write_what_it_read_before(runtime, do, logs):
     assert evidence.evidence(runtime.store, ["late"]) == []
 
 
-@pytest.mark.parametrize("step", ["tombstones.erase", "rebuild.finish"])
+@pytest.mark.parametrize("step", ["tombstones.erase", "rebuild.rebuild_if_due"])
 def test_it_finishes_after_a_crash(logs, monkeypatch, step):
     with startup.opened(Settings()) as runtime, monkeypatch.context() as crash:
         api.perform(runtime, "learn", {"paths": [str(logs)]})
@@ -363,6 +363,13 @@ def test_the_command_previews_asks_and_reaches_a_running_daemon(daemon, logs):
     assert [each["kind"] for each in data("tombstones")] == ["text"]
     (logs / "c.jsonl").write_text(mistake("c"))
     eventually(lambda: ask("status")["sessions"] == 4)
+
+
+def test_the_command_fails_if_the_text_is_still_somewhere(tmp_path):
+    (log := tmp_path / "zebrafrog.jsonl").write_text(mistake("a"))
+    run("learn", log)
+    done = run("forget", "--text", "zebrafrog", "--yes", check=False)
+    assert (done.returncode, "Not all of it is gone" in done.stderr) == (1, True)
 
 
 def test_a_topic_selects_by_meaning_and_says_so():

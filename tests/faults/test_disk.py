@@ -166,7 +166,8 @@ def test_a_damaged_backup_goes_with_a_forget_and_does_not_block_it(runtime, do, 
     do("add", text="Ask the zebrafrog.")
     whole, broken = Path(do("backup")), Path(do("backup"))
     broken.write_bytes(broken.read_bytes()[:remains])
-    assert len(do("forget", text="zebrafrog").removed.bullets) == 1
+    receipt = do("forget", text="zebrafrog")
+    assert (len(receipt.removed.bullets), receipt.deleted) == (1, [str(broken)])
     assert damage.list_backups(runtime.folder) == [whole]
 
 

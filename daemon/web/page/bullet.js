@@ -186,6 +186,7 @@ async function forget(id) {
       note(`Tombstone ${receipt.tombstone} keeps it out.`),
       list("rebuilt", "Rebuilt"),
       list("checked", "Checked"),
+      ...(receipt.still_present.length ? [list("still_present", "Not gone")] : []),
       list("out_of_reach", "Out of reach"),
       actions(button({ type: "button", onclick: refresh }, "Back to the playbook")),
     )

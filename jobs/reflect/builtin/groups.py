@@ -138,7 +138,7 @@ class Group:
 
     @cached_property
     def work_in_progress(self) -> bool:
-        """Whether editing the code is what usually ends the error."""
+        """Whether an edit ends the error in a third of the sessions, more often than a retry."""
         edited = self.count(case for case in self.cases if case.attempt.edited)
         return 3 * edited >= self.sessions and edited > self._retried
 

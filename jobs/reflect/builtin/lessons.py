@@ -89,10 +89,10 @@ class _Project:
         echoes = defaultdict[object, list[Group]](list)
         """Groups that are other lines of the same failed calls."""
         findings: dict[object, Finding | None] = {}
-        told: dict[tuple[str, int], object] = {}
+        lesson_of_call: dict[tuple[str, int], object] = {}
         for group in groups:
             calls = [(case.row.session, case.row.events[0]) for case in group.cases]
-            earlier = Counter(told[call] for call in calls if call in told)
+            earlier = Counter(lesson_of_call[call] for call in calls if call in lesson_of_call)
             if 2 * earlier.total() >= len(calls):
                 echoes[earlier.most_common(1)[0][0]].append(group)
             elif lesson := self._lesson([group], found := find_cure(group)):
@@ -100,7 +100,7 @@ class _Project:
                 key = family, lesson.held, lesson.outside
                 alike[key].append(group)
                 findings.setdefault(key, found)
-                told.update((call, key) for call in calls if call not in told)
+                lesson_of_call.update((call, key) for call in calls if call not in lesson_of_call)
         for key, same in alike.items():
             lesson = self._lesson(same, findings[key])
             if lesson and not lesson.confirmed:  # the error may be a lesson by itself

@@ -55,7 +55,9 @@ class _Session:
         for place, action in enumerate(self.actions):
             following = self.actions[place + 1 : place + 1 + EDIT_REACH] if action.causes else []
             for rank, cause in enumerate(action.causes):
-                tried = [self._next(action, n, cause, following) for n in _suspects(action, cause)]
+                tried = [
+                    self._find_retry(action, n, cause, following) for n in _suspects(action, cause)
+                ]
                 attempts = tuple(attempt for attempt, _ in tried)
                 after = [later for _, later in tried if later][:1]
                 tool, start = not action.call.shell, _stale_folder(action, cause)
@@ -77,7 +79,7 @@ class _Session:
                     outside=self.provenance.is_outside(action.call) and not _misuse(action, cause),
                 )
 
-    def _next(
+    def _find_retry(
         self, action: Action, index: int, cause: Cause, following: Sequence[Action]
     ) -> tuple[Attempt, Action | None]:
         """What followed one command of a failed call, and the call that got past the error."""
@@ -85,34 +87,34 @@ class _Session:
         attempt = Attempt(_stored(failed), action.folders[index])
         steps: list[Command] = []
         edited = False
-        checks = commands.purpose(commands.name(failed)) in ("lint", "check", "format")
-        checks = checks and not commands.fixes_style(failed)
-        about_call = cause.echoed and not commands.purpose(commands.name(failed))
+        is_linter = commands.purpose(commands.name(failed)) in ("lint", "check", "format")
+        is_linter = is_linter and not commands.fixes_style(failed)
+        wrong_argument = cause.echoed and not commands.purpose(commands.name(failed))
         for distance, later in enumerate(following):
             # A call made before the failure was seen is no answer to it.
             if later.call.seq < action.result.seq:
                 continue
-            again = any(each.key == key for each in later.causes)
+            same_error = any(each.key == key for each in later.causes)
             # Tests that now run, and fail, are past an error that kept them from running.
-            past = later.worked or (later.ran_tests and not action.ran_tests and not again)
+            got_past = later.worked or (later.ran_tests and not action.ran_tests and not same_error)
             for command, folder in zip(later.commands, later.folders, strict=True):
                 if later.call.shell != action.call.shell:
                     break
-                if checks and past and not edited and commands.fixes_style(command):
+                if is_linter and got_past and not edited and commands.fixes_style(command):
                     return self._cured(
                         attempt, action, cause, later, failed, folder, [command]
                     ), later
                 if commands.same_job(failed, command):
                     # After a step, the very same command may get as far as another error.
-                    further = later.causes and not again and command.full == failed.full
-                    past = past or bool(further)
-                    if past and (edited or distance >= CURE_REACH):
-                        return replace(attempt, edited=edited and not about_call), later
-                    if past:
+                    new_error = later.causes and not same_error and command.full == failed.full
+                    got_past = got_past or bool(new_error)
+                    if got_past and (edited or distance >= CURE_REACH):
+                        return replace(attempt, edited=edited and not wrong_argument), later
+                    if got_past:
                         return self._cured(
                             attempt, action, cause, later, command, folder, steps
                         ), later
-                    if again:
+                    if same_error:
                         steps = []  # they did not help
                 elif commands.edits(command):
                     edited = edited or commands.name(command) != commands.name(failed)
@@ -136,7 +138,8 @@ class _Session:
         new = [text for text in new if text]
         ordered = bool(new) and all(map(self.provenance.owner_said, new))
         spoke = (bisect_left(self.prompts, e.seq) for e in (action.result, later.call))
-        if len(set(spoke)) > 1 and not ordered:  # the user may have mended something meanwhile
+        # If the user spoke in between, they may have mended it. That counts as a plain retry.
+        if len(set(spoke)) > 1 and not ordered:
             return replace(attempt, retry=attempt.command, retry_folder=attempt.folder)
         if _misuse(action, cause):  # the client's own help is no outside text
             new = [text for text in new if text.split()[0] not in action.result.text]

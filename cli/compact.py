@@ -19,11 +19,25 @@ from .output import Data, count, plain
 
 @sleeptime.command()
 @project_option("Only this project: a folder or a name.")
-@click.option("--dry-run", is_flag=True, help="Show the plan, and change nothing.")
+@click.option("--dry-run", is_flag=True, help="Show the plan, and change no bullet.")
+@click.option(
+    "--pair",
+    type=(str, str, click.Choice(["same", "opposite", "distinct"])),
+    metavar="ID ID same|opposite|distinct",
+    help="Only give your verdict on two bullets.",
+)
 @yes_option
 @json_option
-def compact(project: str, dry_run: bool, yes: bool, as_json: bool) -> None:
+def compact(
+    project: str, dry_run: bool, pair: tuple[str, str, str] | None, yes: bool, as_json: bool
+) -> None:
     """Merge duplicates, find contradictions, and retire what is harmful or stale."""
+    if pair:
+        if dry_run or project:
+            raise click.UsageError("--pair takes neither --dry-run nor --project.")
+        judged = perform("judge_pair", first=pair[0], second=pair[1], verdict=pair[2])
+        report(judged, as_json, lambda _: click.echo(f"Noted as {pair[2]}."))
+        return
     run = partial(perform, "compact", project=project, dry_run=dry_run)
     done = run(force=yes)
     report(done, as_json, _tell)
@@ -61,6 +75,8 @@ def _tell(done: Data) -> None:
                 f"{count(each['conflicts'], 'bullet')} in conflict, marked in `sleeptime list`. "
                 "Agents get one side until you `sleeptime retire` the wrong one."
             )
+        if each["doubtful"]:
+            click.echo(f"{count(each['doubtful'], 'doubtful pair')} for you in `sleeptime review`.")
     if not done["projects"]:
         click.echo("There are no bullets to refine.")
 

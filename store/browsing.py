@@ -8,6 +8,7 @@ from msgspec import Struct
 from ..playbook.bullet import Bullet, Status
 from . import bullets
 from .database import Store
+from .pairs import doubtful
 
 Order = Literal["newest", "oldest", "changed"]
 
@@ -70,7 +71,7 @@ def learned(store: Store, since: float, limit: int) -> Page:
 
 
 def disputed(store: Store, offset: int, limit: int) -> tuple[int, list[tuple[Bullet, Bullet]]]:
-    """The number of pairs that contradict each other and can still reach agents, and a page."""
+    """The number of pairs that wait for a person, and a page: conflicts, then doubtful pairs."""
     with store.lock:
         pairs = store.rows(
             """WITH live AS MATERIALIZED (
@@ -81,6 +82,7 @@ def disputed(store: Store, offset: int, limit: int) -> tuple[int, list[tuple[Bul
             WHERE other IN (SELECT id FROM bullets WHERE status IN ('active', 'candidate'))
             ORDER BY 2 DESC, 1"""
         )
+        pairs = list(dict.fromkeys([*pairs, *doubtful(store)]))
         shown = pairs[offset : offset + limit]
         found = bullets.by_id(store, {id for pair in shown for id in pair}) if shown else {}
     return len(pairs), [(found[first], found[second]) for first, second in shown]

@@ -98,6 +98,9 @@ TABLES = {
     ),
     "meanings": Table(WithWording("bullet"), names="bullet digest"),
     "compared": Table(WithWording("bullet"), names="bullet digest"),
+    "pairs": Table(
+        WithWording("first"), WithWording("second"), names="first second digest relation judge"
+    ),
     "compacted": Table(_NUMBERS),
     "journal": Table(
         ByStep("erase_bullets"),

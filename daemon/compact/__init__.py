@@ -1,1 +1,1 @@
-"""`compact`: operations.py calls compaction.py, which gets its pairs from compare.py."""
+"""`compact`: operations.py calls compaction.py, which gets its verdicts from compare.py."""

@@ -10,8 +10,18 @@ from ...jobs.curate.curator import curate
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
+from ...playbook.pair import Pair, Relation
 from ...playbook.render import line, tokens
-from ...store import bullets, compared, evidence, journal, managed_files, sessions, track_records
+from ...store import (
+    bullets,
+    compared,
+    evidence,
+    journal,
+    managed_files,
+    pairs,
+    sessions,
+    track_records,
+)
 from ...store.database import Store
 from ..publish.publishing import publish
 from ..runtime import Runtime
@@ -44,6 +54,8 @@ class Refined(Struct, frozen=True):
     steps: list[Step]
     conflicts: int
     """Bullets that are left contradicting another."""
+    doubtful: int
+    """Pairs that wait for a person's verdict."""
     stopped: str
     """Why nothing was applied."""
     waiting: str
@@ -110,19 +122,45 @@ def nightly(runtime: Runtime) -> None:
         refine(runtime)
 
 
+def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> None:
+    """Act on the user's verdict on two bullets, and keep it from being questioned."""
+    store, project = runtime.store, one.project or other.project
+    first, second = sorted((one.id, other.id))
+    with store.transaction():
+        plan = _blank_plan(store, project, set())
+        live = {id for id, bullet in plan.bullets.items() if bullet.status in LIVE}
+        if len({first, second} & live) < 2:
+            raise UserError("Name two active or candidate bullets that one project's agents get.")
+        known = {(p.first, p.second): p.cosine for p in pairs.of_project(store, project)}
+        cosine = known.get((first, second), 0.0)
+        verdict = Pair(first, second, relation, cosine, Author.USER, applied=True)
+        plan.merge([verdict])
+        if relation is Relation.SAME and not plan.deltas():
+            raise UserError(
+                f"{first} and {second} cannot merge: one is global or repeats outside text, or the "
+                "one to go is pinned or yours. `sleeptime retire` the one that you do not need."
+            )
+        _recurate(store, plan)
+        plan.settle([verdict])
+        pairs.put(store, [verdict], plan.before)
+        journal.apply(store, plan.deltas(), "compact")
+    publish(runtime)
+
+
 def _refine(
     runtime: Runtime, project: str | None, spared: set[str], asked: bool, dry_run: bool, force: bool
 ) -> Refined:
     store = runtime.store
     first = _draft(store, project, spared)
-    found = compare(runtime, first)
+    found = compare(runtime, first, asked=asked)
     # The models took a while. Plan on the bullets as they are now, so that the user's edits and
     # `forget` win, and use only what was found about texts that still stand.
     with store.transaction():
         plan = _draft(store, project, spared)
         texts = {id: (bullet.project, bullet.content) for id, bullet in first.before.items()}
         same = {id for id, b in plan.before.items() if texts.get(id) == (b.project, b.content)}
-        findings = [f for f in found.findings if f.first in same and f.second in same]
+        standing = set(pairs.of_project(store, project) if found.findings else ())
+        findings = [f for f in found.findings if f in standing and {f.first, f.second} <= same]
         plan.merge(findings)
         _recurate(store, plan)
         plan.retire(track_records.activity(store, project), _stale_sessions(runtime, project))
@@ -130,24 +168,32 @@ def _refine(
         deltas, stop = plan.deltas(), plan.drastic() and not force
         if not (dry_run or stop):
             journal.apply(store, deltas, "compact" if asked else JOB)
+            pairs.mark_applied(store, findings)
             compared.mark(store, [id for id in found.new if id in same])
         if not dry_run and same == plan.before.keys():
             _mark_refined(store, project)
     publish(runtime)
-    return _summary(plan, deltas, stop, found.waiting)
+    own = {bullet.id for bullet in plan.live()}
+    doubtful = sum(not own.isdisjoint(ids) for ids in pairs.doubtful(store))
+    return _summary(plan, deltas, stop, doubtful, found.waiting)
 
 
 def _draft(store: Store, project: str | None, spared: set[str]) -> Plan:
-    """A project's bullets with their copies merged, and the others that its agents get."""
+    """A plan that starts by merging copies, which need no comparing."""
+    plan = _blank_plan(store, project, spared)
+    plan.merge_copies()
+    return plan
+
+
+def _blank_plan(store: Store, project: str | None, spared: set[str]) -> Plan:
+    """A project's bullets, and the others that its agents get."""
     with store.lock:
         if project is None:
             others = [bullet for bullet in bullets.bullets(store, LIVE) if bullet.project]
         else:
             others = bullets.of_project(store, None, LIVE)
         own = bullets.of_project(store, project)
-        plan = Plan(project, own + others, track_records.records(store, project), spared)
-    plan.merge_copies()
-    return plan
+        return Plan(project, own + others, track_records.records(store, project), spared)
 
 
 def _stale_sessions(runtime: Runtime, project: str | None) -> int:
@@ -180,7 +226,7 @@ def _tokens(active: list[Bullet]) -> int:
     return sum(tokens(line(bullet)) for bullet in active)
 
 
-def _summary(plan: Plan, deltas: list[Delta], stop: bool, waiting: str) -> Refined:
+def _summary(plan: Plan, deltas: list[Delta], stop: bool, doubtful: int, waiting: str) -> Refined:
     live = plan.live()
     own = [bullet for bullet in plan.before.values() if bullet.project == plan.project]
     before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, live))
@@ -202,6 +248,7 @@ def _summary(plan: Plan, deltas: list[Delta], stop: bool, waiting: str) -> Refin
         _tokens(after),
         steps,
         sum(bool(bullet.conflicts) for bullet in live),
+        doubtful,
         stopped if stop else "",
         waiting,
     )

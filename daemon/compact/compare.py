@@ -1,16 +1,18 @@
-"""Has the worker's models compare each new or reworded bullet with its nearest neighbours."""
+"""Pairs each new or reworded bullet with its nearest neighbours, and has the pairs judged."""
 
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from msgspec import Struct
 
-from ...jobs.compact.plan import LIVE, Finding, Plan, Relation
+from ...jobs.compact.plan import LIVE, Plan
 from ...playbook.bullet import Bullet
 from ...playbook.errors import UserError
-from ...store import compared, embeddings
+from ...playbook.pair import Pair, Relation
+from ...store import compared, embeddings, pairs
 from .. import progress
 from ..runtime import Runtime
+from . import with_model
 
 T = TypeVar("T")
 
@@ -20,7 +22,8 @@ BATCH = 512
 class Comparison(Struct, frozen=True):
     """What the models found."""
 
-    findings: Sequence[Finding] = ()
+    findings: Sequence[Pair] = ()
+    """The verdicts that have not been acted on."""
     new: Sequence[str] = ()
     """The bullets that were compared."""
     reworded: frozenset[str] = frozenset()
@@ -28,25 +31,42 @@ class Comparison(Struct, frozen=True):
     waiting: str = ""
 
 
-def compare(runtime: Runtime, plan: Plan) -> Comparison:
+def compare(runtime: Runtime, plan: Plan, *, asked: bool) -> Comparison:
     """Compare what has changed. When nothing has, no model is loaded."""
-    current = compared.texts(runtime.store)
+    current, waiting = compared.texts(runtime.store), ""
     new = [bullet for bullet in plan.live() if not current.get(bullet.id)]
     known = [b for b in plan.bullets.values() if b.status in LIVE and current.get(b.id)]
-    if not new or sum(bullet.status in LIVE for bullet in plan.bullets.values()) < 2:
+    if sum(bullet.status in LIVE for bullet in plan.bullets.values()) < 2:
         return Comparison()
     try:
-        findings = _findings(runtime, new + known, len(new))
+        if new:
+            _propose(runtime, plan, new + known, len(new))
     except UserError as error:
-        return Comparison(waiting=f"Bullets that wait to be compared: {len(new):,}. {error}")
-    ids = [bullet.id for bullet in new]
-    return Comparison(findings, ids, frozenset(id for id in ids if id in current))
+        new, waiting = [], f"Bullets that wait to be compared: {len(new):,}. {error}"
+    found = _stored(runtime, plan)
+    if due := with_model.due(runtime, found, plan.bullets):
+        try:
+            problem = with_model.judge(runtime, due, plan.bullets, asked=asked)
+        except UserError as error:
+            problem = str(error)
+        found = _stored(runtime, plan)
+        if due := with_model.due(runtime, found, plan.bullets):
+            waiting = f"{waiting} Pairs that wait for the model: {len(due):,}. {problem}".strip()
+    ids, undecided = [bullet.id for bullet in new], set(due)
+    findings = [pair for pair in found if not (pair.applied or pair in undecided)]
+    return Comparison(findings, ids, frozenset(id for id in ids if id in current), waiting)
 
 
-def _findings(runtime: Runtime, bullets: list[Bullet], new: int) -> list[Finding]:
+def _stored(runtime: Runtime, plan: Plan) -> list[Pair]:
+    live = {id for id, bullet in plan.bullets.items() if bullet.status in LIVE}
+    return [p for p in pairs.of_project(runtime.store, plan.project) if {p.first, p.second} <= live]
+
+
+def _propose(runtime: Runtime, plan: Plan, bullets: list[Bullet], new: int) -> None:
+    """Store the pairs of the first `new` bullets, with the built-in judge's verdicts."""
     # These bring in numpy, which no other command should wait for.
     from ...jobs.compact.judge import judge
-    from ...jobs.compact.neighbours import neighbours
+    from ...jobs.compact.neighbours import DOUBT, RELATED, neighbours
     from ...jobs.recall import embedding
 
     vectors = embeddings.of_bullets(runtime.store, [bullet.id for bullet in bullets])
@@ -56,15 +76,25 @@ def _findings(runtime: Runtime, bullets: list[Bullet], new: int) -> list[Finding
         embeddings.keep(runtime.store, zip(ids, texts, embedded, strict=True))
         vectors.update(zip(ids, embedded, strict=True))
     near = runtime.workers.run(neighbours, [vectors[bullet.id] for bullet in bullets], new)
-    findings: list[Finding] = []
-    for pairs in _batches("Comparing", [(bullets[a], bullets[b]) for a, b in near]):
-        relations = runtime.workers.run(judge, [(a.content, b.content) for a, b in pairs])
-        findings += [
-            Finding(a.id, b.id, relation)
-            for (a, b), relation in zip(pairs, relations, strict=True)
-            if relation is not Relation.DISTINCT
-        ]
-    return findings
+    cosines = {
+        (min(ids), max(ids)): cosine
+        for (a, b), cosine in near.items()
+        for ids in [(bullets[a].id, bullets[b].id)]
+    }
+    # A bullet that comes back from retirement finds its old verdicts, and they apply again.
+    old = [pair for pair in _stored(runtime, plan) if (pair.first, pair.second) in cosines]
+    pairs.mark_applied(runtime.store, old, applied=False)
+    unjudged = cosines.keys() - {(pair.first, pair.second) for pair in old}
+    for batch in _batches("Comparing", sorted(unjudged)):
+        close = [ids for ids in batch if cosines[ids] >= RELATED]
+        texts = [(plan.bullets[a].content, plan.bullets[b].content) for a, b in close]
+        said = dict(zip(close, runtime.workers.run(judge, texts) if close else (), strict=True))
+        found: list[Pair] = []
+        for ids in batch:
+            relation = said.get(ids, Relation.DISTINCT)
+            doubt = relation is Relation.DISTINCT and cosines[ids] >= DOUBT
+            found.append(Pair(*ids, Relation.DOUBTFUL if doubt else relation, cosines[ids]))
+        pairs.put(runtime.store, found, plan.bullets)
 
 
 def _batches(label: str, items: list[T]) -> Iterator[list[T]]:

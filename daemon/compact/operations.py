@@ -1,8 +1,12 @@
 """Refining on request."""
 
+from typing import Literal
+
 from msgspec import Struct
 
+from ...playbook.bullet import Bullet
 from ...playbook.errors import UserError
+from ...playbook.pair import Relation
 from ...store import bullets
 from ..operation import operation
 from ..runtime import Runtime
@@ -29,3 +33,16 @@ def compact(
     done = compaction.refine(runtime, names, asked=True, dry_run=dry_run, force=force)
     after = [e.tokens_before if e.stopped and not dry_run else e.tokens_after for e in done]
     return Compacted(dry_run, sum(each.tokens_before for each in done), sum(after), done)
+
+
+@operation("admin")
+def judge_pair(
+    runtime: Runtime, first: str, second: str, verdict: Literal["same", "opposite", "distinct"]
+) -> list[Bullet]:
+    """Merge two bullets, mark them as a conflict, or keep both. Returns them as they now are."""
+    ids = [bullets.spelled(first), bullets.spelled(second)]
+    found = bullets.by_id(runtime.store, ids)
+    if missing := [id for id in ids if id not in found]:
+        raise UserError(f"There is no bullet {missing[0]}. `sleeptime list --all` shows them.")
+    compaction.decide(runtime, found[ids[0]], found[ids[1]], Relation(verdict))
+    return list(bullets.by_id(runtime.store, ids).values())

@@ -34,7 +34,10 @@ class Facets(Struct, frozen=True):
 
 
 class Conflicts(Struct, frozen=True):
-    """Pairs of bullets that contradict each other, and how many there are on all pages."""
+    """Pairs of bullets, and how many there are on all pages.
+
+    In a contradiction, one has the other in its `conflicts`. The rest are doubtful pairs.
+    """
 
     total: int
     pairs: list[tuple[Bullet, Bullet]]
@@ -90,7 +93,7 @@ def facets(runtime: Runtime) -> Facets:
 
 @operation("admin")
 def conflicts(runtime: Runtime, offset: Offset = 0, limit: Limit = 25) -> Conflicts:
-    """A page of the contradictions that wait for a person."""
+    """A page of the contradictions and doubtful pairs that wait for a person."""
     return Conflicts(*browsing.disputed(runtime.store, offset, limit))
 
 

@@ -1,4 +1,4 @@
-"""Whether two bullets say the same or the opposite. This runs in the worker.
+"""The built-in judge of whether two bullets say the same or the opposite. It runs in the worker.
 
 Cosine only proposes a pair, since it puts opposites closer than paraphrases. The wording must
 allow a verdict, and an entailment model must then confirm it.
@@ -7,11 +7,11 @@ allow a verdict, and an entailment model must then confirm it.
 import re
 from collections.abc import Sequence
 
+from ...playbook.pair import Relation
 from ...playbook.words import stem
 from ..embeddings import embed, load
 from .neighbours import NEAR
 from .opposites import EXCEPTIONS, NEGATIONS, Clash, clash, turns_round
-from .plan import Relation
 from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
@@ -110,13 +110,13 @@ def _prose(text: str, claim: Relation) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _is_code(pair: Pair, claim: Relation) -> bool:
-    return claim is Relation.OPPOSITE and clash(*pair) is Clash.CODE
+def _names_rivals(pair: Pair, claim: Relation) -> bool:
+    return claim is Relation.OPPOSITE and clash(*pair) is Clash.RIVALS
 
 
 def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
     """The claims that the model is sure of, reading each pair forwards or backwards."""
-    asked = [(p, claim) for p, claim in claims if not (claim is exempt or _is_code(p, claim))]
+    asked = [(p, claim) for p, claim in claims if not (claim is exempt or _names_rivals(p, claim))]
     if not asked:
         return claims
     model = load(MODEL, "CrossEncoder")

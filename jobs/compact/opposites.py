@@ -1,23 +1,24 @@
-"""Pairs that are worded like a contradiction.
+"""The plain contradictions: one sentence twice, with a "not", a sequence or one value changed.
 
 The entailment model calls any two texts that differ in a detail contradictory: "lint Go files" and
 "lint Rust files". A false conflict hides a good lesson, so it is asked only about these shapes.
 """
 
 import re
-from enum import IntEnum
-from functools import cache
-from itertools import groupby, product
+from enum import Enum, auto
+from functools import cache, lru_cache
+from itertools import product
 from pathlib import Path
 
-from ...playbook.words import stem
-from .grammar import Rule, Term, rule
-from .wording import synonyms, trade_places, vocabulary, words
+from msgspec import Struct
 
-NEGATIONS = vocabulary("not never no don't doesn't cannot can't mustn't shouldn't avoid skip stop")
+from .wording import Word, content, vocabulary, words
+
+_DENIALS = vocabulary("not never no don't doesn't cannot can't mustn't shouldn't avoid")
+NEGATIONS = _DENIALS | vocabulary("skip stop")
 EXCEPTIONS = vocabulary("unless except")
 _ANTONYMS = {
-    frozenset(map(stem, pair.split("/")))
+    vocabulary(pair.replace("/", " "))
     for pair in re.findall(
         r"\S+",
         """before/after enable/disable include/exclude increase/decrease allow/forbid tabs/spaces
@@ -26,47 +27,46 @@ _ANTONYMS = {
         pass/fail""",
     )
 }
-_HEDGES = {"unless", "except", "only", "but", "however", "sometimes", "also", "either"}
-_ADDITIVE = vocabulary(
-    "support test try check verify open expose allow accept add handle look see read mention work"
-)
+_HEDGE = re.compile(r"\b(?:unless|except|only|but|however|sometimes|also|either)\b", re.IGNORECASE)
+_REASON = re.compile(r"[.;:!]\s|\s(?:because|since|otherwise|so)\s")
+_REJECTED = re.compile(r"(?:, not|, never| instead of| rather than) (`[^`]+`|\S+)")
+_CONDITIONS = vocabulary("if when whenever while once before after until")
+_ADDITIVE = vocabulary("support test try check open expose allow accept add handle")
 """Verbs that take any number of values: "support 3.11" leaves room for "support 3.12"."""
-_SWITCHES = vocabulary("enable disable include exclude increase decrease keep delete remove")
-_UNITS = vocabulary(
-    """ms seconds minutes hours days characters chars columns lines words spaces times retries
-    attempts decimal places digits workers threads items rows results kb mb gb"""
-)
-_SEQUENCE = {"before", "after"}
-_NUMBER = re.compile(r"v?\d[\d.,]*\w{0,3}%?|two|four|eight")
 
 
-class Clash(IntEnum):
-    """How firmly the wording of two texts sets them against each other."""
+class Clash(Enum):
+    """How the wording of two texts sets them against each other."""
 
-    NONE = 0
-    PARTIAL = 1
-    """They differ in more than the point at issue, or name two ways that may both work."""
-    DIRECT = 2
+    DIRECT = auto()
     """One is the other turned round."""
-    CODE = 3
-    """They ask for rival commands or settings, which the model cannot read."""
+    RIVALS = auto()
+    """They choose rival tools, which may both work. The entailment model cannot read those."""
 
 
-def clash(first: str, second: str) -> Clash:
+class _Rule(Struct, frozen=True):
+    """A bullet's first clause, without its reasons."""
+
+    terms: list[Word]
+    banned: bool
+    rejected: set[str]
+    """The "that" of "this, not that"."""
+
+    @property
+    def stems(self) -> list[str]:
+        return [word.stem for word in self.terms]
+
+
+def clash(first: str, second: str) -> Clash | None:
     """Whether two texts speak of the same case, and seem to ask for different things in it."""
-    ours, theirs = rule(first), rule(second)
-    hedged = any(word.text.lower() in _HEDGES for word in words(first) + words(second))
-    if hedged or not (ours.terms and theirs.terms) or (ours.banned and theirs.banned):
-        return Clash.NONE  # Two bans can both be obeyed, and so can a rule and its exception.
+    ours, theirs = _rule(first), _rule(second)
+    if _HEDGE.search(f"{first} {second}") or (ours.banned and theirs.banned):
+        return None  # Two bans can both be obeyed, and so can a rule and its exception.
     if ours.banned or theirs.banned:
-        if ours.stems == theirs.stems:
-            cases = ours.condition and theirs.condition and ours.condition != theirs.condition
-            return Clash.NONE if cases or trade_places(first, second) else Clash.DIRECT
-        ban, order = (ours, theirs) if ours.banned else (theirs, ours)
-        return Clash.PARTIAL if _covers(ban, order) else Clash.NONE
-    if _rejects(ours, theirs) or _rejects(theirs, ours) or _reordered(ours, theirs):
+        return Clash.DIRECT if ours.terms and ours.stems == theirs.stems else None
+    if _reordered(ours.stems, theirs.stems):
         return Clash.DIRECT
-    return _swap(ours, theirs)
+    return _swap(ours, theirs) if len(ours.terms) == len(theirs.terms) else None
 
 
 def reverses(first: str, second: str) -> bool:
@@ -95,116 +95,55 @@ def _denials(text: str) -> int:
     )
 
 
-def _covers(ban: Rule, order: Rule) -> bool:
-    """Whether an order is one case of a ban: it has the same verb and each of its phrases."""
-    banned, ordered = _phrases(ban), _phrases(order)
-    if ban.verb == "use":  # "End it with a semicolon" uses one.
-        ordered |= {("", phrase) for lead, phrase in ordered if lead == "with"}
-        ordered -= {each for each in _phrases(order) if not each[0] and order.verb != "use"}
-    elif ban.verb != order.verb and not synonyms(ban.verb, order.verb):
+@lru_cache(maxsize=4096)
+def _rule(text: str) -> _Rule:
+    clause = _REASON.split(text, maxsplit=1)[0]
+    terms: list[Word] = []
+    banned = conditional = False
+    for word in words(_REJECTED.sub("", clause)):
+        if word.stem in _DENIALS and not conditional:
+            banned = not banned
+        else:
+            terms.append(word)
+        conditional = (conditional or word.stem in _CONDITIONS) and not word.pause
+    rejected = {word.stem for word in words(" ".join(_REJECTED.findall(clause)))}
+    return _Rule(content(terms), banned, rejected)
+
+
+def _reordered(ours: list[str], theirs: list[str]) -> bool:
+    """Whether two rules read "A before B" and "B before A"."""
+    (before,) = vocabulary("before")
+    if before not in ours[1:-1] or sorted(ours) != sorted(theirs):
         return False
-    elif all(lead for lead, _ in ordered):  # "Squash before merging" has an implied object.
-        ordered |= {("", ("commit",))}
-    return banned <= ordered and order.terms[0].lead != "if"
+    first, then = set(ours[: ours.index(before)]), set(ours[ours.index(before) + 1 :])
+    later = set(theirs[theirs.index(before) + 1 :])
+    return theirs[0] != before and bool(first & later - then) and bool(then - later)
 
 
-def _phrases(said: Rule) -> set[tuple[str, tuple[str, ...]]]:
-    """A rule's phrases after its verb, each with the word that opens it."""
-    rest = [term for term in said.terms if term.lead or term.stem != said.verb]
-    return {
-        ("" if lead in ("use", "run") else lead, tuple(term.stem for term in terms))
-        for lead, terms in groupby(rest, lambda term: term.lead)
-    }
-
-
-def _rejects(ours: Rule, theirs: Rule) -> bool:
-    """Whether one rule says "this, not that", and the other says "that" in the same case."""
-    rejected = set(ours.rejected) - ours.stems - theirs.rejected
-    chosen = ours.stems - theirs.stems
-    return 0 < len(chosen) <= len(rejected) and theirs.stems - ours.stems == rejected
-
-
-def _reordered(ours: Rule, theirs: Rule) -> bool:
-    """Whether the rules read "A before B", and "B before A" or "B without A"."""
-    a, b = ours.condition, theirs.condition
-    odd = ours.stems ^ theirs.stems
-    turned = odd == {"before", "without"} or (not odd and a & b & _SEQUENCE)
-    return bool(turned and a - b - odd and b - a - odd)
-
-
-def _swap(ours: Rule, theirs: Rule) -> Clash:
+def _swap(ours: _Rule, theirs: _Rule) -> Clash | None:
     """Whether two orders are the same but for one choice, and it can only be made one way."""
-    if len(ours.stems ^ theirs.stems) > 6:  # Looking for synonyms takes quadratic time.
-        return Clash.NONE
-    gone, come = _only_in(ours, theirs), _only_in(theirs, ours)
-    if len(gone) != len(come):  # "tabs" and "four spaces"
-        gone, come = ([t for t in some if not _NUMBER.fullmatch(t.stem)] for some in (gone, come))
-    if len(gone) != 1 or len(come) != 1 or "if" in (gone[0].lead, come[0].lead):
-        return Clash.NONE
-    (a,), (b,) = gone, come
-    sides = [(ours, a), (theirs, b)]
-    if any(said.verb in _ADDITIVE - {term.stem} and not term.code for said, term in sides):
-        return Clash.NONE
-    if "=" in a.stem and " " not in a.stem + b.stem:
-        same = a.stem.partition("=")[0] == b.stem.partition("=")[0]
-        return Clash.CODE if same and ours.verb not in _ADDITIVE else Clash.NONE
-    if _are_rivals(a, b) and all(_is_chosen(*side) for side in sides):
-        return Clash.CODE if a.code and b.code else Clash.DIRECT
-    if all(_is_amount(*side) for side in sides):
+    places = [n for n, (a, b) in enumerate(zip(ours.stems, theirs.stems, strict=True)) if a != b]
+    if len(places) != 1:
+        return None
+    (place,) = places
+    a, b, earlier = ours.terms[place], theirs.terms[place], ours.terms[:place]
+    if a.stem in theirs.rejected or b.stem in ours.rejected:
         return Clash.DIRECT
-    if a.code and b.code and _names(a).isdisjoint(_names(b)) and all(_is_sole(*s) for s in sides):
-        return Clash.PARTIAL
-    return Clash.NONE
-
-
-def _only_in(ours: Rule, theirs: Rule) -> list[Term]:
-    others = theirs.stems - ours.stems
-    return [
-        term
-        for term in ours.terms
-        if term.stem not in theirs.stems
-        and (term.code or not any(synonyms(term.stem, other) for other in others))
-    ]
-
-
-def _names(term: Term) -> set[str]:
-    parts = [part.removeprefix("./") for part in term.stem.split()]
-    return set(map(stem, parts) if term.code else parts)
-
-
-def _are_rivals(a: Term, b: Term) -> bool:
-    """Whether each names a rival that the other lacks, unlike `uv run pytest` and `pytest`."""
-    ours, theirs = _names(a), _names(b)
-    return any(group & ours - theirs and group & theirs - ours for group in _rivals())
+    if not earlier or any(word.stem in _CONDITIONS for word in earlier):
+        return None  # They speak of different cases.
+    if a.text[0].isdigit() and b.text[0].isdigit():
+        last = (
+            len(ours.terms) - place <= 2
+        )  # A unit may follow. In "Error 401 means...", more does.
+        return Clash.DIRECT if last and earlier[0].stem not in _ADDITIVE else None
+    # In "use `--frozen` with npm", npm is only the case.
+    chosen = not any(word.literal for word in earlier)
+    names = vocabulary(f"{a.text} {b.text}")
+    rivals = len(names) == 2 and any(names <= group for group in _rivals())
+    return Clash.RIVALS if chosen and rivals else None
 
 
 @cache
 def _rivals() -> list[frozenset[str]]:
     lines = Path(__file__).with_name("rivals.txt").read_text("utf-8").splitlines()
     return [vocabulary(line) for line in lines]
-
-
-def _is_chosen(said: Rule, term: Term) -> bool:
-    """Whether a term is what a rule picks. In "use `--frozen` with npm", npm is only the case."""
-    if term.lead in ("with", "in"):
-        return not any(each.lead == "use" for each in said.terms)
-    return term.lead in ("use", "run", "is", "as", "against") or term.stem in _SWITCHES
-
-
-def _is_amount(said: Rule, term: Term) -> bool:
-    """Whether a term is a number that a rule sets, unlike those in "Error 401" or "on 3.11"."""
-    stems = ["", *(each.stem for each in said.terms), ""]
-    place = stems.index(term.stem)
-    return bool(_NUMBER.fullmatch(term.stem)) and (
-        term.lead == "use"
-        or (term.lead in ("is", "to", "at") and (term.lead, (term.stem,)) in _phrases(said))
-        or stems[place - 1] == "port"
-        or stems[place + 1] in _UNITS
-    )
-
-
-def _is_sole(said: Rule, term: Term) -> bool:
-    """Whether a rule reads "it is THIS" or "use THIS to...", which leaves no room for another."""
-    # Two parameters or functions, unlike two tools, often serve one end together.
-    tool = term.lead == "use" and re.match(r"[\w./][^_(]*$", term.stem)
-    return term.lead in ("is", "as") or bool(tool and any(t.lead == "to" for t in said.terms))

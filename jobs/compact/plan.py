@@ -3,14 +3,13 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from enum import StrEnum
 from typing import Any
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from ...playbook.bullet import Bullet, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
+from ...playbook.pair import Pair, Relation
 from ...playbook.track_record import Record
 from ..curate.status import is_outside
 from .opposites import reverses
@@ -21,25 +20,6 @@ LIVE = (Status.ACTIVE, Status.CANDIDATE)
 HARMFUL = 3
 STALE_DAYS = 30
 """A burst of sessions, such as a benchmark run, makes nothing stale."""
-
-
-class Relation(StrEnum):
-    """How one text stands to another."""
-
-    SAME = "same"
-    EXTENDS = "extends"
-    """The first says all that the second does, and goes on."""
-    EXTENDED = "extended"
-    OPPOSITE = "opposite"
-    DISTINCT = "distinct"
-
-
-class Finding(Struct, frozen=True):
-    """How one bullet stands to another."""
-
-    first: str
-    second: str
-    relation: Relation
 
 
 class Plan:
@@ -76,7 +56,7 @@ class Plan:
             for loser in losers:
                 self._merge(winner.id, loser.id)
 
-    def merge(self, findings: Iterable[Finding]) -> None:
+    def merge(self, findings: Iterable[Pair]) -> None:
         """Merge the bullets that say the same. The best claim goes first, so no chains form."""
         merges: list[list[Bullet]] = []
         for finding in findings:
@@ -119,13 +99,16 @@ class Plan:
                 why = f"Stale: neither seen nor used in the last {since:,} sessions."
                 self._drop(bullet.id, "retire", why, settled=False)  # new evidence revives it
 
-    def settle(self, findings: Iterable[Finding], reworded: Collection[str] = ()) -> None:
+    def settle(self, findings: Sequence[Pair], reworded: Collection[str] = ()) -> None:
         """Let newer evidence supersede older, and mark the contradictions that remain."""
         pairs = {(b.id, other) for b in self.bullets.values() for other in b.conflicts}
         unknown = {pair for pair in pairs if pair[1] not in self.bullets}
         pairs = {pair for pair in pairs - unknown if not any(id in reworded for id in pair)}
         pairs |= {(f.first, f.second) for f in findings if f.relation is Relation.OPPOSITE}
         pairs = {(self._root(a), self._root(b)) for pair in pairs for a, b in (pair, pair[::-1])}
+        for f in findings:
+            if f.judge is Author.USER and f.relation is not Relation.OPPOSITE:
+                pairs -= {(f.first, f.second), (f.second, f.first)}
         for old, new in sorted(pairs):
             if self._supersedes(self.bullets[new], self.bullets[old]):
                 why = f"Superseded by {new}, which has newer evidence."

@@ -1,25 +1,30 @@
 """Refining, on the real store and the real models."""
 
+import json
 import time
 
 import pytest
 from msgspec.structs import replace
 from product import apply, ask, data, eventually, run
 
-from sleeptime.daemon.compact import compaction
+from sleeptime.daemon.compact import compaction, with_model
 from sleeptime.daemon.curate import curation
+from sleeptime.daemon.reflect import backlog
 from sleeptime.jobs.compact.judge import judge
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.errors import UserError
 from sleeptime.playbook.evidence import Evidence, Reflection, Verdict, Vote
-from sleeptime.store import bullets, evidence, managed_files, sessions
+from sleeptime.store import bullets, evidence, managed_files, model_queue, sessions, spend
 
 DAY = 86400
 TESTS = "Run the tests before committing."
 TESTS_AGAIN = "Before you commit, run the tests first."
 TABS, NO_TABS = "Always use tabs for indentation.", "Never use tabs for indentation."
 PNPM, NPM = "Use `pnpm` to install packages.", "Use `npm` to install packages."
-SQUASH, NO_SQUASH = "Always squash before merging.", "Never squash commits."
+BRIEF, SHORT = "Keep replies brief.", "The user wants short answers, without padding."
+VERBOSE = "Explain everything at length when you answer."
+UNIT = "Run the unit tests before committing."
 
 
 def put(runtime, *texts, project="shop", **fields):
@@ -109,10 +114,7 @@ def compact(do, calls):
         (TABS, NO_TABS, "opposite"),
         ("Use pnpm, not npm.", "Use npm, not pnpm.", "opposite"),
         (PNPM, NPM, "opposite"),
-        ("Run the tests with `pytest`.", "Run the tests with `python -m unittest`.", "opposite"),
-        ("Set `TZ=UTC` when you run `jest`.", "Set `TZ=CET` when you run `jest`.", "opposite"),
-        ("Indent with tabs.", "Use four spaces for indentation.", "opposite"),
-        (SQUASH, NO_SQUASH, "opposite"),
+        ("If it is not cached, fetch it.", "If it is cached, fetch it.", "distinct"),
         ("Do not swallow exceptions.", "Swallow exceptions.", "opposite"),
         (
             "Use `rg` rather than `grep` for logs.",
@@ -221,9 +223,7 @@ def test_newer_evidence_supersedes_only_if_all_of_it_is_newer(runtime, compact, 
     assert [b.content for b in do("list")] == left
 
 
-@pytest.mark.parametrize(
-    ("old", "new"), [(NPM, PNPM), (SQUASH, NO_SQUASH), (f"{TABS} This is for Go.", NO_TABS)]
-)
+@pytest.mark.parametrize(("old", "new"), [(NPM, PNPM), (f"{TABS} This is for Go.", NO_TABS)])
 def test_newer_evidence_for_less_than_a_reversal_is_a_conflict(runtime, compact, do, old, new):
     first, second = teach(runtime, old, 1, 2), teach(runtime, new, 5, 6)
     compact()
@@ -329,3 +329,155 @@ def test_aces_playbook_shrinks_and_gains_no_false_conflict(corpus, compact, do):
     assert do("import", text=text, project="ace").imported == 359
     (done,) = compact().projects
     assert (done.bullets_after, done.conflicts) == (335, 0)
+
+
+def waiting(do):
+    return [{bullet.id for bullet in pair} for pair in do("conflicts").pairs]
+
+
+def test_a_doubtful_pair_waits_for_review_and_hides_nothing(runtime, compact, do):
+    ids = put(runtime, TESTS, UNIT, TABS)
+    assert compact().projects[0].doubtful == 1
+    assert waiting(do) == [set(ids[:2])]
+    assert len(do("recall", project="shop").bullets) == 3
+    do("edit", id=ids[0], text="Keep lines short.")
+    assert waiting(do) == []
+
+
+@pytest.mark.parametrize(
+    ("verdict", "listed", "given", "waits"),
+    [("same", 1, 1, 0), ("opposite", 2, 1, 1), ("distinct", 2, 2, 0)],
+)
+def test_the_users_verdict_is_acted_on_and_lasts(
+    runtime, compact, do, verdict, listed, given, waits
+):
+    first, second = put(runtime, TESTS, UNIT)
+    compact()
+    do("judge_pair", first=second, second=first, verdict=verdict)
+    compact()
+    assert (len(do("list")), len(do("recall", project="shop").bullets)) == (listed, given)
+    assert len(waiting(do)) == waits
+
+
+def test_the_user_can_end_a_false_conflict(runtime, compact, do):
+    first, second = put(runtime, PNPM, NPM)
+    compact()
+    do("judge_pair", first=first, second=second, verdict="distinct")
+    compact()
+    assert [b.conflicts for b in do("list")] == [(), ()]
+
+
+def test_a_verdict_that_cannot_be_acted_on_is_refused(runtime, do):
+    first, second = put(runtime, TESTS, UNIT, pinned=True)
+    (elsewhere,) = put(runtime, TESTS, project="blog")
+    for other, why in [(second, "cannot merge"), (first, "Name two"), (elsewhere, "Name two")]:
+        with pytest.raises(UserError, match=why):
+            do("judge_pair", first=first, second=other, verdict="same")
+
+
+def test_a_verdict_can_be_given_on_the_command_line():
+    run("import", "-", "-p", "shop", input=f"- {BRIEF}\n- {SHORT}")
+    run("compact", "--pair", "1", "2", "same")
+    assert len(data("list")) == 1
+
+
+@pytest.fixture
+def judging(model, runtime):
+    """A model that gives `verdict` on every pair."""
+
+    def script(request):
+        numbers = [json.loads(line)["pair"] for line in request.user.splitlines()]
+        return {"verdicts": [{"pair": n, "verdict": model.verdict} for n in numbers]}
+
+    model.script, model.verdict = script, "same"
+    change(runtime, model=model.environment["SLEEPTIME_MODEL"], api_base=model.url)
+    return model
+
+
+def test_a_model_merges_a_free_rewording_and_is_asked_once(runtime, judging, compact, do):
+    put(runtime, BRIEF, SHORT)
+    assert compact(dry_run=True).projects == compact().projects
+    assert len(do("list")) == 1
+    do("undo")
+    compaction.nightly(runtime)
+    assert (len(do("list")), len(judging.requests)) == (2, 1)
+
+
+def test_a_model_judges_what_was_compared_before_it_was_named(runtime, judging, compact, do):
+    first, second = put(runtime, BRIEF, VERBOSE)
+    named, judging.verdict = runtime.settings.model, "opposite"
+    change(runtime, model="")
+    compact()
+    change(runtime, model=named)
+    compact()
+    assert now(runtime, first).conflicts == (second,)
+
+
+@pytest.mark.parametrize(
+    "texts", [("Use `git branch -d`.", "Use `git branch -D`."), (TABS, NO_TABS)]
+)
+def test_no_model_overrules_a_veto(runtime, judging, compact, do, texts):
+    ids = put(runtime, *texts)
+    compact()
+    assert waiting(do) == [set(ids)]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "They are the same.",
+        {"verdicts": [{"pair": 1, "verdict": "merge"}]},
+        {"verdicts": [{"pair": 1, "verdict": "same"}, {"pair": 2, "verdict": "same"}]},
+        {"verdicts": [{"pair": 1, "verdict": "opposite"}, {"pair": 1, "verdict": "same"}]},
+    ],
+)
+def test_a_bad_reply_merges_nothing_and_is_not_paid_for_forever(
+    runtime, judging, compact, do, reply
+):
+    put(runtime, BRIEF, SHORT)
+    judging.script = lambda request: reply
+    assert "wait for the model: 1" in compact().projects[0].waiting
+    for _ in range(with_model.STRIKES + 1):
+        compact()
+    assert (len(do("list")), len(judging.requests)) == (2, with_model.STRIKES)
+
+
+def test_pairs_wait_for_the_budget_and_leave_half_of_it_for_learning(runtime, judging, compact, do):
+    put(runtime, BRIEF, SHORT)
+    change(runtime, daily_tokens=100)
+    assert "daily budget" in compact().projects[0].waiting
+    change(runtime, daily_tokens=100_000)
+    spend.reserve(runtime.store, time.time(), 60_000, 100_000)
+    compaction.nightly(runtime)
+    assert judging.requests == []
+    compact()
+    assert len(do("list")) == 1
+
+
+def test_a_local_only_project_is_judged_here(runtime, judging, compact, do):
+    change(runtime, local_only=("shop",))
+    put(runtime, TESTS, TESTS_AGAIN)
+    put(runtime, UNIT, project=None)
+    compact()
+    assert (len(do("list")), judging.requests) == (2, [])
+
+
+def test_bullets_from_history_wait_for_the_users_yes(runtime, judging, compact):
+    teach(runtime, BRIEF, 1, 2)
+    put(runtime, SHORT)
+    runtime.store.rows("UPDATE sessions SET events = 5")
+    backlog.record_model_choice(runtime)
+    compact()
+    assert judging.requests == []
+    model_queue.consent(runtime.store, ["s1", "s2"])
+    compact()
+    assert len(judging.requests) == 1
+
+
+@pytest.mark.parametrize("side", [0, 1])
+def test_forget_takes_a_bullets_verdicts_along(runtime, compact, do, side):
+    ids = put(runtime, TESTS, UNIT)
+    compact()
+    assert runtime.store.rows("FROM pairs")
+    do("forget", bullet=[ids[side]])
+    assert runtime.store.rows("FROM pairs") == []

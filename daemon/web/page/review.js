@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { html } from "./dom.js";
 import {
   PAGE,
+  action,
   actions,
   cards,
   change,
@@ -14,8 +15,10 @@ import {
   note,
   offsetOf,
   pager,
+  refresh,
   section,
   summary,
+  tell,
   title,
 } from "./parts.js";
 import { ago, count, number, projectName, prose } from "./wording.js";
@@ -69,7 +72,7 @@ export async function review(params) {
       "Conflicts",
       conflicts.total,
       {
-        about: "Each pair disagrees, so agents get only one side. Retire the wrong one.",
+        about: "Of a contradiction, agents get only one side: retire the wrong one. Of a doubtful pair, they get both.",
         none: "No contradictions are known. Compacting looks for them.",
       },
       paged("conflicts", conflicts.total, conflicts.pairs.map(dispute)),
@@ -110,5 +113,21 @@ function unheeded({ id, project, content, told, recurred, at }) {
 
 function dispute(pair) {
   const side = (bullet) => div(summary(bullet), actions(change("Retire", bullet)));
-  return div({ class: "pair" }, pair.map(side));
+  const [first, second] = pair.map((bullet) => bullet.id);
+  const verdict = (text, verdict) =>
+    action(text, async () => {
+      await call("judge_pair", { first, second, verdict });
+      tell(`Noted as ${verdict}.`);
+      refresh();
+    });
+  const doubtful = !pair[0].conflicts.includes(second) && !pair[1].conflicts.includes(first);
+  return [
+    div({ class: "pair" }, pair.map(side)),
+    doubtful && note("Doubtful: these may say the same, or the opposite."),
+    actions(
+      doubtful && verdict("Merge", "same"),
+      doubtful && verdict("They conflict", "opposite"),
+      verdict("Keep both", "distinct"),
+    ),
+  ];
 }

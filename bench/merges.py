@@ -68,9 +68,9 @@ def score(cases, **chosen):
         )
         outcome = OUTCOMES[holds.index(True)]
         table[label][outcome] += 1
-        if (outcome, label) not in {("merged", "same"), ("conflict", "conflict")}:
-            if outcome == "merged" or (outcome == "conflict" and label in LABELS):
-                lines.append(f"WRONG, {outcome}: {a} | {b}")
+        wrong = {"merged": label != "same", "conflict": label in ("same", "compatible")}
+        if wrong.get(outcome):
+            lines.append(f"WRONG, {outcome}: {a} | {b}")
     listed = {frozenset(pair) for _, *pair in cases}
     lines += [
         f"merged, though not a listed pair: {text} | {kept.content}"

@@ -7,7 +7,8 @@ _DIGEST = "md5(concat(project, chr(10), content))"
 
 def texts(store: Store) -> dict[str, bool]:
     """For each bullet that has been compared, whether it still reads as it did then."""
-    query = f"SELECT id, digest = {_DIGEST} FROM compared JOIN bullets ON id = bullet"
+    query = f"""SELECT id, digest = {_DIGEST} AS same FROM compared JOIN bullets ON id = bullet
+        WHERE paired OR NOT same"""
     return dict(store.rows(query))
 
 
@@ -18,8 +19,8 @@ def mark(store: Store, ids: list[str]) -> None:
     with store.transaction():
         store.rows(f"DELETE FROM compared WHERE bullet {these} OR bullet NOT IN {live}", ids)
         store.rows(
-            f"""INSERT INTO compared (bullet, digest)
-            SELECT id, {_DIGEST} FROM bullets WHERE id {these} AND id IN {live}""",
+            f"""INSERT INTO compared (bullet, digest, paired)
+            SELECT id, {_DIGEST}, true FROM bullets WHERE id {these} AND id IN {live}""",
             ids,
         )
 

@@ -4,7 +4,5 @@ CREATE TABLE pairs (
     judge VARCHAR, strikes INTEGER, applied BOOLEAN
 );
 
--- Earlier comparisons kept no pairs, so they are made again. A reworded bullet will be anyway.
-DELETE FROM compared WHERE (bullet, digest) IN (
-    SELECT (id, md5(concat(project, chr(10), content))) FROM bullets
-);
+-- Earlier comparisons kept no pairs, so they are made again.
+ALTER TABLE compared ADD COLUMN paired BOOLEAN DEFAULT false;

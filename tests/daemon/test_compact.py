@@ -69,7 +69,7 @@ def calls(runtime, monkeypatch):
     """Runs the worker's functions here, where the models stay loaded, and lists the calls."""
     made = []
 
-    def run_here(function, *arguments):
+    def run_here(function, *arguments, timeout=None):
         made.append((function.__name__, arguments))
         return function(*arguments)
 

@@ -13,6 +13,7 @@ from product import claude_log, mistake
 from sleeptime.daemon import api, startup
 from sleeptime.daemon.settings import Settings
 from sleeptime.playbook.errors import UserError
+from sleeptime.playbook.pair import Pair, Relation
 from sleeptime.playbook.redact import redact
 from sleeptime.store import (
     compared,
@@ -22,6 +23,7 @@ from sleeptime.store import (
     grades,
     managed_files,
     model_queue,
+    pairs,
     snapshot,
     spend,
 )
@@ -211,6 +213,7 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
         embeddings.keep(store, [(added.id, added.content, bytes(384))])
         compared.mark(store, [added.id])
         compared.set_compacted(store, [1])
+        pairs.put(store, [Pair(added.id, added.id, Relation.SAME)], {added.id: added})
         conversations.note(store, {"new": 1})
         evidence.reconsider(store, [added.lesson])
         grades.keep(store, {3: True})

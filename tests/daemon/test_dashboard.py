@@ -15,7 +15,8 @@ from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
 from sleeptime.playbook.evidence import Evidence, Reflection, Verdict, Vote
-from sleeptime.store import compared, evidence, spend
+from sleeptime.playbook.pair import Pair, Relation
+from sleeptime.store import compared, evidence, pairs, spend
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
 expect.set_options(timeout=30_000)
@@ -262,6 +263,17 @@ def test_review_settles_what_waits_for_a_person(page, visit, put, runtime, do):
         press(part(page, name), button)
         expect(part(page, name)).to_contain_text(after)
     assert [bullet.id for bullet in do("list")] == ["st-00002", "st-00004", "st-00005"]
+
+
+def test_review_merges_a_doubtful_pair(page, visit, put, runtime, do):
+    put("Keep replies brief.")
+    put("Give short answers.")
+    shown = {bullet.id: bullet for bullet in do("list")}
+    pairs.put(runtime.store, [Pair(*sorted(shown), Relation.DOUBTFUL)], shown)
+    visit("review")
+    press(part(page, "Conflicts"), "Merge")
+    expect(part(page, "Conflicts")).to_contain_text("No contradictions")
+    assert len(do("list")) == 1
 
 
 def test_a_wording_that_was_not_shown_is_not_approved(page, visit, put, runtime, do):

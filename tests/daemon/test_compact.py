@@ -244,12 +244,12 @@ def test_staleness_takes_sessions_spares_what_is_in_use_and_ends_with_evidence(
     runtime, compact, do
 ):
     change(runtime, stale_sessions=5)
-    unused, delivered = teach(runtime, TESTS, 1, 2), teach(runtime, TABS, 1, 2)
+    unused, helpful = teach(runtime, TESTS, 1, 2), teach(runtime, TABS, 1, 2)
     teach(runtime, "Answer in English.", 1, standing=True)
     work(runtime, 900)
     assert compact().projects[0].steps == []
     work(runtime, *range(901, 906))
-    vote = Vote(delivered, "s905", Verdict.DELIVERED, Author.BUILTIN, at=905 * DAY)
+    vote = Vote(helpful, "s905", Verdict.HELPFUL, Author.BUILTIN, at=905 * DAY)
     evidence.add_reflection(runtime.store, Reflection(votes=(vote,)))
     assert [step.id for step in compact().projects[0].steps] == [unused]
     teach(runtime, TESTS, 906)

@@ -16,7 +16,8 @@ QUOTES = 3
 """The sessions whose evidence is shown for a bullet."""
 
 _ONE = {"a": "approve", "e": "edit", "r": "retire", "s": "skip", "q": "quit"}
-_PAIR = {"1": "keep the first", "2": "keep the second", "s": "skip", "q": "quit"}
+_PAIR = {"1": "keep the first", "2": "keep the second", "b": "keep both", "s": "skip", "q": "quit"}
+_DOUBTFUL = {"m": "merge"} | _PAIR
 
 
 @sleeptime.command()
@@ -39,7 +40,7 @@ def _work_through(queue: list[Data]) -> None:
         outcome = ""
         while not outcome:
             try:
-                outcome = _decide(entry["bullets"], f"{place:,} of {len(queue):,}")
+                outcome = _decide(entry, f"{place:,} of {len(queue):,}")
             except (UserError, RefusedError) as error:  # it may have been forgotten meanwhile
                 note(plain(str(error)))
                 outcome = "skipped"
@@ -58,22 +59,29 @@ def _work_through(queue: list[Data]) -> None:
     )
 
 
-def _decide(queued: list[Data], place: str) -> str:
+def _decide(entry: Data, place: str) -> str:
     """Show one entry as it is now, and act on a key. Returns "" to have it shown again."""
+    queued = entry["bullets"]
     bullets = [perform("show", id=each["id"]) for each in queued]
     pair = len(bullets) > 1
     for old, new in zip(queued, bullets, strict=True):
         if (old["id"], old["status"]) != (new["id"], new["status"]):
             return "gone"
     about = ": these two contradict each other, and agents get only one" * pair
+    if entry["doubtful"]:
+        about = ": these two may say the same, or the opposite, and agents get both"
     click.secho(f"\n{place}{about}", bold=True)
     click.echo("\n\n".join(map(_card, bullets)))
-    key = _key(_PAIR if pair else _ONE)
+    key = _key(_DOUBTFUL if entry["doubtful"] else _PAIR if pair else _ONE)
     if key in "sq":
         return "skipped" if key == "s" else "quit"
     if any(perform("show", id=each["id"])["content"] != each["content"] for each in bullets):
         note("That has been reworded in the meantime. Read it again.")
         return ""
+    if key in "mb":
+        verdict = "same" if key == "m" else "distinct"
+        perform("judge_pair", first=bullets[0]["id"], second=bullets[1]["id"], verdict=verdict)
+        return "retired" if key == "m" else "gone"
     bullet = bullets[key == "1"]  # keeping the first retires the second
     if key == "e":
         _edit(bullet)

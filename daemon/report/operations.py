@@ -62,6 +62,6 @@ def report(
         retired=sorted(ids & counts.retired(store, since)),
         tokens=sum(each.tokens for each in spent),
         dollars=sum(each.dollars for each in spent),
-        waiting=len(queue),
-        conflicts=sum(len(each.bullets) > 1 for each in queue),
+        waiting=sum(not each.doubtful for each in queue),
+        conflicts=sum(len(each.bullets) > 1 and not each.doubtful for each in queue),
     )

@@ -1,101 +1,109 @@
-"""Which reference lessons the product learns from a capable model's recorded replies.
+"""Scores what the product learns from the field logs with a capable model's recorded replies.
 
-    python bench/model_lessons.py [--unanswered FOLDER]
+    python bench/model_lessons.py [--show] [--old PROGRAM] [PROJECT...]
 
-The real product runs against a server that replays bench/replies/KEY.txt, where KEY is a hash of
-the request. The replies are model-written, by models that saw nothing but the request.
+The real product runs against a server that replays REPLIES/KEY.reply.txt, where KEY is a hash of
+the request. A request with no reply is written to REPLIES/unanswered/PROJECT/KEY.request.txt, and
+its project gets no score. Have a model that sees nothing else answer it, and run again: first come
+the Reflector's requests, then the Curator's. The Reflector gets one round. The answer keys are
+model-labelled.
 
-A request with no reply is written to FOLDER/KEY.txt. Record its reply and run again: reflections
-come first, then their second rounds, then curation. Once none is left, FOLDER/bullets.json lists
-the bullets to match. bench/replies/matches.json holds the matches, which are model-labelled:
-
-    [{"reference": its place in reference-lessons.json, from 0, "bullets": [exact text, ...]}]
+`--old` names another release's `sleeptime`, to compare bytes with. Its Reflector is told that there
+are no lessons, so its Curator costs nothing and the comparison favours it.
 """
 
 import argparse
 import json
 import re
 import sys
+from collections import Counter
 from hashlib import sha256
 from pathlib import Path
 
-from model_runs import CORPUS, SETS, ModelServer, curating, learned, product
-
-REPLIES = Path(__file__).with_name("replies")
-TARGET = 12
+from lessons import says
+from model_runs import CORPUS, PROGRAM, ModelServer, curating, product
 
 
 def key(request):
     return sha256(f"{request.system}\0{request.user}".encode()).hexdigest()[:16]
 
 
-def replay(request):
-    if (file := REPLIES / f"{key(request)}.txt").exists():
-        return file.read_text("utf-8")
-    # A stand-in lets the run go on to its other requests. No score is given for such a run.
+def nothing(request):
     ids = re.findall(r"^P\d+", request.user, re.MULTILINE)
     return {"deltas": [{"op": "drop", "proposals": ids}]} if curating(request) else {"lessons": []}
 
 
-def due(requests):
-    """The unanswered requests. The Curator's wait, since they depend on all the reflections."""
-    missing = [request for request in requests if not (REPLIES / f"{key(request)}.txt").exists()]
-    return [request for request in missing if not curating(request)] or missing
+def learn(project, script, program=PROGRAM):
+    """The requests that a project's logs cause, and the bullets that come of them."""
+    with ModelServer(script) as server, product(server, program, reflector_rounds=1) as run:
+        state = run("learn", CORPUS / "field" / project, "--project", project, "--yes")["model"]
+        for problem in state["problems"]:
+            print(f"{project}: {problem}", file=sys.stderr)
+        return server.requests, run("list", "--all")
 
 
-def score(corpus, bullets):
-    references = json.loads((corpus / "reference-lessons.json").read_text("utf-8"))
-    file = REPLIES / "matches.json"
-    if not file.exists():
-        sys.exit(f"Every request has its reply. {file} is still to be labelled.")
-    matches = {each["reference"]: each["bullets"] for each in json.loads(file.read_text("utf-8"))}
-    usable = {
-        (b["project"], b["content"]) for b in bullets if b["status"] in ("active", "candidate")
-    }
-    found = []
-    for place, reference in enumerate(references):
-        if reference["needs_model"]:
-            found.append(any((reference["set"], text) in usable for text in matches.get(place, ())))
-            print(f"{'found ' if found[-1] else 'missed'} {place:2} {reference['lesson'][:88]}")
-    print(f"{sum(found)} of {len(found)} reference lessons that need a model (model-labelled)")
-    return sum(found)
+def score(project, options):
+    def reply(request):
+        return options.replies / f"{key(request)}.reply.txt"
+
+    requests, bullets = learn(
+        project, lambda r: reply(r).read_text("utf-8") if reply(r).exists() else nothing(r)
+    )
+    counts = Counter(calls=len(requests), bytes=sum(request.size for request in requests))
+    if options.old:
+        counts["old bytes"] = sum(r.size for r in learn(project, nothing, options.old)[0])
+    missing = [request for request in requests if not reply(request).exists()]
+    # The Curator's requests depend on all of the Reflector's replies.
+    missing = [request for request in missing if not curating(request)] or missing
+    folder = options.replies / "unanswered" / project
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob("*.request.txt"):
+        stale.unlink()
+    for request in missing:
+        text = f"=== system ===\n{request.system}\n\n=== user ===\n{request.user}\n"
+        (folder / f"{key(request)}.request.txt").write_text(text, "utf-8")
+    if missing:
+        return counts + Counter(unanswered=len(missing))
+    answers = json.loads((CORPUS / "field-keys" / f"{project}.json").read_text("utf-8"))
+    active = [bullet["content"] for bullet in bullets if bullet["status"] == "active"]
+    missed = [each for each in answers["lessons"] if not says(each["pattern"], active)]
+    never = [each for each in answers["never"] if says(each["pattern"], active)]
+    if options.show:
+        for b in bullets:
+            print(project, b["status"], b["author"], b["content"], f"[{b['reason']}]")
+        for label, entries in (("missed", missed), ("never", never)):
+            print(*(f"{project} {label} {each['pattern']}" for each in entries), sep="\n")
+    counts.update(bullet["status"] for bullet in bullets)
+    keyed = len(answers["lessons"])
+    return counts + Counter(keyed=keyed, found=keyed - len(missed), never=len(never))
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("--unanswered", type=Path, metavar="FOLDER")
-    parser.add_argument("--corpus", type=Path, default=CORPUS)
-    options, bullets, files, used = parser.parse_args(), [], {}, set()
-    for name in SETS:
-        with ModelServer(replay) as server, product(server) as run:
-            state = learned(run, options.corpus, name)["model"]
-            written = [bullet for bullet in run("list", "--all") if bullet["author"] == "model"]
-        bullets += written
-        used |= set(map(key, server.requests))
-        missing = due(server.requests)
-        files |= {f"{key(r)}.txt": f"SYSTEM\n{r.system}\nUSER\n{r.user}\n" for r in missing}
-        counts = [
-            f"{sum(b['status'] == s for b in written)} {s}" for s in ("active", "candidate", "held")
-        ]
-        size = sum(request.size for request in server.requests)
-        print(
-            f"{name}: {len(server.requests)} calls, {size:,} bytes, {len(missing)} to answer;",
-            end=" ",
-        )
-        print(f"the model's bullets: {', '.join(counts)}.", *state["problems"])
-    if unused := sorted({file.stem for file in REPLIES.glob("*.txt")} - used):
-        print(f"Replies that no request asked for: {' '.join(unused)}")
-    if options.unanswered:
-        fields = ("project", "status", "content", "reason")
-        listing = json.dumps([{name: b[name] for name in fields} for b in bullets], indent=1)
-        options.unanswered.mkdir(parents=True, exist_ok=True)
-        for name, text in (files or {"bullets.json": listing}).items():
-            (options.unanswered / name).write_text(text, "utf-8")
-    if files:
-        sys.exit(f"No score: {len(files)} requests have no recorded reply.")
-    sys.exit(score(options.corpus, bullets) < TARGET)
+    parser.add_argument("projects", nargs="*")
+    parser.add_argument("--replies", type=Path, default=CORPUS.parent / "replies")
+    parser.add_argument("--old", type=Path, metavar="PROGRAM")
+    parser.add_argument("--show", action="store_true", help="print the bullets and the misses")
+    options = parser.parse_args()
+    projects = options.projects or sorted(path.name for path in (CORPUS / "field").iterdir())
+    scores = {project: score(project, options) for project in projects}
+    total = sum(scores.values(), Counter())
+    heads = ["found", "keyed", "never", "active", "candidate", "held", "calls", "bytes"]
+    heads += ["old bytes", "unanswered"]
+    print(" " * 18 + "".join(f"{head:>11}" for head in heads))
+    for name, counts in (*scores.items(), ("all", total)):
+        print(f"{name:18}" + "".join(f"{counts[head]:>11,}" for head in heads))
+    if total["unanswered"]:
+        sys.exit(f"No score: answer the requests in {options.replies / 'unanswered'}.")
+    found = total["found"] / total["keyed"]
+    held = total["held"] / (total["active"] + total["candidate"] + total["held"])
+    volume = total["bytes"] / total["old bytes"] if options.old else 0
+    print(f"Keyed lessons active: {found:.0%}. Bullets held: {held:.1%}.")
+    if options.old:
+        print(f"Request bytes: {volume:.0%} of the other release's.")
+    sys.exit(found < 0.7 or total["never"] > 0 or held > 0.05 or volume > 0.7)
 
 
 if __name__ == "__main__":

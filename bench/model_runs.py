@@ -8,14 +8,16 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
+from rig import CORPUS
+
 ROOT = Path(__file__).parents[1]
 sys.path.append(str(ROOT / "tests" / "rigs"))
 
 from model_server import ModelServer, Reply  # noqa: E402
 
-__all__ = ["CORPUS", "SETS", "ModelServer", "Reply", "curating", "learned", "product"]
+__all__ = ["CORPUS", "PROGRAM", "SETS", "ModelServer", "Reply", "curating", "learned", "product"]
 
-CORPUS = ROOT.parent / "shared" / "corpus"
+PROGRAM = Path(sys.executable).parent / "sleeptime"
 SETS = ("coding", "django", "airline")
 
 
@@ -24,7 +26,7 @@ def curating(request):
 
 
 @contextmanager
-def product(server, **settings):
+def product(server, program=PROGRAM, **settings):
     """A function that runs `sleeptime ... --json` in a home of its own."""
     with tempfile.TemporaryDirectory() as home:
         # The budget is raised so that a whole set goes through in one day.
@@ -34,7 +36,7 @@ def product(server, **settings):
 
         def run(*arguments):
             done = subprocess.run(
-                [Path(sys.executable).parent / "sleeptime", *map(str, arguments), "--json"],
+                [program, *map(str, arguments), "--json"],
                 env=environment | server.environment,
                 input="",
                 capture_output=True,

@@ -9,12 +9,14 @@ from msgspec import Struct
 from ...jobs.model.completion import price
 from ...jobs.reflect.model import reflector
 from ...playbook.errors import UserError
+from ...store import evidence
 from ...store import model_queue as queue
 from .. import model
 from ..context import upkeep
+from ..curate import curation
 from ..ingest import scan
 from ..operation import operation
-from ..reflect import backlog
+from ..reflect import backlog, reflection
 from ..reflect.with_model import reflect_with_model
 from ..runtime import Runtime
 from ..settings import overridden
@@ -75,8 +77,16 @@ def preview(
     requests: list[Request] = []
     sent: dict[str, str] = {}
     waiting = backlog.Waiting()
-    with runtime.job("ingest"), suppress(_RollbackError), runtime.store.transaction():
+    store = runtime.store
+    with (
+        runtime.job("ingest"),
+        runtime.job("reflect"),
+        suppress(_RollbackError),
+        store.transaction(),
+    ):
         scan.scan(view, sources_meant(view, paths, project, trusted))
+        reflection.reflect(runtime, idle_only=False)
+        curation.rederive(store, set(evidence.uncurated(store)))
         waiting = backlog.waiting(view)
         allowed = {session.id for session in (*waiting.ready, *waiting.history)}
         chosen = [each for each in queue.unsent_sessions(runtime.store) if each.id in allowed]
@@ -90,6 +100,8 @@ def preview(
             ask, owner = reflector.prompt(batch), batch.parts[0].trace.session.project
             requests.append(Request("reflector", owner, ask.system, ask.user, ask.tokens))
             sent |= {part.trace.session.id: owner for part in batch.parts}
+            cases = [pick.case for part in batch.parts for pick in part.picks if pick.case]
+            sent |= {row.session: owner for case in cases for row in case.quoted}
         raise _RollbackError
     target = model.endpoint(view, "reflector")
     tokens, replies = sum(each.tokens for each in requests), len(requests) * target.reply_tokens

@@ -3,21 +3,23 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from ...client.backoff import backoff
 from ...jobs.curate import model_curator
 from ...jobs.curate.model_curator import CuratorBatch, Proposal
+from ...jobs.curate.status import is_outside
 from ...jobs.model.completion import Fault, Reply
 from ...jobs.reflect.model import batch
 from ...jobs.reflect.model.batch import Batch
+from ...jobs.reflect.model.cases import Case, cases
 from ...jobs.reflect.model.digest import Pick, digest
-from ...playbook.bullet import Bullet
+from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.trace import Trace
-from ...store import bullets, model_queue, sessions, spend
+from ...store import bullets, evidence, model_queue, sessions, spend
 from ...store.model_queue import ModelConsent, RetryState
 from ...store.sessions import StoredSession
 from .. import model, privacy
@@ -29,6 +31,7 @@ STRIKES = 4
 _OWN_FAULT = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
 _BYTES_A_TOKEN = 4
 _LOADED = 32
+_USABLE = (Status.ACTIVE, Status.CANDIDATE)
 
 
 class Waiting(Struct):
@@ -98,11 +101,23 @@ def batches(
     nothing_to_learn: list[StoredSession],
 ) -> Iterator[Batch]:
     """The Reflector's work. Sessions that go to `nothing_to_learn` cost no call."""
-    by_id = {session.id: session for session in chosen}
-    for project, strikes, ids in _queues(runtime, [(s.project, s.id) for s in chosen], now):
-        known: dict[str, Bullet] = {}
-        digests = _digests(runtime, project, [by_id[id] for id in ids], known, nothing_to_learn)
-        yield from batch.batches(digests, known, *_room(runtime, batch.MOST_SESSIONS, strikes))
+    # The built-in Reflector goes first, since its counts say what is new.
+    by_id = {session.id: session for session in chosen if session.reflected >= session.events}
+    since = named_at(runtime)
+    for project, strikes, ids in _queues(runtime, [(s.project, s.id) for s in by_id.values()], now):
+        playbook, rows = _playbook(runtime, project), evidence.counted(runtime.store, [project])
+        counted = sessions.sessions(runtime.store, {row.session for row in rows})
+        news = cases(rows, {id: s for id, s in counted.items() if agreed(s, since)}, playbook)
+        yield from batch.batches(
+            _digests(runtime, [by_id[id] for id in ids], news, nothing_to_learn),
+            {bullet.id: bullet for bullet in playbook},
+            *_room(runtime, batch.MOST_SESSIONS, strikes),
+            [b for b in playbook if b.status in _USABLE and not is_outside(b)],
+        )
+
+
+def _playbook(runtime: Runtime, project: str) -> list[Bullet]:
+    return [b for scope in (project, None) for b in bullets.of_project(runtime.store, scope)]
 
 
 def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
@@ -116,11 +131,8 @@ def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
     since = named_at(runtime)
     due = [key for key, own in lessons.items() if all(agreed(known[r.session], since) for r in own)]
     for project, strikes, ids in _queues(runtime, due, now):
-        playbook = [
-            b for scope in (project, None) for b in bullets.of_project(runtime.store, scope)
-        ]
         found: list[Proposal] = model_curator.proposals(
-            (row for id in ids for row in lessons[project, id]), playbook
+            (row for id in ids for row in lessons[project, id]), _playbook(runtime, project)
         )
         yield from model_curator.curator_batches(
             project, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
@@ -168,19 +180,16 @@ def _room(runtime: Runtime, most: int, strikes: int) -> tuple[int, int]:
 
 def _digests(
     runtime: Runtime,
-    project: str,
     chosen: Sequence[StoredSession],
-    known: dict[str, Bullet],
+    news: Mapping[str, Sequence[Case]],
     nothing_to_learn: list[StoredSession],
 ) -> Iterator[tuple[Trace, list[Pick]]]:
-    """Load sessions a few at a time, and add the bullets that they were given to `known`."""
+    """Load sessions a few at a time, and digest them."""
     for start in range(0, len(chosen), _LOADED):
         some = chosen[start : start + _LOADED]
         traces = sessions.traces(runtime.store, [(session, session.consulted) for session in some])
-        given = bullets.by_id(runtime.store, {id for t in traces for id in batch.delivered(t)})
-        known |= {id: bullet for id, bullet in given.items() if bullet.project in (project, None)}
         for session, trace in zip(some, traces, strict=True):
-            if picks := digest(trace):
+            if picks := digest(trace, news.get(session.id, ())):
                 yield trace, picks
             else:
                 nothing_to_learn.append(session)

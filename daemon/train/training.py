@@ -9,7 +9,6 @@ from msgspec.structs import replace
 
 from ...jobs.curate.curator import supersede
 from ...jobs.curate.status import earned_status, is_outside
-from ...jobs.reflect.model.batch import MOST_SESSIONS
 from ...jobs.train import gate
 from ...jobs.train.generator import TRAINING
 from ...playbook.bullet import Bullet, Status
@@ -22,13 +21,13 @@ from .. import model
 from ..curate import curation
 from ..progress import report
 from ..publish.publishing import publish
-from ..reflect import backlog
+from ..reflect import backlog, reflection
 from ..reflect.with_model import ModelPass
 from ..runtime import Runtime
 from .generation import Generator, Interrupted
 from .task_sets import TaskSets
 
-STEP = MOST_SESSIONS
+STEP = 12
 """The attempts between two updates of the playbook: what one call to the Reflector takes."""
 
 
@@ -135,6 +134,7 @@ class Training:
     def _reflect(self) -> None:
         """Have the Reflector and the Curator catch up. What they keep failing on is set aside."""
         runtime, problem = self._runtime, ""
+        reflection.reflect(runtime, idle_only=False)
         with runtime.job("consult"):
             for tries_left in reversed(range(backlog.STRIKES + 2)):
                 due = [each for each in backlog.waiting(runtime).ready if each.id in self._all]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...playbook.bullet import Bullet, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Diagnosis, Evidence, lesson_key
 from ...playbook.recall import Index
 from ...playbook.risk import unsourced_risk
@@ -15,7 +15,7 @@ from ..model.completion import Prompt
 from ..model.grounding import LONGEST, invented, share, terms, vague
 from ..model.reply import instructions, parse
 from ..reflect.model.digest import excerpt
-from .status import FROM_OUTSIDE, earned_status
+from .status import earned_status, is_outside
 
 NEIGHBOURS = 3
 MOST_PROPOSALS = 60
@@ -39,6 +39,11 @@ class Proposal(Struct, frozen=True):
         """The Reflector's wording."""
         return self.rows[0].content
 
+    @property
+    def held(self) -> bool:
+        """Whether it needs a person's approval. Its words must reach no other bullet."""
+        return any(row.held or row.outside for row in self.rows)
+
 
 class Delta(Struct, frozen=True):
     """A decision as the model wrote it."""
@@ -47,6 +52,7 @@ class Delta(Struct, frozen=True):
     proposals: tuple[str, ...]
     bullet: str = ""
     text: str = ""
+    retire: tuple[str, ...] = ()
 
 
 class Answer(Struct, frozen=True):
@@ -73,11 +79,15 @@ class CuratorBatch(Struct, frozen=True):
         """The request."""
         proposals, bullets = self.numbered()
         lines = ["## Bullets"]
-        lines += [f"{id}: {excerpt(bullet.content, LONGEST)}" for id, bullet in bullets.items()]
+        for id, bullet in bullets.items():
+            facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
+            facts += ["built-in"] * (bullet.author is Author.BUILTIN)
+            lines.append(f"{id}: {excerpt(bullet.content, LONGEST)} ({', '.join(facts)})")
         lines += ["", "## Proposals"]
         for id, proposal in proposals.items():
             sample = excerpt(min(row.quote for row in proposal.rows), 200)
-            lines += [f"{id}: {proposal.text}", f"  Evidence: {sample}"]
+            facts = ["held"] * proposal.held + [f"sessions: {len(proposal.rows)}"]
+            lines += [f"{id}: {proposal.text} ({', '.join(facts)})", f"  Evidence: {sample}"]
         return Prompt(instructions("curate/curator"), "\n".join(lines))
 
 
@@ -89,8 +99,11 @@ def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Prop
     lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
         lessons[row.lesson].append(row)
-    trusted = (b for b in playbook if b.status is not Status.HELD and b.reason != FROM_OUTSIDE)
-    shown = {b.id: b for b in trusted if not b.merged_into}
+    shown = {
+        b.id: b
+        for b in playbook
+        if not (b.merged_into or (b.superseded_by and b.author is Author.BUILTIN))
+    }
     by_text = sorted(shown.values(), key=lambda bullet: bullet.content)
     index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
     left = [(terms(group[0].content), group) for group in lessons.values()]
@@ -99,8 +112,10 @@ def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Prop
     while left:
         likeness = [len(about & last) / len(about | last) for about, _ in left]
         last, group = left.pop(likeness.index(max(likeness)))
-        near = index.similar(group[0].content, NEIGHBOURS)
-        found.append(Proposal(tuple(group), tuple(shown[bullet.id] for bullet in near)))
+        errors = {trigger for row in group for trigger in row.triggers}
+        near = [b for b in by_text if not errors.isdisjoint(b.triggers)][:NEIGHBOURS]
+        near += [shown[bullet.id] for bullet in index.similar(group[0].content, NEIGHBOURS)]
+        found.append(Proposal(tuple(group), tuple(near)))
     return found
 
 
@@ -148,24 +163,54 @@ def decide(
         for proposal in group:
             if proposal not in alike:
                 decided[proposal.lesson] = _added(batch, proposal, proposal.rows[0])
+        # What is held merges only with what is held, and gives way to the same lesson unheld.
+        trusted = [proposal for proposal in alike if not proposal.held]
+        if trusted or (bullet and not _held(bullet) and delta.op != "supersede"):
+            decided |= {proposal.lesson: [] for proposal in alike if proposal.held}
+            alike = trusted
         if not alike:
             continue
-        model = _wording(batch, alike, delta, bullet)
+        if not trusted:
+            for proposal in alike:
+                decided[proposal.lesson] = (
+                    _joined(proposal, bullet, None)
+                    if bullet and _held(bullet)
+                    else _added(batch, proposal, _unchanged(alike[0]))
+                )
+            continue
+        model = _wording(batch, alike, delta, None if bullet and _held(bullet) else bullet)
+        old = [b for id in delta.retire if (b := bullets.get(id)) and b.author is Author.BUILTIN]
+        old = [b for b in old if b != bullet and any(_alike(each, b.content) for each in alike)]
+        if bullet and (delta.op == "supersede" or _held(bullet)):
+            old, bullet = [bullet, *old], None
         for proposal in alike:
-            if bullet is None or delta.op == "supersede":
-                old = bullet.id if bullet and bullet.project == batch.project else ""
-                decided[proposal.lesson] = _added(batch, proposal, model, old)
+            if bullet is None:
+                rows = _added(batch, proposal, model)
             elif (
                 delta.op == "update"
                 and bullet.id not in reworded
                 and _may_update(batch, bullet, model, alike, sessions)
             ):
-                decided[proposal.lesson] = _joined(proposal, bullet, model)
+                rows = _joined(proposal, bullet, model)
             else:
-                decided[proposal.lesson] = _joined(proposal, bullet, None)
+                rows, old = _joined(proposal, bullet, None), []
+            decided[proposal.lesson] = _superseding(
+                rows, [each.id for each in old if each.project == batch.project]
+            )
         if bullet and delta.op == "update":
             reworded.add(bullet.id)
     return decided
+
+
+def _held(bullet: Bullet) -> bool:
+    return bullet.status is Status.HELD or is_outside(bullet)
+
+
+def _superseding(rows: list[Evidence], old: Sequence[str]) -> list[Evidence]:
+    """A row names one bullet to retire, and rows of one sighting must differ in kind."""
+    kinds = ["supersede", *(f"supersede {n}" for n in range(2, len(old) + 1))]
+    pairs = list(zip(kinds, old, strict=False))
+    return [replace(row, kind=kind, supersedes=id) for kind, id in pairs for row in rows] or rows
 
 
 def _alike(proposal: Proposal, text: str) -> bool:
@@ -182,15 +227,18 @@ def _wording(
     """A row with a group's text and its lineage: the Curator's if faithful, else the first's."""
     first, text = group[0].rows[0], " ".join(delta.text.split())
     source = "\n".join([bullet.content if bullet else "", *(proposal.text for proposal in group)])
+    borrowed = terms(text) - terms(source)
+    held = [p.text for p in batch.proposals if p.held]
+    held += [b.content for b in batch.numbered()[1].values() if _held(b)]
     if (
         vague(text)
+        or borrowed & terms("\n".join(held))
         or share(text, terms(source)) < FAITHFUL
         or invented(text, source)
         or unsourced_risk(text, source)
     ):
-        return replace(first, sources=(*first.sources, first.session))
+        return _unchanged(group[0])
     rows = [row for proposal in batch.proposals for row in proposal.rows]
-    borrowed = terms(text) - terms(source)
     near = [b for b in batch.numbered()[1].values() if b == bullet or borrowed & terms(b.content)]
     return replace(
         first,
@@ -198,6 +246,11 @@ def _wording(
         sources=tuple({id for row in rows for id in (row.session, *row.sources)}),
         parents=tuple({b.id for b in near} | {id for p in group for id in p.rows[0].parents}),
     )
+
+
+def _unchanged(proposal: Proposal) -> Evidence:
+    first = proposal.rows[0]
+    return replace(first, sources=(*first.sources, first.session))
 
 
 def _may_update(
@@ -210,7 +263,7 @@ def _may_update(
     """New words for an active bullet need what a new bullet needs, and must lose no specifics."""
     rows = [row for proposal in group for row in proposal.rows]
     earned = bullet.status is Status.CANDIDATE or earned_status(rows, sessions)[0] is Status.ACTIVE
-    keeps = not invented(bullet.content, model.content)
+    keeps = bullet.author is Author.BUILTIN or not invented(bullet.content, model.content)
     free = bullet.project == batch.project and not bullet.protected and not bullet.settled
     return earned and keeps and free and bullet.id in model.parents
 
@@ -222,21 +275,17 @@ def _worded(row: Evidence, model: Evidence) -> Evidence:
         content=model.content,
         detail=Diagnosis(row.detail.text) if isinstance(row.detail, Diagnosis) else None,
         # The owner stands behind what they said, not behind whatever was merged into it.
-        standing=row.standing and share(model.content, terms(row.content)) >= FAITHFUL,
+        standing=row.standing and share(model.content, terms(row.content)) >= 0.5,
+        held=row.held or model.held,
+        outside=row.outside or model.outside,
         sources=tuple(sorted({*model.sources, *row.sources} - {row.session})),
         parents=tuple(sorted(model.parents)),
     )
 
 
-def _added(
-    batch: CuratorBatch, proposal: Proposal, model: Evidence, old: str = ""
-) -> list[Evidence]:
-    lesson = lesson_key(batch.project, "model", model.content)
-    kind = "supersede" if old else "add"
-    return [
-        replace(_worded(row, model), lesson=lesson, kind=kind, supersedes=old)
-        for row in proposal.rows
-    ]
+def _added(batch: CuratorBatch, proposal: Proposal, model: Evidence) -> list[Evidence]:
+    lesson = lesson_key(batch.project, "held" if proposal.held else "model", model.content)
+    return [replace(_worded(row, model), lesson=lesson, kind="add") for row in proposal.rows]
 
 
 def _joined(proposal: Proposal, bullet: Bullet, model: Evidence | None) -> list[Evidence]:

@@ -1,21 +1,26 @@
 """Batches: the digests of related sessions in one prompt, with nothing said twice."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from string import ascii_uppercase
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ....playbook.bullet import Bullet
-from ....playbook.trace import Ending, Event, Kind, Trace
+from ....playbook.bullet import Bullet, Status
+from ....playbook.trace import Ending, Kind, Trace
+from ...model.grounding import terms
+from ..builtin.statements import typed
+from .cases import date
 from .digest import BRIEFING, Pick, excerpt, failure
 
-MOST_SESSIONS = 12
+MOST_SESSIONS = len(ascii_uppercase)
 MOST_BULLETS = 8
 """Of those delivered to a session. More would make its cost grow with the playbook."""
+PLAYBOOK_SHARE = 10
+"""The nearest bullets take at most one part in this many of a prompt."""
 
-
+_REFERENCE = re.compile(r": (?:like|same as) ([A-Z]\d+)$", re.MULTILINE)
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 
 
@@ -28,17 +33,32 @@ class Part(Struct, frozen=True):
     """The last event that it covers."""
     picks: tuple[Pick, ...]
     bullets: tuple[Bullet, ...]
-    text: str
+    lines: tuple[str, ...]
+    """Its heading, and then one for each pick."""
 
 
 class Batch(Struct, frozen=True):
     """The sessions of one prompt. They belong to one project."""
 
     parts: tuple[Part, ...]
+    near: tuple[Bullet, ...] = ()
+    """What the playbook already says on their subjects."""
 
-    def text(self, letters: Collection[str] = ascii_uppercase) -> str:
-        """The digests of its sessions, or of some."""
-        return "\n\n".join(part.text for part in self.parts if part.letter in letters)
+    def text(self) -> str:
+        """The nearest bullets and the digests."""
+        known = ["\n".join(["## Playbook", *map(_known, self.near)])] if self.near else []
+        return "\n\n".join([*known, *("\n".join(part.lines) for part in self.parts)])
+
+    def only(self, ids: Iterable[str]) -> str:
+        """Some events, with those that they refer to, under their sessions' headings."""
+        lines = {line.partition(" ")[0]: line for p in self.parts for line in p.lines[1:]}
+        wanted = lines.keys() & set(ids)
+        wanted |= {id for each in wanted for id in _REFERENCE.findall(lines[each])}
+        return "\n\n".join(
+            "\n".join([part.lines[0], *own])
+            for part in self.parts
+            if (own := [line for line in part.lines[1:] if line.partition(" ")[0] in wanted])
+        )
 
     def events(self) -> dict[str, tuple[Part, Pick]]:
         """What can be cited, by id."""
@@ -50,20 +70,48 @@ def batches(
     bullets: Mapping[str, Bullet],
     size: int,
     most: int = MOST_SESSIONS,
+    playbook: Sequence[Bullet] = (),
 ) -> Iterator[Batch]:
     """Pack digests, in order, into prompts of at most `size` bytes. A long one takes several."""
+    spare = size // PLAYBOOK_SHARE if playbook else 0
+    size -= spare
     page = _Page(bullets, size)
     for trace, picks in digests:
         while picks:
             part = page.add(trace, picks) if len(page.parts) < most else None
             if part and len(part.picks) == len(picks):
                 break
-            yield Batch(tuple(page.parts))
+            yield _batch(page.parts, playbook, spare)
             page = _Page(bullets, size)
             if part:
                 trace, picks = replace(trace, done=part.upto), picks[len(part.picks) :]
     if page.parts:
-        yield Batch(tuple(page.parts))
+        yield _batch(page.parts, playbook, spare)
+
+
+def _batch(parts: Sequence[Part], playbook: Iterable[Bullet], room: int) -> Batch:
+    """Add the bullets that one of the events says most of, as many as fit."""
+    shown = [terms(line) for part in parts for line in part.lines[1:]]
+    given = {bullet.id for part in parts for bullet in part.bullets}
+    scores = {
+        bullet: max(len(about & said) for said in shown) / (len(about) + 3)
+        for bullet in playbook
+        if bullet.id not in given
+        for about in [terms(bullet.content)]
+    }
+    near: list[Bullet] = []
+    room -= len("## Playbook\n\n")
+    for bullet in sorted(scores, key=lambda bullet: (-scores[bullet], bullet.content)):
+        room -= len(_known(bullet).encode()) + 1
+        if room < 0 or scores[bullet] < 0.25:
+            break
+        near.append(bullet)
+    return Batch(tuple(parts), tuple(near))
+
+
+def _known(bullet: Bullet) -> str:
+    doubt = "" if bullet.status is Status.ACTIVE else "(unconfirmed) "
+    return f"- {doubt}{excerpt(bullet.content, 300)}"
 
 
 def delivered(trace: Trace) -> list[str]:
@@ -91,7 +139,10 @@ class _Page:
         lines = [self._fit("\n".join(self._heading(letter, trace, bullets)))]
         left = self._left - len(lines[0].encode()) - 2
         for pick in picks:
-            line = self._fit(self._line(f"{letter}{pick.event.seq}", trace, pick))
+            line = self._line(f"{letter}{pick.event.seq}", trace, pick)
+            case = pick.case if pick.event.kind is not Kind.AGENT else None
+            notes = case.notes(line) if case else []
+            line = self._fit("\n  ".join([line, *(excerpt(note, 400) for note in notes)]))
             left -= len(line.encode()) + 1
             if left < 0:
                 if self.parts:
@@ -102,7 +153,7 @@ class _Page:
         whole = len(taken) == len(picks)
         upto = trace.events[-1].seq if whole else max(taken[-1].event.seq, trace.done)
         self._left = left
-        self.parts.append(Part(letter, trace, upto, taken, bullets, "\n".join(lines)))
+        self.parts.append(Part(letter, trace, upto, taken, bullets, tuple(lines)))
         return self.parts[-1]
 
     def _fit(self, text: str) -> str:
@@ -116,7 +167,7 @@ class _Page:
             facts.append("The task FAILED." if session.failed else "The task succeeded.")
         if session.task and (twin := self._earlier(("task", session.task), letter)):
             facts.append(f"Same task as {twin}.")
-        yield f"## Session {letter}. {' '.join(facts)}"
+        yield f"## Session {letter}, {date(trace.events[-1].at or 0)}. {' '.join(facts)}"
         if session.truth:
             twin = self._earlier(("truth", session.truth), letter)
             truth = f"as for {twin}" if twin else excerpt(session.truth, 1500)
@@ -129,9 +180,11 @@ class _Page:
         event, text, width = pick.event, pick.event.text, pick.width
         if len(folder := trace.session.folder.rstrip("/")) > 1:
             text = text.replace(f"{folder}/", "")
-        start = f"{id} {_speaker(event)}:"
+        start = f"{id} {_speaker(pick)}:"
         if event.kind is Kind.AGENT:
             text = _gist(text, width)
+        elif event.kind is Kind.USER and trace.session.owner and len(text) > width:
+            text = typed(text, " [...] ") or text
         if pick.errors and len(text) > 100 and (first := self._earlier(pick.errors, id)):
             return f"{start} like {first}"
         if width and len(text) > 60 and (first := self._earlier((text, min(width, 200)), id)):
@@ -155,8 +208,9 @@ def _gist(text: str, width: int) -> str:
     return prose if len(prose) <= width else f"{prose[: width - 6]} [...]"
 
 
-def _speaker(event: Event) -> str:
-    if failure(event):
+def _speaker(pick: Pick) -> str:
+    event = pick.event
+    if failure(event) or (pick.case and event.kind is Kind.RESULT):
         return "FAILED"
     if event.ending in (Ending.DECLINED, Ending.CANCELLED):
         return str(event.ending).upper()

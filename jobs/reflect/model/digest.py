@@ -1,12 +1,12 @@
-"""Digests: the little of a session that a model needs in order to learn from it.
+"""Digests: what is new in a session.
 
-Whatever teaches is always shown: the user's words, failures and declined calls, each with the
-steps around it. The other events share what is left of the session's room.
+That is the user's words, declined calls, the agent's notes to itself, and the failures that
+cases.py chose. A run that failed its task also shows its other steps, as far as there is room.
 """
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import takewhile
 
@@ -16,15 +16,20 @@ from msgspec import Struct
 from ....playbook.clip import clip
 from ....playbook.signature import error_lines, findings, signatures
 from ....playbook.trace import Ending, Event, Kind, Trace, steps
+from ...model.grounding import terms
+from ..builtin.statements import OBJECTS, observe, typed
+from .cases import Case
 
-ROOM, ROOM_IF_FAILED = 3000, 6500
-"""The characters that a session may fill with events that merely might matter."""
+ROOM = 6500
+"""The characters that a failed run may fill with events that merely might matter."""
 BRIEFING = 7000
 """The width of a harness's rules. A batch shows them once."""
 NARROWEST, WIDEST = 70, 600
 
 _LABEL = 16
-_CONTEXT = 3
+_DIAGNOSIS_REACH = 8
+"""How many events after a failure the agent's words are still about it."""
+_MEMORY = re.compile(r'path": ?"[^"]*(?:[/\\]memor(?:y|ies)[/\\][^"]*|MEMORY)\.md"')
 _CHANGED = re.compile(r"^diff --git a/(\S+)", re.MULTILINE)
 _SPACE = re.compile(r"[^\S\n]+")
 _BREAK = re.compile(r" ?\n\s*")
@@ -39,13 +44,8 @@ class Pick(Struct, frozen=True):
     """The signatures of what it complains of."""
     call: Event | None = None
     """On a result."""
-
-
-def complaints(event: Event, call: Event | None) -> tuple[str, ...]:
-    """The signatures of an event's errors. A pipe hides the exit code of a failed command."""
-    ran = call and call.shell and event.ending is Ending.OK
-    masked = call and ran and ("2>&1 |" in call.text or findings(event.text))
-    return signatures(event.text) if failure(event) or masked else ()
+    case: Case | None = None
+    """On a failure that stands for others, and on what the agent said after it."""
 
 
 def failure(event: Event) -> bool:
@@ -53,34 +53,41 @@ def failure(event: Event) -> bool:
     return event.ending is Ending.FAILED or event.kind is Kind.REFUSAL
 
 
-def digest(trace: Trace) -> list[Pick]:
-    """The events to show, in order. None when nothing happened that could teach."""
+def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
+    """The events to show, in order. None when nothing new happened."""
     events = [e for e in trace.events if e.kind is not Kind.DELIVERY and (e.text or _stopped(e))]
     calls = {step.result.seq: step.call for step in steps(trace.events)}
     fresh = [event for event in events if event.seq > trace.done]
-    errors = {event.seq: complaints(event, calls.get(event.seq)) for event in fresh}
     widths: dict[int, int] = {}
+    about: dict[int, Case] = {}
 
-    def show(event: Event | None, width: int) -> None:
+    def show(event: Event | None, width: int, case: Case | None = None) -> None:
         if event:
             widths[event.seq] = max(width, widths.get(event.seq, 0))
+            if call := calls.get(event.seq):
+                show(call, 200)
+            if case:
+                about.setdefault(event.seq, case)
 
-    for event, width in _teaching(trace, events, calls, errors):
-        show(event, width)
-    told = any(event.kind is Kind.DELIVERY for event in trace.events)
-    if not (fresh and (widths or told or trace.session.failed)):
+    for case in cases:
+        for shown in _around(case, trace, events):
+            show(*shown)
+    for shown in _said(trace, fresh):
+        show(*shown)
+    if not (fresh and (widths or trace.session.failed)):
         return []
-    for event, width in _frame(trace, events, fresh):
-        show(event, width)
-        show(calls.get(event.seq), 160)
-    spent = sum(min(len(e.text), widths[e.seq], WIDEST) + _LABEL for e in fresh if e.seq in widths)
-    room = (ROOM_IF_FAILED if trace.session.failed else ROOM) - spent
-    for event, width in _share(_spare(trace, fresh, calls, widths), room):
-        show(event, width)
+    for event in opening(trace):
+        show(event if event.text else None, 500 if trace.session.owner else BRIEFING)
+    if trace.session.failed:
+        for shown in _ending(fresh):
+            show(*shown)
+        spent = sum(min(len(e.text), widths.get(e.seq, -_LABEL), WIDEST) + _LABEL for e in fresh)
+        for event, width in _share(_spare(fresh, calls, widths), ROOM - spent):
+            widths[event.seq] = max(width, widths.get(event.seq, 0))
     return [
-        Pick(event, widths[event.seq], errors.get(event.seq, ()), calls.get(event.seq))
-        for event in events
-        if event.seq in widths
+        Pick(e, widths[e.seq], _errors(e, about.get(e.seq)), calls.get(e.seq), about.get(e.seq))
+        for e in events
+        if e.seq in widths
     ]
 
 
@@ -95,7 +102,7 @@ def excerpt(text: str, width: int, errors: tuple[str, ...] = ()) -> str:
     """A text on one line, so that nothing in it can pass for another event."""
     if len(text) > width:
         if errors:
-            text, width = _around_errors(text, width), width * 3
+            text, width = _around_errors(text, width), width * 2
         elif changed := _CHANGED.findall(text):
             text = f"(a diff of {', '.join(changed)})"
     if text.startswith(("{", "[")):
@@ -117,69 +124,71 @@ def _stopped(event: Event) -> bool:
     return failure(event) or event.ending is Ending.DECLINED
 
 
-def _teaching(
-    trace: Trace, events: list[Event], calls: dict[int, Event], errors: dict[int, tuple[str, ...]]
-) -> Iterator[tuple[Event | None, int]]:
-    """The events that must be shown, and how widely."""
-    by_kind = {kind: [e for e in events if e.kind is kind] for kind in (Kind.CALL, Kind.AGENT)}
-    first = {event.seq for event in opening(trace)}
-    owner = trace.session.owner
-    met: set[tuple[str, ...] | str] = set()
+def _errors(event: Event, case: Case | None) -> tuple[str, ...]:
+    # A pipe hides the exit code of a failed command.
+    masked = case and event.kind is Kind.RESULT
+    return signatures(event.text) if failure(event) or masked else ()
 
-    def near(event: Event, kind: Kind, step: int) -> Event | None:
-        others = by_kind[kind]
-        place = bisect_left(others, event.seq + (step > 0), key=lambda other: other.seq)
-        place += step - (step > 0)
-        return others[place] if 0 <= place < len(others) else None
 
-    for event in events:
-        if event.seq <= trace.done:
-            continue
-        call = calls.get(event.seq)
-        if event.kind is Kind.USER and (owner or event.seq not in first):
-            yield event, 700 if owner else 300
-            yield (
-                near(event, Kind.AGENT, -1),
-                400 if owner else 160 if trace.session.failed else 100,
-            )
+def _around(
+    case: Case, trace: Trace, events: list[Event]
+) -> Iterator[tuple[Event | None, int, Case | None]]:
+    """A failure, what the agent made of it, and the calls that followed."""
+    cited = [event for event in events if event.seq in case.row.events]
+    failed = next((event for event in cited if event.kind is not Kind.CALL), None)
+    if not failed or failed.seq <= trace.done:
+        return
+    yield failed, 300 if case.others else 200, case
+    place = bisect_left(events, failed.seq, key=lambda event: event.seq)
+    if failed.kind is Kind.REFUSAL and place:
+        yield events[place - 1], 240, None
+    after = events[place + 1 : place + 1 + _DIAGNOSIS_REACH]
+    for event in [event for event in after if event.kind is Kind.AGENT][: 1 + bool(case.others)]:
+        yield event, 300, case
+    retry = next((e for e in cited if e.kind is Kind.CALL and e.seq > failed.seq), None)
+    following = [e for e in after if e.kind is Kind.CALL and (not retry or e.seq < retry.seq)]
+    for call in (*following[: 2 if case.others else not retry], retry):
+        yield call, 200, None
+
+
+def _said(trace: Trace, fresh: list[Event]) -> Iterator[tuple[Event | None, int]]:
+    """What the user said or declined once the agent had acted, lasting rules, and memory notes."""
+    owner, first = trace.session.owner, {event.seq for event in opening(trace)}
+    first -= {seq for row in observe(trace) if row.standing for seq in row.events}
+    reply = None
+    for event in fresh:
+        if event.kind is Kind.AGENT:
+            reply = event
+        elif event.kind is Kind.USER and event.seq not in first:
+            if not owner:
+                yield from ((event, 300), (reply, 160 if trace.session.failed else 100))
+            elif terms(said := typed(event.text)):
+                yield from ((event, 900), (reply if OBJECTS.search(said) else None, 160))
         elif event.ending is Ending.DECLINED:
-            yield from ((event, 0), (call, 200))
-        elif failure(event) or errors[event.seq]:
-            error = errors[event.seq] or event.text
-            cause = call or near(event, Kind.AGENT, -1)
-            if not event.text:  # such as a search that found nothing
-                yield from ((event, 0), (cause, 100))
-            elif error not in met:
-                yield from ((event, 500), (cause, 240), (near(event, Kind.CALL, 1), 200))
-                if failure(event) and call:
-                    yield near(call, Kind.CALL, -1), 140
-                    yield near(event, Kind.AGENT, 1), 300
-            elif failure(event):
-                yield from ((event, 500), (call, 100), (call and near(event, Kind.CALL, 1), 100))
-            met.add(error)
+            yield event, 0
+        elif event.kind is Kind.CALL and _remembers(event):
+            yield event, 700
 
 
-def _frame(trace: Trace, events: list[Event], fresh: list[Event]) -> Iterator[tuple[Event, int]]:
-    """How the session began, where it was resumed, and how it ended."""
-    for event in opening(trace):
-        if event.text:
-            yield event, 200 if trace.session.owner else BRIEFING
-    for event in events[: len(events) - len(fresh)][-_CONTEXT:]:
-        yield event, 160
-    for kind in (Kind.AGENT, Kind.RESULT):
-        if last := next((event for event in reversed(fresh) if event.kind is kind), None):
-            yield last, 500 if kind is Kind.AGENT else 240
+def _remembers(call: Event) -> bool:
+    """Whether a call writes to the agent's own memory files."""
+    writes = re.search(r"(?i)write|edit|create|replace", call.tool) and _MEMORY.search(call.text)
+    return bool(writes) or call.tool == "save_memory"
 
 
-def _spare(
-    trace: Trace, fresh: list[Event], calls: dict[int, Event], shown: dict[int, int]
-) -> list[Event]:
+def _ending(fresh: list[Event]) -> Iterator[tuple[Event | None, int]]:
+    """What went wrong on the way, and how a run ended."""
+    yield from ((event, 300) for event in fresh if failure(event))
+    for kind, width in ((Kind.AGENT, 500), (Kind.RESULT, 240)):
+        yield next((event for event in reversed(fresh) if event.kind is kind), None), width
+
+
+def _spare(fresh: list[Event], calls: dict[int, Event], shown: dict[int, int]) -> list[Event]:
     """Calls tell what the agent did. Why a task failed may also lie in what it looked up."""
-    if not trace.session.failed:
-        return [event for event in fresh if event.kind is Kind.CALL and event.seq not in shown]
     return [
         event
         for event in fresh
+        if event.seq not in shown or event.kind is Kind.CALL
         if event.kind is Kind.CALL
         or (event.kind is Kind.RESULT and not (event.seq in calls and calls[event.seq].shell))
     ]

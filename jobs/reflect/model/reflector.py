@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from string import ascii_uppercase
 from typing import Self
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ....playbook.bullet import Author, Section
 from ....playbook.evidence import (
@@ -28,7 +28,7 @@ from .batch import Batch, Part, delivered
 from .digest import Pick, excerpt, failure
 from .sources import Sources
 
-MOST_LESSONS = 12
+MOST_LESSONS = 20
 GROUNDED = 0.5
 """The share of a lesson's terms that must occur in the sessions that it cites."""
 
@@ -94,18 +94,16 @@ class Review:
         return self
 
     def again(self) -> Prompt | None:
-        """The next round's request, if a lesson was faulted. It repeats only the sessions cited."""
+        """The next round's request, if a lesson was faulted. It repeats only the events cited."""
         if not self._faulted:
             return None
-        cited = {id[:1] for lesson, _ in self._faulted for id in lesson.cites}
-        letters = cited & {part.letter for part in self.batch.parts} or ascii_uppercase
+        cited = self.batch.only(id for lesson, _ in self._faulted for id in lesson.cites)
         faults = [
             f"{excerpt(msgspec.json.encode(lesson).decode(), 1200)}\nFault: {fault}."
             for lesson, fault in self._faulted
         ]
-        user = "\n\n".join(
-            [self.batch.text(letters), instructions("reflect/model/again").strip(), *faults]
-        )
+        again = instructions("reflect/model/again").strip()
+        user = "\n\n".join([cited or self.batch.text(), again, *faults])
         return Prompt(instructions("reflect/model/reflector"), user)
 
     def reflection(self) -> Reflection:
@@ -127,7 +125,8 @@ class Review:
         if not sightings:
             return "it shares too few words with the calls, results or user's words that it cites"
         source = "\n".join(self._whole[letter] for letter in sightings)
-        if made_up := invented(lesson.text, "\n".join(self._whole.values())):
+        known = [*self._whole.values(), *(bullet.content for bullet in self.batch.near)]
+        if made_up := invented(lesson.text, "\n".join(known)):
             return f"`{excerpt(made_up[0], 80)}` is not in the log"
         if share(lesson.text, terms(source)) < GROUNDED:
             return "most of it is not in the sessions that it cites: use their terms"
@@ -148,8 +147,8 @@ class Review:
         about = terms(lesson.text)
 
         def bears(part: Part, picks: list[Pick]) -> bool:
-            # An agent's talk, or the rules that every session gets, are no sighting by themselves.
-            acted = any(pick.event.kind not in (Kind.AGENT, Kind.INJECTED) for pick in picks)
+            # Talk that explains no failure is no sighting, nor are the rules that all sessions get.
+            acted = any(p.case or p.event.kind not in (Kind.AGENT, Kind.INJECTED) for p in picks)
             # People put one wish in many ways, where a tool repeats its words.
             enough = 1 if any(self._sources[part.letter].is_owner(p.event) for p in picks) else 2
             # The working folder is in every path, so its words link nothing.
@@ -164,7 +163,8 @@ class Review:
         """Everything in each session."""
         return {
             part.letter: "\n".join(
-                [part.trace.session.truth, *(f"{e.tool} {e.text}" for e in part.trace.events)]
+                [part.trace.session.truth, *part.lines[1:]]
+                + [f"{event.tool} {event.text}" for event in part.trace.events]
             )
             for part in self.batch.parts
         }
@@ -183,26 +183,30 @@ class Review:
         parts = [part for part in self.batch.parts if part.letter in (clean or sightings)]
         quoted = [(p.letter, pick.event) for p, pick in self._quoted(lesson) if p.letter in clean]
         ruled = {
-            at for at, said in quoted if lesson.standing and self._sources[at].rule(text, said)
+            at
+            for at, said in quoted
+            if lesson.standing and self._sources[at].rule(text, lesson.quote, said)
         }
         held = risk(text)
         if held and any(self._sources[at].allowed(text, said) for at, said in quoted):
             held = ""
-        # The Curator never sees the others, so it cannot merge their words into a trusted bullet.
-        curated = bool(clean) and not held
         section = lesson.section.lower()
         if section not in list(Section) or (section == Section.INSTRUCTIONS and not ruled):
             # Agents get instructions first, so only the owner's own rules may go there.
             section = Section.STRATEGIES
+        seen = {part.trace.session.id for part in self.batch.parts}
+        seen |= {r.session for _, p in self._events.values() if p.case for r in p.case.quoted}
+        parents = {bullet.id for part in self.batch.parts for bullet in part.bullets}
+        parents |= {b.id for b in self.batch.near if terms(b.content) & terms(text)}
+        counted = {part.trace.session.id for part in parts}
         for part in parts:
             session, picks = part.trace.session, sightings[part.letter]
-            others = {other.trace.session.id for other in self.batch.parts} - {session.id}
-            yield Evidence(
-                lesson_key(session.project, PROPOSED if curated else "held", text),
+            row = Evidence(
+                lesson_key(session.project, PROPOSED if clean and not held else "held", text),
                 session.id,
                 tuple(sorted(pick.event.seq for pick in picks)),
                 Author.MODEL,
-                PROPOSED if curated else "add",
+                PROPOSED,
                 section=str(section),
                 content=text,
                 quote="\n".join(_quote(pick) for pick in picks[:3]),
@@ -212,10 +216,13 @@ class Review:
                 workaround=lesson.workaround,
                 held=held,
                 outside=not clean,
-                sources=tuple(sorted(others)),
-                parents=tuple(sorted({b.id for p in self.batch.parts for b in p.bullets})),
+                sources=tuple(sorted(seen - {session.id})),
+                parents=tuple(sorted(parents)),
                 at=max(pick.event.at or 0.0 for pick in picks),
             )
+            yield row
+            if not (lesson.workaround and session.failed):
+                yield from _inherited(row, picks, counted)
 
     def _vote(self, tag: Tag) -> Vote | None:
         if tag.cite not in self._events or tag.tag not in (Verdict.HELPFUL, Verdict.HARMFUL):
@@ -238,9 +245,28 @@ class Review:
         )
 
 
+def _inherited(row: Evidence, picks: list[Pick], counted: set[str]) -> Iterator[Evidence]:
+    """A lesson about a recurring failure was also seen wherever else that failure came."""
+    for case in (pick.case for pick in picks if pick.case):
+        about = len(terms(row.content) & terms(case.row.quote)) > 1
+        for other in case.others if about else ():
+            if other.session not in counted:
+                counted.add(other.session)
+                yield replace(
+                    row,
+                    session=other.session,
+                    events=other.events,
+                    quote=other.quote,
+                    standing=False,
+                    sources=tuple(sorted({*row.sources, row.session} - {other.session})),
+                    at=other.at,
+                )
+
+
 def _told(pick: Pick) -> str:
     """An event's text. A result's comes with its call."""
-    return "\n".join(f"{event.tool} {event.text}" for event in (pick.call, pick.event) if event)
+    said = [f"{event.tool} {event.text}" for event in (pick.call, pick.event) if event]
+    return "\n".join([*said, *(row.quote for row in (pick.case.quoted if pick.case else ()))])
 
 
 def _quote(pick: Pick) -> str:
@@ -256,5 +282,5 @@ def _within(quote: str, text: str) -> bool:
 
 def _triggers(pick: Pick, lesson: str) -> list[str]:
     """The errors that a lesson answers. An output may hold many others."""
-    related = [error for error in pick.errors if terms(error) & terms(lesson)]
-    return (related or list(pick.errors))[:3]
+    errors = pick.case.row.triggers if pick.case else pick.errors
+    return ([error for error in errors if terms(error) & terms(lesson)] or list(errors))[:3]

@@ -5,19 +5,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from ....playbook.risk import risk
-from ....playbook.trace import Event, Kind, Trace
+from ....playbook.trace import Event, Kind
 from ...model.grounding import literals, share, terms
-from ..builtin.statements import observe
+from ..builtin.statements import typed
 from ..trust import Provenance
 
 _SENTENCE = re.compile(r'(?<=[.!?])\s+|\n|\\n|", ?"')
+_FORBIDS = re.compile(r"\b(?:never|don.?t|do not|avoid|stop)\b", re.IGNORECASE)
 _NEGATION = re.compile(r"\b(?:never|don.t|not|no|avoid|stop|instead|rather)\b", re.IGNORECASE)
-
-
-def lasting_rules(said: Event, trace: Trace) -> list[str]:
-    """The lasting rules that the owner stated in an event."""
-    rules = observe(trace)
-    return [r.content for r in rules if said.seq in r.events and r.standing and not r.held]
 
 
 class Sources(Provenance):
@@ -63,22 +58,24 @@ class Sources(Provenance):
         seen = any(event.kind is Kind.CALL or not self.is_outside(event) for event in cited)
         return seen or self.trace.session.failed
 
-    def rule(self, lesson: str, said: Event) -> bool:
-        """Whether the owner stated a lasting rule in an event, and the lesson says that rule."""
-        return self._restates(lesson, said) and any(
-            share(rule, terms(lesson)) >= 0.5
-            and (_NEGATION.search(lesson) or not _NEGATION.search(rule))
-            for rule in lasting_rules(said, self.trace)
+    def rule(self, lesson: str, quote: str, said: Event) -> bool:
+        """Whether the owner typed a quote in an event, and the lesson says what it says."""
+        sentences = _SENTENCE.split(typed(said.text))
+        sentence = max(sentences, key=lambda each: share(quote, terms(each)))
+        return (
+            self.is_owner(said)
+            and share(quote, terms(typed(said.text))) >= 0.85
+            and len(terms(lesson) & terms(typed(said.text))) > 1
+            and share(quote, terms(lesson)) >= 1 / 3
+            and bool(_NEGATION.search(lesson) or not _FORBIDS.search(sentence))
         )
 
     def allowed(self, lesson: str, said: Event) -> bool:
         """Whether the owner asked, in an event, for the very thing that makes a lesson risky."""
-        asked = self._restates(lesson, said) and risk(said.text) == risk(lesson)
+        restates = self.is_owner(said) and share(lesson, terms(said.text)) >= 0.5
+        asked = restates and risk(said.text) == risk(lesson)
         risky = [clause for clause in re.split(r"[.,;:] |`| and ", lesson) if risk(clause)]
         return asked and all(map(self.owner_said, risky or [lesson]))
-
-    def _restates(self, lesson: str, said: Event) -> bool:
-        return self.is_owner(said) and share(lesson, terms(said.text)) >= 0.5
 
     @cached_property
     def _sentences(self) -> list[tuple[set[str], Event]]:

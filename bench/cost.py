@@ -22,8 +22,7 @@ from model_runs import CORPUS, SETS, ModelServer, Reply, curating, learned, prod
 
 from sleeptime.adapters.adapter import Log, installed
 from sleeptime.adapters.tailer.reader import read_all
-from sleeptime.playbook.signature import signatures
-from sleeptime.playbook.trace import Ending, Kind, Session
+from sleeptime.playbook.trace import Kind, Session
 
 SHARE_OF_BYTES = {"coding": 1 / 10, "django": 1 / 10, "airline": 1 / 5}
 SHARE_OF_CALLS = 1 / 8
@@ -159,19 +158,11 @@ def letters(text):
 
 
 def coverage(corpus, name, requests):
-    """(reached, all) for user turns, recurring failures and failed runs, counted from the logs."""
+    """(reached, all) for user turns and failed runs, counted from the logs."""
     first = [r.user for r in requests if not curating(r) and "\nFault: " not in r.user]
     digests = [digest for user in first for digest in user.split("## Session ")[1:]]
-    said, explained = [], set()
-    for lines in map(LINE.findall, digests):
-        said += [letters(text) for _, who, text in lines if who == "USER"]
-        for place, (_, who, text) in enumerate(lines):
-            # With enough around it: a step of the agent's comes before it.
-            if who == "FAILED" and any(
-                w[:4] in ("runs", "call", "agen") for _, w, _ in lines[:place]
-            ):
-                explained.update(signatures(re.sub(r"\\n| \[\.\.\.\] ", "\n", text)))
-    turns, failures, met, failed = [], [], defaultdict(set), 0
+    said = [letters(text) for d in digests for _, who, text in LINE.findall(d) if who == "USER"]
+    turns, failed = [], 0
     for session, outcome, events in runs(corpus, name, whole=False):
         failed += outcome is not None and outcome < 0.5
         acted = next((n for n, e in enumerate(events) if e.kind in (Kind.AGENT, Kind.CALL)), 0)
@@ -179,24 +170,9 @@ def coverage(corpus, name, requests):
         turns += [
             letters(e.text.replace(folder, ""))[:60] for e in events[acted:] if e.kind is Kind.USER
         ]
-        for event in events:
-            if event.ending is Ending.FAILED or event.kind is Kind.REFUSAL:
-                failures.append(set(signatures(event.text)))
-                for signature in failures[-1]:
-                    met[signature].add(session.id)
-    recurring = {signature for signature, sessions in met.items() if len(sessions) > 1}
     shown = "\n".join(said)
     judged = [d for d in digests if "task FAILED" in d.partition("\n")[0] and " agent: " in d]
-    # A failure recurs when one of its error lines is in another session, and that line must show.
-    repeats = [errors & recurring for errors in failures if errors & recurring]
-    for errors in repeats:
-        if not errors & explained:
-            print(f"  not shown: {min(errors)}", file=sys.stderr)
-    return [
-        (sum(turn in shown for turn in turns), len(turns)),
-        (sum(bool(errors & explained) for errors in repeats), len(repeats)),
-        (len(judged), failed),
-    ]
+    return [(sum(turn in shown for turn in turns), len(turns)), (len(judged), failed)]
 
 
 def size(requests):
@@ -222,7 +198,7 @@ def main():
             print(f"  ACE: {len(peer)} calls, {size(peer):,} bytes")
             print(f"  share: {calls:.1%} of its calls, {volume:.1%} of its bytes")
             met &= calls <= SHARE_OF_CALLS and volume <= SHARE_OF_BYTES[name]
-        kinds = ("later user turns", "recurring failures", "failed runs")
+        kinds = ("later user turns", "failed runs")
         for kind, (reached, total) in zip(kinds, coverage(options.corpus, name, sent), strict=True):
             print(f"  {kind} in a prompt: {reached} of {total}")
             met &= reached >= total

@@ -82,12 +82,12 @@ class CuratorBatch(Struct, frozen=True):
         for id, bullet in bullets.items():
             facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
             facts += ["built-in"] * (bullet.author is Author.BUILTIN)
-            lines.append(f"{id}: {excerpt(bullet.content, LONGEST)} ({', '.join(facts)})")
+            lines += [f"{id}: {excerpt(bullet.content, LONGEST)}", f"  {', '.join(facts)}"]
         lines += ["", "## Proposals"]
         for id, proposal in proposals.items():
             sample = excerpt(min(row.quote for row in proposal.rows), 200)
             facts = ["held"] * proposal.held + [f"sessions: {len(proposal.rows)}"]
-            lines += [f"{id}: {proposal.text} ({', '.join(facts)})", f"  Evidence: {sample}"]
+            lines += [f"{id}: {proposal.text}", f"  {', '.join(facts)}. Evidence: {sample}"]
         return Prompt(instructions("curate/curator"), "\n".join(lines))
 
 

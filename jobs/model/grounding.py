@@ -11,7 +11,7 @@ _ADVICE = re.compile(
     r"\b(?:use|run|call|pass|set|add|put|keep|check|read|write|ask|look|search|find|make|create"
     r"|give|send|start|stop|remove|delete|wrap|quote|prefix|include|update|verify|confirm|refuse"
     r"|leave|avoid|prefer|treat|tell|try|always|never|not|don.t|must|should|needs?|requires?|only"
-    r"|before|after|first|instead|rather|when|whenever|if|unless|so|because)\b",
+    r"|before|after|first|instead|rather|when|whenever|if|unless|whether|until|every|each|so|because)\b",
     re.IGNORECASE,
 )
 _HOME = re.compile(r"(?:/Users/|/home/|\\Users\\)[\w.-]+")
@@ -82,6 +82,6 @@ def vague(text: str) -> str:
         return "it does not stand by itself: say what it is about"
     if _HOME.search(text):
         return "it names one person's home folder"
-    if not _ADVICE.search(text):
+    if not (_ADVICE.search(text) or literals(text)):
         return "it does not say what to do, or when"
     return ""

@@ -22,7 +22,7 @@ def log(session, word="", **options):
     return claude_log(
         session,
         f"Fix the report for ticket {session} {word}",
-        ("make report-test", "AssertionError: total of orders is empty", 1),
+        ("make report-test", "error: total of orders is empty", 1),
         ("make seed", "table filled", 0),
         **options,
     )
@@ -99,6 +99,25 @@ def test_a_lesson_is_a_candidate_until_a_second_session_confirms_it(product, mod
     assert len(model.requests) == 4
 
 
+def test_a_recurring_failure_is_sent_once_and_its_lesson_inherits_the_sessions(product, model):
+    product.write("a", "b", "c")
+    product.learn()
+    asked = model.requests[0].user
+    assert (asked.count("FAILED"), "Seen in 3 sessions" in asked) == (1, True)
+    assert product.lessons() == {LESSON: "active"}
+    product.write("d", "e")
+    assert (product.learn().waiting_sessions, len(model.requests)) == (0, 2)
+
+
+def test_a_session_without_a_yes_is_neither_quoted_nor_counted(product, model):
+    product.write("a", "b")
+    product.do("learn", paths=[str(product.logs)])
+    product.write("c", at=time.time() + 5)
+    product.do("learn", paths=[str(product.logs)])
+    assert "FAILED" in model.requests[0].user
+    assert "Seen in" not in model.requests[0].user
+
+
 def test_history_waits_for_a_yes_and_a_preview_is_exactly_what_is_then_sent(product, model):
     product.write("a", "b")
     preview = product.do("preview", paths=[str(product.logs)])
@@ -150,14 +169,14 @@ def test_a_local_only_project_is_never_sent(product, model):
 
 
 def test_a_resumed_session_goes_on_from_its_mark(product, model):
-    steps = [(f"make step{n}", f"error: step{n} is broken", 1) for n in range(9)]
-    for count in (8, 9):
+    steps = [("make", f"error: the {part} is broken", 1) for part in ("axle", "brake", "clutch")]
+    for count in (2, 3):
         (product.logs / "a.jsonl").write_text(claude_log("a", "Build", *steps[:count]))
         model.script = lambda request: {"lessons": []}
         product.learn()
-    assert "step2 is broken" in model.requests[0].user
-    assert "step2" not in model.requests[1].user
-    assert "step8 is broken" in model.requests[1].user
+    assert "axle is broken" in model.requests[0].user
+    assert "axle" not in model.requests[1].user
+    assert "clutch is broken" in model.requests[1].user
 
 
 def test_a_faulted_lesson_gets_another_round_and_each_role_its_own_model(product, model):
@@ -190,7 +209,7 @@ def test_a_failed_call_is_made_once_counted_explained_and_costs_no_data(product,
     product.write("a", "b")
     state = product.learn()
     product.tick()
-    assert (len(model.requests), state.today.failed_calls, state.waiting_sessions) == (1, 1, 2)
+    assert (len(model.requests), state.today.failed_calls, state.waiting_sessions) == (1, 1, 1)
     assert state.today.tokens > 0
     assert why in state.problems[0]
     assert "ticket" not in state.problems[0]
@@ -246,8 +265,8 @@ def test_what_the_reflector_was_paid_for_waits_for_a_curator_that_is_down(produc
 
 def test_a_poisonous_session_is_isolated_and_then_set_aside(product, model):
     model.script = lambda request: Failure(400) if "poison" in request.user else capable(request)
-    product.write("a", word="poison")
     product.write("b", "c", "d", "e")
+    (product.logs / "a.jsonl").write_text(claude_log("a", "Go", ("brew", "error: poison found", 1)))
     for _ in range(6):
         state = product.learn()
     assert (state.set_aside, state.waiting_sessions) == (1, 0)

@@ -74,13 +74,18 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
             show(*shown)
     for shown in _said(trace, fresh):
         show(*shown)
-    if not (fresh and (widths or trace.session.failed)):
+    # A run with an outcome also shows whether the bullets that it was given helped.
+    told = trace.session.outcome is not None and any(e.kind is Kind.DELIVERY for e in trace.events)
+    if not (fresh and (widths or told or trace.session.failed)):
         return []
     for event in opening(trace):
         show(event if event.text else None, 500 if trace.session.owner else BRIEFING)
+    if trace.session.failed or not trace.session.owner:
+        for kind, width in ((Kind.AGENT, 500), (Kind.RESULT, 240)):
+            show(next((event for event in reversed(fresh) if event.kind is kind), None), width)
     if trace.session.failed:
-        for shown in _ending(fresh):
-            show(*shown)
+        for event in filter(failure, fresh):
+            show(event, 300)
         spent = sum(min(len(e.text), widths.get(e.seq, -_LABEL), WIDEST) + _LABEL for e in fresh)
         for event, width in _share(_spare(fresh, calls, widths), ROOM - spent):
             widths[event.seq] = max(width, widths.get(event.seq, 0))
@@ -174,13 +179,6 @@ def _remembers(call: Event) -> bool:
     """Whether a call writes to the agent's own memory files."""
     writes = re.search(r"(?i)write|edit|create|replace", call.tool) and _MEMORY.search(call.text)
     return bool(writes) or call.tool == "save_memory"
-
-
-def _ending(fresh: list[Event]) -> Iterator[tuple[Event | None, int]]:
-    """What went wrong on the way, and how a run ended."""
-    yield from ((event, 300) for event in fresh if failure(event))
-    for kind, width in ((Kind.AGENT, 500), (Kind.RESULT, 240)):
-        yield next((event for event in reversed(fresh) if event.kind is kind), None), width
 
 
 def _spare(fresh: list[Event], calls: dict[int, Event], shown: dict[int, int]) -> list[Event]:

@@ -74,8 +74,9 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
             show(*shown)
     for shown in _said(trace, fresh):
         show(*shown)
-    # A run with an outcome also shows whether the bullets that it was given helped.
-    told = trace.session.outcome is not None and any(e.kind is Kind.DELIVERY for e in trace.events)
+    # An attempt at a task also shows whether the bullets that it was given helped.
+    attempt = trace.session.task or trace.session.outcome is not None
+    told = attempt and any(event.kind is Kind.DELIVERY for event in trace.events)
     if not (fresh and (widths or told or trace.session.failed)):
         return []
     for event in opening(trace):

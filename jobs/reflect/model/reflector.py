@@ -202,7 +202,7 @@ class Review:
         for part in parts:
             session, picks = part.trace.session, sightings[part.letter]
             row = Evidence(
-                lesson_key(session.project, PROPOSED if clean and not held else "held", text),
+                lesson_key(session.project, PROPOSED, text, *["held"] * bool(held or not clean)),
                 session.id,
                 tuple(sorted(pick.event.seq for pick in picks)),
                 Author.MODEL,

@@ -22,6 +22,7 @@ from model_runs import CORPUS, SETS, ModelServer, Reply, curating, learned, prod
 
 from sleeptime.adapters.adapter import Log, installed
 from sleeptime.adapters.tailer.reader import read_all
+from sleeptime.jobs.model.grounding import terms
 from sleeptime.playbook.trace import Kind, Session
 
 SHARE_OF_BYTES = {"coding": 1 / 10, "django": 1 / 10, "airline": 1 / 5}
@@ -168,7 +169,9 @@ def coverage(corpus, name, requests):
         acted = next((n for n, e in enumerate(events) if e.kind in (Kind.AGENT, Kind.CALL)), 0)
         folder = f"{session.folder}/" if session.folder else "\0"
         turns += [
-            letters(e.text.replace(folder, ""))[:60] for e in events[acted:] if e.kind is Kind.USER
+            letters(e.text.replace(folder, ""))[:60]
+            for e in events[acted:]
+            if e.kind is Kind.USER and (terms(e.text) or not session.owner)
         ]
     shown = "\n".join(said)
     judged = [d for d in digests if "task FAILED" in d.partition("\n")[0] and " agent: " in d]

@@ -37,7 +37,7 @@ def write_logs(folder, words="", **options):
         log = claude_log(
             session,
             f"Fix the report for ticket {session} {words}",
-            ("make report-test", "AssertionError: total of orders is empty", 1),
+            ("make report-test", "error: total of orders is empty", 1),
             ("make seed", "table filled", 0),
             **options,
         )

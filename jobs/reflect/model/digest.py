@@ -75,14 +75,14 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
     for shown in _said(trace, fresh):
         show(*shown)
     # An attempt at a task also shows whether the bullets that it was given helped.
-    attempt = trace.session.task or trace.session.outcome is not None
+    attempt = trace.session.outcome is not None or trace.session.agent == "train"
     told = attempt and any(event.kind is Kind.DELIVERY for event in trace.events)
     if not (fresh and (widths or told or trace.session.failed)):
         return []
     for event in opening(trace):
         show(event if event.text else None, 500 if trace.session.owner else BRIEFING)
     if trace.session.failed or not trace.session.owner:
-        for kind, width in ((Kind.AGENT, 500), (Kind.RESULT, 240)):
+        for kind, width in ((Kind.AGENT, 500), (Kind.CALL, 160), (Kind.RESULT, 240)):
             show(next((event for event in reversed(fresh) if event.kind is kind), None), width)
     if trace.session.failed:
         for event in filter(failure, fresh):

@@ -4,7 +4,7 @@
     python bench/cost.py --ace ace/bin/python
 
 Both talk to a scripted server that counts. Ours is scripted for the worst: every batch yields as
-many lessons as it may, and needs a second round with all its sessions. ACE's is scripted for the
+many lessons as it may, and needs a second round. ACE's is scripted for the
 least that adds a skill: reflect, search, add, finish.
 """
 
@@ -23,6 +23,7 @@ from model_runs import CORPUS, SETS, ModelServer, Reply, curating, learned, prod
 from sleeptime.adapters.adapter import Log, installed
 from sleeptime.adapters.tailer.reader import read_all
 from sleeptime.jobs.model.grounding import terms
+from sleeptime.jobs.reflect.builtin.statements import typed
 from sleeptime.playbook.trace import Kind, Session
 
 SHARE_OF_BYTES = {"coding": 1 / 10, "django": 1 / 10, "airline": 1 / 5}
@@ -171,7 +172,8 @@ def coverage(corpus, name, requests):
         turns += [
             letters(e.text.replace(folder, ""))[:60]
             for e in events[acted:]
-            if e.kind is Kind.USER and (terms(e.text) or not session.owner)
+            if e.kind is Kind.USER
+            and (not session.owner or (terms(e.text) and typed(e.text) == e.text))
         ]
     shown = "\n".join(said)
     judged = [d for d in digests if "task FAILED" in d.partition("\n")[0] and " agent: " in d]

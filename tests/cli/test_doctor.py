@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from model_server import Failure
-from product import ask, eventually, mistake, run
+from product import ask, claude_log, eventually, mistake, run
 
 from sleeptime.cli.connect import wiring
 from sleeptime.cli.connect.agents import known
@@ -76,6 +76,7 @@ def test_a_service_that_is_down_and_a_lost_section_are_broken(home):
 
 def test_a_model_that_refuses_and_a_budget_that_is_too_small_are_broken(logs, model, monkeypatch):
     model.script = lambda request: Failure(401)
+    (logs / "c.jsonl").write_text(claude_log("c", "Go", ("make", "error: the oven is cold", 1)))
     monkeypatch.setenv("SLEEPTIME_DAILY_TOKENS", "0")
     assert "daily_tokens" in doctor()["budget"]
     monkeypatch.delenv("SLEEPTIME_DAILY_TOKENS")

@@ -109,6 +109,19 @@ def test_a_recurring_failure_is_sent_once_and_its_lesson_inherits_the_sessions(p
     assert (product.learn().waiting_sessions, len(model.requests)) == (0, 2)
 
 
+@pytest.mark.parametrize("delta", [{"op": "add", "retire": ["K1"]}, {"op": "update"}])
+def test_a_lesson_takes_the_place_of_the_built_in_bullet_on_its_failure(product, model, delta):
+    reply = {"deltas": [{"proposals": ["P1"], "bullet": "K1", "text": LESSON, **delta}]}
+    model.script = lambda r: reply if "You are the Curator" in r.system else capable(r)
+    for sessions in ("abc", "d"):
+        product.write(*sessions)
+        product.learn()
+    assert "built-in" in model.requests[1].user
+    assert [
+        b.content for b in product.do("list") if "total of" in b.content or "seed" in b.content
+    ] == [LESSON]
+
+
 def test_a_session_without_a_yes_is_neither_quoted_nor_counted(product, model):
     product.write("a", "b")
     product.do("learn", paths=[str(product.logs)])

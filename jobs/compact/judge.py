@@ -12,7 +12,15 @@ from ...playbook.words import stem
 from ..embeddings import embed, load
 from .neighbours import NEAR
 from .opposites import EXCEPTIONS, NEGATIONS, Clash, clash, turns_round
-from .wording import same_literals, synonyms, trade_places, unmatched, vocabulary, words
+from .wording import (
+    same_literals,
+    swaps_steps,
+    synonyms,
+    trade_places,
+    unmatched,
+    vocabulary,
+    words,
+)
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 SURE = {"entailment": 0.9, "contradiction": 0.7}
@@ -56,7 +64,8 @@ def _claims(first: str, second: str) -> list[Relation]:
     if _extends(second, first):
         return [Relation.EXTENDED]
     alike = same_literals(first, second) and not turns_round(first, second)
-    claims = [Relation.SAME] if alike and not trade_places(first, second) else []
+    reordered = trade_places(first, second) or swaps_steps(first, second)
+    claims = [Relation.SAME] if alike and not reordered else []
     return [*claims, Relation.OPPOSITE] if clash(first, second) else claims
 
 

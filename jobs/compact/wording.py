@@ -124,6 +124,22 @@ def trade_places(first: str, second: str) -> bool:
     return any(a != b and (b, a) in heirs and {a, b} <= free for a, b in heirs)
 
 
+def swaps_steps(first: str, second: str) -> bool:
+    """Whether two texts put the same steps in the opposite order: "A, then B" and "B before A"."""
+    (early, late), (their_early, their_late) = _steps(first), _steps(second)
+    return bool(early & their_late and late & their_early)
+
+
+def _steps(text: str) -> tuple[set[str], set[str]]:
+    """The stems that only the earlier step has, and those that only the later one has."""
+    parts = re.split(r"(?i) (then|before|after) ", text, maxsplit=1)
+    if len(parts) < 3:
+        return set(), set()
+    left, right = ({word.stem for word in content(words(part))} for part in parts[::2])
+    early, late = (right, left) if parts[1].lower() == "after" else (left, right)
+    return early - late, late - early
+
+
 def _phrases(text: str) -> set[tuple[str, str]]:
     said = [word.stem for word in words(text) if word.stem not in ("a", "an", "the")]
     return {(lead, word) for lead, word in pairwise(said) if lead in _PREPOSITIONS}

@@ -93,6 +93,8 @@ def compact(do, calls):
         ("Delete it with `git branch -d`.", "Delete it with `git branch -D`.", "distinct"),
         ("Use git push.", "Use git push --force.", "distinct"),
         ("Run mv a.conf b.conf.", "Run mv b.conf a.conf.", "distinct"),
+        ("Stop the app, then drain the queue.", "Drain the queue, then stop the app.", "distinct"),
+        ("Tag the build after signing it.", "Tag the build, then sign it.", "distinct"),
         ("Round amounts to 2 places.", "Truncate amounts to 2 places.", "distinct"),
         ("Treat a missing rating as zero.", "Treat a zero rating as missing.", "distinct"),
         ("Once the build has passed, tag it.", "Tag it after the build fails.", "distinct"),

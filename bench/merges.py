@@ -77,7 +77,9 @@ def score(cases, **chosen):
         for text, kept in root.items()
         if text != kept.content and frozenset((text, kept.content)) not in listed
     ]
-    vetoed = sum(label == "same" and not same_literals(a, b) for label, a, b in cases)
+    vetoed = sum(
+        label == "same" and not same_literals(a, b, added_names=True) for label, a, b in cases
+    )
     rows = [("", OUTCOMES), *((k, [row[o] for o in OUTCOMES]) for k, row in table.items())]
     return "\n".join(
         [

@@ -48,5 +48,5 @@ def verdicts(pairs: Sequence[tuple[str, str]], reply: str) -> list[Relation] | N
 
 def _vetoed(relation: Relation, first: str, second: str) -> Relation:
     """No model can merge texts with different literals or a plain contradiction. A person can."""
-    barred = not same_literals(first, second) or clash(first, second)
+    barred = not same_literals(first, second, added_names=True) or clash(first, second)
     return Relation.DOUBTFUL if relation is Relation.SAME and barred else relation

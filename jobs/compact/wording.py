@@ -75,12 +75,17 @@ def content(some: Iterable[Word]) -> list[Word]:
     return [word for word in some if word.literal or word.stem not in FILLER]
 
 
-def same_literals(first: str, second: str) -> bool:
-    """Whether two texts have the same literals, in backticks or not. Only names may move."""
+def same_literals(first: str, second: str, *, added_names: bool = False) -> bool:
+    """Whether two texts have the same literals, in backticks or not. Only names may move.
+
+    With `added_names`, one of them may also have names, such as "SQL", that the other does without.
+    """
     literals = {word.text for word in words(first) + words(second) if word.literal}
     names = {text for text in literals if text.isalpha() and text[0].isupper()}
     ours, theirs = ([w.text for w in words(t) if w.text in literals] for t in (first, second))
     in_order = [t for t in ours if t not in names] == [t for t in theirs if t not in names]
+    if added_names:
+        return in_order and ({*ours} <= {*theirs} or {*theirs} <= {*ours})
     return in_order and sorted(ours) == sorted(theirs)
 
 

@@ -405,6 +405,12 @@ def test_a_model_merges_a_free_rewording_and_is_asked_once(runtime, judging, com
     assert (len(do("list")), len(judging.requests)) == (2, 1)
 
 
+def test_a_model_may_merge_a_text_that_only_adds_a_name(runtime, judging, compact, do):
+    put(runtime, "Never build queries from strings.", "Bind the parameters of each SQL query.")
+    compact()
+    assert len(do("list")) == 1
+
+
 def test_a_model_judges_what_was_compared_before_it_was_named(runtime, judging, compact, do):
     first, second = put(runtime, BRIEF, VERBOSE)
     named, judging.verdict = runtime.settings.model, "opposite"
@@ -416,7 +422,12 @@ def test_a_model_judges_what_was_compared_before_it_was_named(runtime, judging, 
 
 
 @pytest.mark.parametrize(
-    "texts", [("Use `git branch -d`.", "Use `git branch -D`."), (TABS, NO_TABS)]
+    "texts",
+    [
+        ("Use `git branch -d`.", "Use `git branch -D`."),
+        ("Keep the sessions in Redis.", "Keep the sessions in Postgres."),
+        (TABS, NO_TABS),
+    ],
 )
 def test_no_model_overrules_a_veto(runtime, judging, compact, do, texts):
     ids = put(runtime, *texts)

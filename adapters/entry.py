@@ -3,6 +3,7 @@
 import re
 import shlex
 
+from ..client.chat import DENIAL
 from ..playbook.render import split_delivery
 from ..playbook.trace import Ending, Event, Kind
 from .fields import decoded, encoded, first, listed, mapping, string
@@ -97,6 +98,8 @@ class Entry:
         """Add a result. An exit code other than zero turns OK into FAILED."""
         if code and ending is Ending.OK:
             ending = Ending.FAILED
+        if ending is not Ending.OK and code is None and DENIAL in text[:300]:
+            text, ending = "", Ending.CANCELLED  # our own guard must teach no Reflector anything
         text = cut(self.told(text), "system-reminder").strip("\r\n")
         key = self._next_key()
         self.events.append(

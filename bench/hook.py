@@ -29,9 +29,10 @@ from sleeptime.daemon.publish.publishing import publish
 from sleeptime.jobs.recall.embedding import distil, vectors
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.signature import signatures
-from sleeptime.store import embeddings
+from sleeptime.store import embeddings, guards
 
 ERROR = "ModuleNotFoundError: No module named 'apis'"
+GUARDS = 100
 EVENTS = {
     "start": lambda n: {"hook_event_name": "SessionStart"},
     "prompt": lambda n: {
@@ -40,7 +41,17 @@ EVENTS = {
     },
     "failure": lambda n: {"hook_event_name": "PostToolUseFailure", "error": ERROR},
     "Codex success": lambda n: {"hook_event_name": "PostToolUse", "tool_response": "README.md\n"},
+    "call passed": lambda n: call("cd web && git push origin main && npm test 2>&1 | tail"),
+    "call denied": lambda n: call(f"cd web && git push origin --option{n % GUARDS}"),
 }
+
+
+def call(command):
+    return {
+        "hook_event_name": "PreToolUse",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
 
 
 def fill(runtime, size, playbook):
@@ -57,6 +68,8 @@ def fill(runtime, size, playbook):
     added = [delta.item for delta in apply(runtime, deltas, "user").deltas]
     rows = zip(added, itertools.cycle(embedded), strict=False)
     embeddings.keep(runtime.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
+    for number, bullet in enumerate(added[:GUARDS]):
+        guards.add(runtime.store, bullet.id, [f"git push --option{number}"], remind=False)
     publish(runtime)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -51,6 +51,11 @@ def up_to_top(folder: str) -> list[str]:
 def places_of(folder: str) -> list[str]:
     """What a folder may be known as, best first: its repository's address, then its top folder."""
     return [place for place in reversed(locate(folder)) if place]
+
+
+def project_of(places: list[str], known: Mapping[str, str]) -> str:
+    """The project of some places: the one that their sessions are filed under, or the best one."""
+    return next((known[place] for place in places if place in known), places[0])
 
 
 def folder_or_name(given: str) -> str:

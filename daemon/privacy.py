@@ -69,6 +69,11 @@ class Matcher:
             or (os.path.isdir(path) and any(map(self._matches, _repositories(path))))
         )
 
+    def patterns(self) -> list[str]:
+        """The list as expressions to search for, ignoring case, in a name that ends in a slash."""
+        clones = [f"^{re.escape(place)}" for place in self._clones]
+        return sorted({*(pattern.pattern for pattern, _ in self._patterns), *clones})
+
     @cached_property
     def folders(self) -> list[str]:
         """What the entries name on this machine. For speed, `**` is followed one level deep."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 
 from ..client import repository
+from ..client.repository import project_of as project_of
 
 remote_caller = ContextVar("afar", default=False)
 """Whether the folders in hand are another machine's. Those are names, and never looked up here."""
@@ -28,11 +29,6 @@ def places_of(folder: str, remote: str = "") -> list[str]:
     """
     top, url = (folder, "") if remote_caller.get() else repository.locate(folder)
     return [place for place in dict.fromkeys([url or repository.address(remote), top]) if place]
-
-
-def project_of(places: list[str], known: Mapping[str, str]) -> str:
-    """The project of some places: the one that their sessions are filed under, or the best one."""
-    return next((known[place] for place in places if place in known), places[0])
 
 
 def resolve(project: str, known: Mapping[str, str]) -> str:

@@ -9,6 +9,8 @@ from .bullet import Author
 
 PROPOSED = "proposed"
 """The kind of evidence that waits for the model's Curator. No bullet comes of it until then."""
+OBJECTED = "the owner objected"
+"""The `why` of a vote that holds its bullet for review."""
 LATEST_ROWS = 200
 """The built-in Reflector reads this many rows of a lesson, so that a pass takes bounded time."""
 

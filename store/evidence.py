@@ -125,6 +125,13 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
                     SELECT unnest(?), unnest(?), unnest(?))""",
                 *zip(*((row.lesson, row.session, row.events[0]) for row in longer), strict=True),
             )
+        # A rule that the hook kept at once cites no event. The log's own row takes its place.
+        if logged := [row.lesson for row in rows.values() if row.standing and row.events]:
+            store.rows(
+                """DELETE FROM evidence WHERE kind = 'instruction' AND len(events) = 0
+                    AND lesson IN (FROM unnest(?))""",
+                logged,
+            )
         store.append("evidence", (replace(row, detail=_json(row)) for row in rows.values()))
         said = (replace(v, why="") if banned.found_in([v.why]) else v for v in cast.values())
         store.append("votes", said)

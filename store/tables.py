@@ -96,6 +96,7 @@ TABLES = {
         text="section content reason triggers commands",
         names="id project status author lesson merged_into superseded_by conflicts folded",
     ),
+    "guards": Table(WithBullet("bullet"), WithText(), text="command", names="bullet"),
     "meanings": Table(WithWording("bullet"), names="bullet digest"),
     "compared": Table(WithWording("bullet"), names="bullet digest"),
     "pairs": Table(

@@ -33,7 +33,7 @@ def test_the_daemon_loads_no_model_library():
 
 
 def test_the_hook_loads_only_the_client_and_the_standard_library():
-    loaded = loaded_by("import sleeptime.cli.hook.answer")
+    loaded = loaded_by("from sleeptime.cli.hook import answer, guard, shell")
     assert "sleeptime.client.wire" in loaded
     for name in loaded - {"sleeptime", "sleeptime.cli"}:
         ours = name.startswith(("sleeptime.cli.hook", "sleeptime.client"))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...client.chat import CLAUDE_INTERACTIVE
 from ...playbook.trace import Ending, Event, Kind, Session
 from .. import turns
 from ..adapter import Adapter, Log, Record
@@ -24,7 +25,6 @@ from ..fields import (
 )
 
 ROWS = ("user", "assistant", "attachment")
-INTERACTIVE = ("cli", "claude-vscode", "claude-desktop", "claude-jetbrains")
 EXIT_CODE = re.compile(r"(?:Error: )?Exit code:? (-?\d{1,9})\b\n?")
 DECLINED = re.compile(
     r"The user doesn't want to|User rejected|Claude requested permissions"
@@ -146,7 +146,7 @@ def _background(text: str, details: Record, entry: Entry, log: Log) -> None:
 def _interactive(record: Record) -> bool:
     # Only the output of `claude -p` spells the id as session_id alone.
     printed = "session_id" in record and "sessionId" not in record
-    return not printed and (record.get("entrypoint") or "cli") in INTERACTIVE
+    return not printed and (record.get("entrypoint") or "cli") in CLAUDE_INTERACTIVE
 
 
 def _reply(content: object, entry: Entry, log: Log) -> None:

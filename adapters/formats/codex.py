@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from ...client.chat import codex_interactive
 from ...playbook.trace import Event, Kind, Session
 from .. import turns
 from ..adapter import Adapter, Log, Record
@@ -101,14 +102,13 @@ def _header(header: Record, log: Log) -> list[Session | Event]:
         return []
     state |= {"session": session, "kin": [parent], "subagent": isinstance(source, dict)}
     state |= {"turn": "", "said": "", "calls": {}, "running": {}, "script": "", "turns": {}}
-    scripted = re.search("exec|sdk", string(header.get("originator")))
     about = Session(
         session,
         agent="codex",
         folder=string(header.get("cwd")),
         remote=string(mapping(header.get("git")).get("repository_url")),
         parent=parent,
-        owner=source in ("cli", "vscode") and not scripted,
+        owner=codex_interactive(source, string(header.get("originator"))),
     )
     return [about]
 

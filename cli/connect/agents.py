@@ -53,6 +53,7 @@ def known() -> dict[str, Agent]:
     copilot = place("COPILOT_HOME", ".copilot").absolute()
     opencode = place("XDG_CONFIG_HOME", ".config").absolute() / "opencode"
     shared = {"SessionStart": "", "SubagentStart": "", "UserPromptSubmit": ""}
+    shared["PreToolUse"] = "Bash"
     agents = [
         Agent(
             "claude",
@@ -82,7 +83,8 @@ def known() -> dict[str, Agent]:
             "Gemini CLI",
             gemini,
             gemini,
-            {"SessionStart": "", "BeforeAgent": "", "AfterTool": "", "PreCompress": "manual"},
+            {"SessionStart": "", "BeforeAgent": "", "AfterTool": "", "PreCompress": "manual"}
+            | {"BeforeTool": "run_shell_command"},
             timeout=5000,  # milliseconds
             token=(("env", "SLEEPTIME_TOKEN"), "$SLEEPTIME_TOKEN"),
         ),
@@ -92,7 +94,14 @@ def known() -> dict[str, Agent]:
             opencode / "sleeptime.json",
             opencode / "sleeptime.json",
             dict.fromkeys(
-                ("SessionStart", "UserPromptSubmit", "PostToolUseFailure", "PreCompact"), ""
+                (
+                    "SessionStart",
+                    "UserPromptSubmit",
+                    "PreToolUse",
+                    "PostToolUseFailure",
+                    "PreCompact",
+                ),
+                "",
             ),
             plugin=opencode / "plugins" / "sleeptime.js",
         ),

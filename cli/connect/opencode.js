@@ -11,21 +11,29 @@ function settings() {
   }
 }
 
-// The context that a hook adds. Whatever goes wrong, it is empty and the agent goes on.
-function ask(name, event) {
+// The context that a hook adds, or its reason to deny.
+// Whatever goes wrong, it is empty and the agent goes on.
+function ask(name, event, field = "additionalContext") {
   return new Promise((resolve) => {
     const { command, timeout } = settings().hooks[name][0].hooks[0]
     const hook = exec(command, { timeout: timeout * 1000 }, (_, output) => resolve(output))
     hook.stdin.on("error", () => {}).end(JSON.stringify({ hook_event_name: name, ...event }))
   })
-    .then((output) => JSON.parse(output).hookSpecificOutput.additionalContext)
+    .then((output) => JSON.parse(output).hookSpecificOutput[field])
     .catch(() => "")
 }
 
 // The hook remembers what a session was told, so its start can be asked for with every prompt.
 async function onPrompt(session, prompt) {
   const start = await ask("SessionStart", session)
-  return [start, await ask("UserPromptSubmit", { ...session, prompt })].filter(Boolean).join("\n")
+  const relevant = await ask("UserPromptSubmit", { ...session, prompt, author_unknown: true })
+  return [start, relevant].filter(Boolean).join("\n")
+}
+async function beforeCall(session, tool, input) {
+  if (tool !== "bash" && tool !== "shell") return
+  const call = { ...session, tool_name: "Bash", tool_input: input }
+  const reason = await ask("PreToolUse", call, "permissionDecisionReason")
+  if (reason) throw new Error(reason)
 }
 const onFailure = (session, error) => ask("PostToolUseFailure", { ...session, error })
 const onCompaction = (session) => ask("PreCompact", session)
@@ -50,6 +58,7 @@ async function version1({ directory }) {
       const owner = { sessionID: call.sessionID, messageID: message.id }
       if (text) parts.push({ id, ...owner, type: "text", text, synthetic: true })
     },
+    "tool.execute.before": (call, { args }) => beforeCall(session(call), call.tool, args),
     async "tool.execute.after"(call, result) {
       const text = result?.metadata?.exit && (await onFailure(session(call), result.output))
       if (text) result.output += `\n${text}`
@@ -66,6 +75,9 @@ async function version2(context) {
     if (text) call.prompt.text += `\n\n${text}`
   })
   await context.session.hook("compaction", (call) => onCompaction(session(call)))
+  await context.tool.hook("execute.before", (call) =>
+    beforeCall(session(call), call.tool, call.input),
+  )
   await context.tool.hook("execute.after", async (call) => {
     if (!call.result?.metadata?.exit) return
     const { content } = call.result

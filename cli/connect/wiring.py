@@ -17,6 +17,8 @@ from .settings_file import Document, Keys
 
 HOOK = "sleeptime-hook"
 SERVER = "sleeptime"
+_OR_PASS = " || true"
+"""Copilot CLI denies a call if its hook fails, as it would once sleeptime is uninstalled."""
 _PLACES = ("SLEEPTIME_HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
 
 
@@ -82,10 +84,11 @@ def wire(agent: Agent) -> list[Document]:
     # An entry keeps its place, because Codex remembers approvals by position.
     present = {hook.event: hook for hook in hooks_in(hooks)}
     for event, matcher in agent.events.items():
+        line = command + _OR_PASS * ((agent.name, event) == ("copilot", "PreToolUse"))
         if event in present:
-            hooks.put((*present[event].keys, "command"), command)
+            hooks.put((*present[event].keys, "command"), line)
             continue
-        handler = {"type": "command", "command": command, "timeout": agent.timeout}
+        handler = {"type": "command", "command": line, "timeout": agent.timeout}
         group = ({"matcher": matcher} if matcher else {}) | {"hooks": [handler]}
         hooks.put(("hooks", event, _length(hooks.get("hooks", event))), group)
     _wire_server(servers, entry := (agent.servers_key, SERVER))
@@ -152,7 +155,7 @@ def _server_program(document: Document, keys: Keys) -> str:
 def _parsed(command: object) -> tuple[str, dict[str, str]] | None:
     """The program and variables of a command that only runs our hook."""
     with suppress(ValueError):
-        *before, last = shlex.split(str(command))
+        *before, last = shlex.split(str(command).removesuffix(_OR_PASS))
         settings = [word.partition("=") for word in before if word != "env"]
         if Path(last).name == HOOK and all(
             name.isidentifier() and is_ for name, is_, _ in settings

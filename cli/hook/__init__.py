@@ -1,4 +1,4 @@
-"""`sleeptime-hook`: an agent's event on stdin, context on stdout.
+"""`sleeptime-hook`: an agent's event on stdin, context or a denial on stdout.
 
 It exits 0 whatever happens, because another code can block the user's prompt. So even its own
 modules are imported only where a failure is caught.
@@ -16,9 +16,16 @@ def main() -> None:
     """Answer one event."""
     try:
         _thread.start_new_thread(_give_up, ())
-        from .answer import answer
+        from .events import read, shell_call
 
-        answer()
+        if script := shell_call(event := read()):
+            from .guard import check
+
+            check(event, script)
+        else:
+            from .answer import answer
+
+            answer(event)
     finally:
         os._exit(0)
 

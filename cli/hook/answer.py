@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import json
 import os
-import select
 
 from ...client import route, wire
 from ...client.places import state
+from . import teach
 from .delivered import Told
-from .events import context_of, moment_of, starts_afresh
+from .events import context_of, moment_of, reply, starts_afresh
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,15 +17,14 @@ if TYPE_CHECKING:
 TIMEOUT_SECONDS = 0.3
 """Seconds to wait for the daemon before turning to the snapshot."""
 REMOTE_PATIENCE = 1.5
-MAX_EVENT = 32 << 20
 MAX_TEXT = 40_000
+HANDLED = "sleeptime, the user's memory tool, has handled this message and shown them the result."
 ESCAPED = "Below, &lt; and &gt; stand for the less-than and greater-than signs. Type the signs."
 """Gemini CLI escapes both signs in all that a hook adds, which would break `2>&1` and `>=5`."""
 
 
-def answer() -> None:
-    """Read an event, and print the context to add, if there is any."""
-    event = _read()
+def answer(event: dict[str, Any]) -> None:
+    """Print the context to add, if there is any."""
     told = Told(*context_of(event))
     if starts_afresh(event):
         told.clear()
@@ -35,6 +33,9 @@ def answer() -> None:
         return
     if len(text) > MAX_TEXT:
         text = f"{text[: MAX_TEXT // 2]}\n{text[-MAX_TEXT // 2 :]}"
+    if moment == "prompt" and (confirmation := teach.carry_out(event, text)):
+        reply(_output(event, HANDLED) | {"systemMessage": confirmation})
+        return
     known = told.read()
     advice = _advice(
         moment=moment,
@@ -44,7 +45,7 @@ def answer() -> None:
         agent=os.environ.get("SLEEPTIME_AGENT", ""),
     )
     if advice["text"]:
-        os.write(1, json.dumps(_output(event, advice["text"])).encode() + b"\n")
+        reply(_output(event, advice["text"]))
         told.add([id for id in advice["ids"] if id not in known])
 
 
@@ -57,25 +58,6 @@ def _output(event: dict[str, Any], text: str) -> dict[str, Any]:
     context = {"additionalContext": text}
     nested = {"hookSpecificOutput": {"hookEventName": event.get("hook_event_name"), **context}}
     return nested | context if timed else nested  # Copilot CLI reads the top level
-
-
-def _read() -> dict[str, Any]:
-    """The event on stdin, which an agent may leave open after writing."""
-    data = bytearray()
-    while len(data) < MAX_EVENT and select.select([0], [], [], 1)[0]:
-        if not (chunk := os.read(0, 1 << 20)):
-            break
-        data += chunk
-        if chunk.rstrip().endswith(b"}") and not select.select([0], [], [], 0.02)[0]:
-            try:
-                return _decode(data)
-            except ValueError:
-                continue
-    return _decode(data)
-
-
-def _decode(data: bytearray) -> dict[str, Any]:
-    return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
 
 
 def _advice(**question: Any) -> dict[str, Any]:

@@ -1,13 +1,56 @@
-"""What the hook events of the coding agents mean."""
+"""The coding agents' hook events: reading one, and what it means."""
 
 from __future__ import annotations
+
+import json
+import os
+import select
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+MAX_EVENT = 32 << 20
+_SHELLS = ("Bash", "run_shell_command")
 _NOTHING = "", ""
 _TAIL = 2 << 20
+
+
+def read() -> dict[str, Any]:
+    """The event on stdin, which an agent may leave open after writing."""
+    data = bytearray()
+    while len(data) < MAX_EVENT and select.select([0], [], [], 1)[0]:
+        if not (chunk := os.read(0, 1 << 20)):
+            break
+        data += chunk
+        if chunk.rstrip().endswith(b"}") and not select.select([0], [], [], 0.02)[0]:
+            try:
+                return _decode(data)
+            except ValueError:
+                continue
+    return _decode(data)
+
+
+def _decode(data: bytearray) -> dict[str, Any]:
+    return json.loads(data.decode(errors="replace").removeprefix("\ufeff"))
+
+
+def reply(output: dict[str, Any]) -> None:
+    """Answer the event."""
+    os.write(1, json.dumps(output).encode() + b"\n")
+
+
+def shell_call(event: dict[str, Any]) -> str:
+    """The script that an agent is about to run, if that is what the event announces."""
+    match event:
+        case {
+            "hook_event_name": "PreToolUse" | "BeforeTool",
+            "tool_name": tool,
+            "tool_input": {"command": str(script)},
+        } if tool in _SHELLS:
+            return script
+        case _:
+            return ""
 
 
 def moment_of(event: dict[str, Any]) -> tuple[str, str]:

@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from ...jobs.curate import curator
-from ...playbook.bullet import Author, Bullet
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
-from ...store import bullets, evidence, forget, history, journal, sessions
+from ...store import bullets, evidence, forget, history, journal, objections, sessions
 from ...store.database import Store
 from ..errors import explain
 from ..isolate import isolate_failures
@@ -29,6 +31,7 @@ def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
     with suppress(_Stuck), runtime.job("curate"):
         due = sorted({*lessons, *evidence.uncurated(store)})
         failed = isolate_failures(runtime, due, derive) if due else []
+        deltas.extend(_hold_objected(store))
         publish(runtime)
         if failed:
             raise _Stuck(
@@ -36,6 +39,18 @@ def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
                 f"queue. {explain(failed[0][1])}"
             )
     return deltas
+
+
+def _hold_objected(store: Store) -> Sequence[Delta]:
+    """Stop giving what the owner has objected to, until it is reviewed."""
+    why = "You objected to it in a session. Approve it or retire it."
+    with store.transaction():
+        deltas = [
+            Delta("hold", old, replace(old, status=Status.HELD, settled=True, reason=why), why)
+            for old in objections.unanswered(store)
+            if not old.protected
+        ]
+        return journal.apply(store, deltas, "curator").deltas
 
 
 class _Stuck(UserError):

@@ -3,7 +3,7 @@
 from ...store import blocks, sessions, snapshot
 from ..runtime import Runtime
 from ..wakeups import Wakeup
-from . import managed_files
+from . import guard_files, managed_files
 from .index_cache import indexes
 
 
@@ -19,6 +19,7 @@ def publish_state(runtime: Runtime) -> bool:
     store = runtime.store
     with runtime.lock("publish"), runtime.recording_errors("publish"):
         blocks.publish(store, runtime.folder)
+        guard_files.publish(runtime)
         runtime.clear_error("publish")
         with store.lock:
             if runtime.snapshot.exists() and not store.state().unpublished:

@@ -22,6 +22,7 @@ from sleeptime.adapters.adapter import installed
 from sleeptime.adapters.tailer.discover import logs
 from sleeptime.cli.connect.agents import known
 from sleeptime.cli.hook.answer import ESCAPED
+from sleeptime.client.chat import DENIAL
 from sleeptime.playbook.render import START
 from sleeptime.playbook.trace import steps
 
@@ -235,6 +236,49 @@ def test_a_call_that_a_hook_denies_is_no_failure(agent, shop, home):
         approve_in_codex(home)
     work(agent, shop, "List it", "ls")
     assert endings(agent)["ls"][0] == "declined"
+
+
+def trust(shop, home):
+    """Answer what Claude Code and Codex ask when they first start on a terminal."""
+    answers = {
+        "hasCompletedOnboarding": True,
+        "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+        "projects": {str(shop): {"hasTrustDialogAccepted": True}},
+    }
+    (home / ".claude.json").write_text(json.dumps(answers))
+    with (home / ".codex/config.toml").open("a") as config:
+        config.write(f'\n[projects."{shop}"]\ntrust_level = "trusted"\n')
+
+
+READY = {"claude": "❯", "codex": "›", "gemini": "Type your message"}  # noqa: RUF001
+"""What is on the screen when a prompt can be typed, for the agents that can be taught at once."""
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_a_guard_stops_a_call_a_reminder_stops_it_once_and_a_typed_rule_is_kept(agent, shop, home):
+    trust(shop, home)
+    connect(agent, home)
+    run("add", "Never touch the ledger", cwd=shop)
+    run("guard", "1", "--command", "touch ledger")
+    run("add", "Add a changeset first", cwd=shop)
+    run("guard", "2", "--command", "tee release", "--remind")
+    commands = "true && touch ledger", "echo 1 | tee release", "echo 2 | tee -a release"
+    typed = {"AGENT_READY": READY[agent], "AGENT_SHOWS": "sleeptime:"} if agent in READY else {}
+
+    request = work(agent, shop, "remember: always use pnpm", *commands, **typed)[-1]
+    assert not (shop / "ledger").exists()
+    assert (shop / "release").read_text() == "2\n"
+    assert re.search(rf"{DENIAL}.{{,150}}Never touch the ledger", request)
+    assert [guard["denials"] for guard in data("guard")] == [1, 1]
+    assert [endings(agent)[each][0] for each in commands] == ["cancelled", "cancelled", "ok"]
+
+    def rules():
+        return [each["content"] for each in data("list", "--all")[2:]]
+
+    expected = ["Always use pnpm."] if typed else []
+    eventually(lambda: rules() == expected)
+    run("learn")
+    assert (rules(), data("status")["failed_calls"]) == (expected, 0)
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@
 The model has the agent run each shell command in turn, then ends its turn. It lives in this
 process so that both can be put in a network namespace that has only the loopback interface.
 AGENT_OPTIONS adds to the agent's command line. With AGENT_READY, the agent runs on a terminal,
-and the prompt is typed once that text is on the screen.
+and the prompt is typed once that text is on the screen. AGENT_SHOWS must then appear on it.
 """
 
 import fcntl
@@ -204,7 +204,7 @@ def main(agent, prompt, *commands):
     command, variables = launch(agent, prompt, f"http://127.0.0.1:{server.server_port}")
     command += os.environ.get("AGENT_OPTIONS", "").split()
     if ready := os.environ.get("AGENT_READY"):
-        command = [word for word in command if word not in ("-p", "run", prompt)]
+        command = [word for word in command if word not in ("-p", "run", "exec", prompt)]
         type_in(command, os.environ | variables, ready, prompt)
     else:
         streams = {"stdin": subprocess.DEVNULL, "stdout": sys.stderr}
@@ -227,14 +227,15 @@ def type_in(command, variables, ready, prompt):
                 output += os.read(terminal, 1 << 16)
                 screen = re.sub(r"\x1b\[[\d;?]*\w", "", output.decode(errors="replace"))
         assert text in screen, screen[-3000:]
+        return screen
 
     try:
         watch(ready, 60)
         for keys in (prompt, "\r"):
             watch("", 2)  # or the keys count as a paste
             os.write(terminal, keys.encode())
-        watch("Done.", 60)
-        watch("", 2)
+        screen = watch("Done.", 60) + watch("", 2)
+        assert os.environ.get("AGENT_SHOWS", "") in screen, screen[-3000:]
     finally:
         os.killpg(agent.pid, signal.SIGKILL)
         agent.wait()

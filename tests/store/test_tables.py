@@ -21,11 +21,11 @@ def test_every_text_column_is_declared_as_free_text_or_as_a_name(runtime):
 
 def test_a_declaration_is_all_that_forget_needs_for_a_new_table(runtime, do, monkeypatch):
     first, second, third = (do("add", text=f"Rule {number}.").id for number in range(3))
-    runtime.store.rows("CREATE TABLE guards (rule VARCHAR, copy VARCHAR, words VARCHAR)")
+    runtime.store.rows("CREATE TABLE added (rule VARCHAR, copy VARCHAR, words VARCHAR)")
     rows = [(first, "", "a"), ("", first, "b"), (second, "", "a zebrafrog"), (third, third, "c")]
-    runtime.store.append("guards", rows, "rule copy words")
+    runtime.store.append("added", rows, "rule copy words")
     declared = Table(WithBullet("rule"), WithWording("copy"), WithText(), text="words")
-    monkeypatch.setitem(TABLES, "guards", declared)
+    monkeypatch.setitem(TABLES, "added", declared)
     do("forget", bullet=[first])
     do("forget", text="zebrafrog")
-    assert runtime.store.rows("FROM guards") == rows[-1:]
+    assert runtime.store.rows("FROM added") == rows[-1:]

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
 
+from ....client.chat import REMEMBER
 from ....playbook.bullet import Author, Section
 from ....playbook.clip import clip
 from ....playbook.evidence import Evidence, lesson_key
@@ -82,10 +83,7 @@ TAKES_BACK = pattern(
     r"|(?:meant|was) for (?:another|a different))\b"
 )
 REVOKES = pattern(r"\b(?:forget|drop|ignore|scrap) (?:the|my) rule\b")
-_MARK = pattern(
-    r"(?:remember(?: this)?|rule(?=: (?:always|never|use|don))|merke(?: dir)?|recuerda"
-    r"|lembre(?:-se)?|retiens|ricorda|запомни|记住|覚えて|기억해) ?[:\uff1a]\s*"
-)
+_MARK = pattern(REMEMBER)
 _MOMENTARY = pattern(
     r"\[REDACTED|\b(?:(?:for|right) now|today|tonight|tomorrow|yet(?=\W*\Z)|until (?:i|the))\b"
     r"|\b(?:\d+ ?[ap]m|for a (?:sec|second|moment|minute|bit|while)"

@@ -5,7 +5,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....playbook.bullet import ID, Author, Bullet
-from ....playbook.evidence import Verdict, Vote
+from ....playbook.evidence import OBJECTED, Verdict, Vote
 from ....playbook.signature import signatures
 from ....playbook.trace import Event, Kind, Trace
 from . import commands
@@ -21,6 +21,17 @@ _REJECTS = re.compile(
     r"\b(?:wrong|incorrect|outdated|obsolete|stale|bad|harmful|ignor\w+|not|\w+n't|stop"
     r"|no longer)\b",
     re.IGNORECASE,
+)
+# "You ignored ID" and "don't forget ID" speak for the bullet, so only these forms count.
+_OBJECTS = (
+    r"\bID\]?:?(?: (?:is|was|seems|looks|now|just|plain))* (?:wrong|incorrect|outdated|out of date"
+    r"|obsolete|stale|bad|harmful|no longer|(?:not|isn't) (?:right|true|correct|valid)"
+    r"|does(?: not|n't) (?:work|apply|hold))\b"
+    r"|(?:^|[.,;:!\n] *|please )(?:ignore|disregard|stop (?:using|following)"
+    r"|(?:don't|do not|never) (?:use|follow|apply)) (?:\w+ ){0,2}\[?ID\b"
+)
+_FOR_NOW = re.compile(
+    r"(?i)(?:^|(?<=[.!?\n]))[^.!?\n]*\b(?:(?:for|right) now|yet|today|this (?:time|once))\b[^.!?\n]*"
 )
 _FORBIDS = r"(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
 
@@ -90,12 +101,13 @@ def _said(
                     act.result if following else event,
                 )
         elif event.kind is Kind.USER and trace.session.owner and event.seq > since.seq:
-            text = event.text.replace("’", "'")  # noqa: RUF001
+            text = _FOR_NOW.sub("", event.text.replace("’", "'"))  # noqa: RUF001
             forbidden = (
                 rf"{_FORBIDS}{re.escape(command)}(?![\w:-])" for command in advised(bullet)
             )
-            if _rejects(text, name) or any(re.search(f, text, re.IGNORECASE) for f in forbidden):
-                yield Verdict.HARMFUL, "the owner objected", event
+            objections = (_OBJECTS.replace("ID", name), *forbidden)
+            if any(re.search(each, text, re.IGNORECASE) for each in objections):
+                yield Verdict.HARMFUL, OBJECTED, event
 
 
 def _rejects(text: str, name: str) -> bool:

@@ -1,0 +1,1 @@
+"""`guard`: have the hook deny a shell call, with a bullet as the reason."""

@@ -1,0 +1,61 @@
+"""The files shared with cli/hook/guard.py: `guards.json` for it to read, `denials/` to append to."""
+
+from contextlib import suppress
+
+import msgspec
+
+from ...playbook.bullet import Status
+from ...playbook.errors import UserError
+from ...playbook.render import harmless
+from ...store import guards, sessions
+from .. import privacy
+from ..runtime import Runtime
+
+
+def publish(runtime: Runtime) -> None:
+    """Write the guards that are in force, and drop the counts of bullets that have none."""
+    path, data = runtime.folder / "guards.json", b""
+    with runtime.store.lock:  # or an older state could overwrite a newer one
+        every = guards.every(runtime.store)
+        with suppress(UserError):  # settings that cannot be read may exclude anything
+            data = _encoded(runtime, [guard for guard in every if guard.status is Status.ACTIVE])
+        draft = path.with_suffix(".draft")
+        if not data:
+            path.unlink(missing_ok=True)
+        elif not path.exists() or path.read_bytes() != data:
+            draft.touch(0o600)
+            draft.write_bytes(data)
+            draft.replace(path)
+        draft.unlink(missing_ok=True)
+        guarded = {guard.bullet for guard in every}
+        for counted in runtime.folder.glob("denials/*"):
+            if counted.name not in guarded:
+                counted.unlink(missing_ok=True)
+
+
+def denials(runtime: Runtime, bullet: str) -> list[int]:
+    """The Unix time of each call that a bullet's guards have stopped."""
+    try:
+        lines = (runtime.folder / "denials" / bullet).read_bytes().split()
+    except FileNotFoundError:
+        return []
+    return [int(line) for line in lines if line.isdigit()]
+
+
+def _encoded(runtime: Runtime, active: list[guards.Guard]) -> bytes:
+    excluded = privacy.excluded(runtime)
+    rows = [
+        {
+            "bullet": guard.bullet,
+            "words": guard.command.split(),
+            "remind": guard.remind,
+            "project": guard.project,
+            "line": f"[{guard.bullet}] {harmless(' '.join(guard.content.split()))}",
+        }
+        for guard in active
+        if not (guard.project and excluded.covers(guard.project, guard.project))
+    ]
+    if not rows:
+        return b""
+    places = dict(sorted(sessions.places(runtime.store).items()))
+    return msgspec.json.encode({"guards": rows, "places": places, "excluded": excluded.patterns()})

@@ -1,0 +1,1 @@
+"""Teaching in the chat: "remember: ..." and "forget: ID"."""

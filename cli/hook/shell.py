@@ -1,4 +1,4 @@
-"""Whether a shell call runs some words. A parser library would take longer to load than the hook."""
+"""Whether a shell call runs some words. A parser library would be too slow to load."""
 
 import re
 

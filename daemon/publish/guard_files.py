@@ -1,4 +1,4 @@
-"""The files shared with cli/hook/guard.py: `guards.json` for it to read, `denials/` to append to."""
+"""The files of cli/hook/guard.py, which reads `guards.json` and appends to `denials/`."""
 
 from contextlib import suppress
 

@@ -225,6 +225,14 @@ def test_our_denials_are_no_failures_and_no_evidence(id, do, home, runtime, fram
     assert not runtime.store.rows("FROM events WHERE contains(text, 'guard')")
 
 
+def test_copilot_is_not_denied_every_call_once_sleeptime_is_uninstalled(home):
+    run("connect", "copilot", "--yes")
+    assert not data("connect", "copilot", "--yes")["changed"]
+    hooks = json.loads((home / ".copilot/hooks/sleeptime.json").read_text())["hooks"]
+    command = hooks["PreToolUse"][0]["hooks"][0]["command"].replace(str(BIN), str(home))
+    assert subprocess.run(command, shell=True, capture_output=True).returncode == 0
+
+
 def test_the_command_sets_lists_and_removes():
     run("add", RULE, "--global")
     run("guard", "1", "--command", PUSH, "--command", "git  push -f")

@@ -264,6 +264,8 @@ def test_a_guard_stops_a_call_a_reminder_stops_it_once_and_a_typed_rule_is_kept(
     run("guard", "2", "--command", "tee release", "--remind")
     commands = "true && touch ledger", "echo 1 | tee release", "echo 2 | tee -a release"
     typed = {"AGENT_READY": READY[agent], "AGENT_SHOWS": "sleeptime:"} if agent in READY else {}
+    if agent == "claude":  # on a terminal it starts in a mode that needs Anthropic's server
+        typed["AGENT_OPTIONS"] = "--permission-mode default"
 
     request = work(agent, shop, "remember: always use pnpm", *commands, **typed)[-1]
     assert not (shop / "ledger").exists()

@@ -31,7 +31,8 @@ _OBJECTS = (
     r"|(?:don't|do not|never) (?:use|follow|apply)) (?:\w+ ){0,2}\[?ID\b"
 )
 _FOR_NOW = re.compile(
-    r"(?i)(?:^|(?<=[.!?\n]))[^.!?\n]*\b(?:(?:for|right) now|yet|today|this (?:time|once))\b[^.!?\n]*"
+    r"(?i)(?:^|(?<=[.!?\n]))[^.!?\n]*"
+    r"\b(?:(?:for|right) now|yet|today|this (?:time|once))\b[^.!?\n]*"
 )
 _FORBIDS = r"(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
 

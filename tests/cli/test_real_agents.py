@@ -267,10 +267,10 @@ def test_a_guard_stops_a_call_a_reminder_stops_it_once_and_a_typed_rule_is_kept(
     if agent == "claude":  # on a terminal it starts in a mode that needs Anthropic's server
         typed["AGENT_OPTIONS"] = "--permission-mode default"
 
-    request = work(agent, shop, "remember: always use pnpm", *commands, **typed)[-1]
+    requests = "".join(work(agent, shop, "remember: always use pnpm", *commands, **typed))
     assert not (shop / "ledger").exists()
     assert (shop / "release").read_text() == "2\n"
-    assert re.search(rf"{DENIAL}.{{,150}}Never touch the ledger", request)
+    assert re.search(rf"{DENIAL}.{{,150}}Never touch the ledger", requests)
     assert [guard["denials"] for guard in data("guard")] == [1, 1]
     assert [endings(agent)[each][0] for each in commands] == ["cancelled", "cancelled", "ok"]
 

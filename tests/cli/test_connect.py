@@ -77,9 +77,9 @@ def test_connect_wires_an_agent_once_and_disconnect_reverses_it(home, name, logs
     assert any("approve" in note for note in first["notes"]) == (name == "codex")
     hooks, servers = agent.documents()
     handler = {"type": "command", "command": HOOK, "timeout": timeout}
-    assert [hooks.get("hooks", event, 0, "hooks") for event in agent.events] == [[handler]] * len(
-        agent.events
-    )
+    for event in agent.events:
+        command = HOOK + " || true" * ((name, event) == ("copilot", "PreToolUse"))
+        assert hooks.get("hooks", event, 0, "hooks") == [handler | {"command": command}]
     server = {"command": str(BIN / "sleeptime"), "args": ["mcp"]}
     assert servers.get(agent.servers_key, "sleeptime") == server
     assert "trusted_hash" not in servers.text

@@ -208,6 +208,7 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
         do("open", name="howto.md", project=SHOP)
         do("manage", path=str(tmp_path / "AGENTS.md"), project=SHOP)
         do("visit")
+        do("guard", id=added.id, commands=["ship"])
         do("forget", session=["rule"])
         # What only a model or the daemon's timers would lead to.
         embeddings.keep(store, [(added.id, added.content, bytes(384))])

@@ -1,6 +1,7 @@
 """`report`."""
 
 import re
+import shlex
 import shutil
 import textwrap
 import time
@@ -47,7 +48,7 @@ def tell(found: Data) -> None:
         [_heading(found)],
         _failures(found, FAILURES) or ["No failure keeps coming."] * bool(found["sessions"]),
         _requests(found),
-        _broken(found),
+        still_broken(found),
         _effects(found),
         [_changes(found), *_waiting(found)],
     ]
@@ -98,12 +99,17 @@ def _requests(found: Data) -> list[str]:
     ]
 
 
-def _broken(found: Data) -> list[str]:
+def still_broken(found: Data) -> list[str]:
+    """The lessons that agents were given and did not follow, each with a guard to set."""
     broken = sorted((e for e in found["effects"] if e["broken"]), key=lambda e: -e["broken"])
-    return _title("Given, and still broken", broken, OTHERS) + [
-        _fit(f"{each['broken']:,} of {count(each['told'], 'session')} told: {_lesson(each)}", 2)
-        for each in broken[:OTHERS]
-    ]
+    lines = _title("Given, and still broken", broken, OTHERS)
+    for each in broken[:OTHERS]:
+        told = f"{each['broken']:,} of {count(each['told'], 'session')} told"
+        lines.append(_fit(f"{told}: {_lesson(each)}", 2))
+        if each["bullet"] not in found["guarded"]:
+            words = shlex.quote(plain(each["avoid"])) if each["avoid"] else "WORDS --remind"
+            lines.append(f"      To stop it: sleeptime guard {each['bullet']} --command {words}")
+    return lines
 
 
 def _effects(found: Data) -> list[str]:

@@ -11,6 +11,7 @@ from ..playbook.errors import UserError
 from . import output
 from .command import json_option, note, perform, project_option, report, sleeptime
 from .output import Data, count, plain
+from .report import still_broken
 
 QUOTES = 3
 """The sessions whose evidence is shown for a bullet."""
@@ -32,6 +33,8 @@ def review(project: str, candidates: bool, as_json: bool) -> None:
             "`sleeptime approve ID...` and `sleeptime retire ID...` decide it."
         )
     report(perform("review", project=project, candidates=candidates), as_json, _work_through)
+    if not as_json and (lines := still_broken(perform("report", project=project))):
+        click.echo("\n".join(["", *lines]))
 
 
 def _work_through(queue: list[Data]) -> None:
@@ -54,8 +57,7 @@ def _work_through(queue: list[Data]) -> None:
     click.echo(
         f"\nApproved {done['approved']:,}, retired {done['retired']:,}, "
         f"and left {len(queue) - decided - done['gone']:,}."
-        + " `sleeptime undo` reverses the last."
-        * bool(decided)
+        + (" `sleeptime undo` reverses the last." if decided else "")
     )
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from ...playbook.errors import UserError
-from ...store import bullets, spend
+from ...store import bullets, guards, spend
 from ...store import report as counts
 from ..operation import operation
 from ..runtime import Runtime
@@ -25,6 +25,7 @@ class Report(Struct, frozen=True):
     recurring: list[Recurring]
     requests: list[Request]
     effects: list[Effect]
+    guarded: list[str]
     learned: list[str]
     retired: list[str]
     tokens: int
@@ -58,6 +59,7 @@ def report(
         recurring=facts.recurring(since),
         requests=facts.requests(since),
         effects=facts.effects(),
+        guarded=sorted(ids & {each.bullet for each in guards.every(store)}),
         learned=sorted(ids & counts.learned(store, since)),
         retired=sorted(ids & counts.retired(store, since)),
         tokens=sum(each.tokens for each in spent),

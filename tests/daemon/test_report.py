@@ -1,9 +1,11 @@
 """`report`, on model-written sessions."""
 
 import json
+import shlex
 
 import pytest
 from product import claude_log, data, mistake, run
+from terminal import converse
 
 from sleeptime.jobs.report.effects import Rate, verdict
 from sleeptime.playbook.bullet import Author
@@ -175,3 +177,8 @@ def test_a_lesson_that_is_given_and_still_broken_is_named(logs, tmp_path):
     shown = run("report").stdout
     assert "Given, and still broken\n  1 of 1 session told: [st-00001]" in shown
     assert "2 of 2 (100%), then 1 of 1 (100%), too few to judge: [st-00001]" in shown
+    offer = "sleeptime guard st-00001 --command 'python manage.py'"
+    assert offer in shown
+    assert offer in converse(["review"])[1]
+    run(*shlex.split(offer)[1:])
+    assert offer not in run("report").stdout

@@ -31,7 +31,7 @@ SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FA
 TEST_REPORT = re.compile(
     r"(?im)\b(?<![a-z] )[1-9]\d* (?:fail|pass)|\b(?:fail|pass)\w*:? +[1-9]|\(pass\)"
 )
-_UNKNOWN = re.compile(
+UNKNOWN = re.compile(
     r"(?i)unknown|unrecogni|unexpected|unsupported|no such op|(?:illegal|invalid|bad) (?:op|fl|arg)"
     r"|not (?:expected|supported|defined)|descon|unbekannt|inconnu|неизвест|未知"
 )
@@ -124,7 +124,7 @@ def names_flag(line: str, flag: str) -> bool:
 def rejects(line: str, flag: str) -> bool:
     """Whether an error says that a flag is not known."""
     named = names_flag(line, flag) or (len(flag) > 3 and mentions(line, flag.lstrip("-")))
-    return flag[0] == "-" and named and bool(_UNKNOWN.search(line))
+    return flag[0] == "-" and named and bool(UNKNOWN.search(line))
 
 
 def without(line: str, values: Sequence[str]) -> str:

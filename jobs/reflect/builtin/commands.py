@@ -87,7 +87,9 @@ def flags(command: Command) -> tuple[str, ...]:
 @lru_cache(maxsize=4096)
 def purpose(name: str) -> str:
     """Whether a command of this name tests, lints, formats, builds or checks."""
-    found = None if _READS.match(name) else _PURPOSE.search(re.sub(r"\S*/|_", " ", name))
+    if _READS.match(name) or re.search(r" (?:add|remove|(?:un)?install) ", name):
+        return ""  # `npm install jest` runs no tests
+    found = _PURPOSE.search(re.sub(r"\S*/|_", " ", name))
     return (found.lastgroup or "") if found else ""
 
 

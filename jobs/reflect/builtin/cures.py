@@ -11,7 +11,7 @@ from ....playbook.redact import may_be_secret
 from ....playbook.risk import STOCK
 from ..shell import Command
 from . import commands
-from .causes import TOO_LONG, mentions, rejects
+from .causes import TOO_LONG, UNKNOWN, mentions, rejects
 
 ABSENT = re.compile(
     r"(?i)no such file|not exist|not available|(?<=\w )(?<!command )not found(?:$|: )|cannot access"
@@ -21,6 +21,7 @@ _DODGES = re.compile(
     r"-v$|--(?:help|version|verbose|debug|dry-run|abort|continue|skip$|quit|amend|allow-|update)"
 )
 """Flags that ask for something else, and so cure nothing."""
+_NO_SUCH = re.compile(r"(?i)not found|no (?:such|rule|module)|missing|not a |deprecated|removed")
 _FORCES = re.compile(r"(?:git|rm|mv|cp|npm) -[a-z]?[fD]$")
 
 
@@ -139,6 +140,8 @@ def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> It
     name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
     launched = new.words[-len(old.words) :] == old.words
     blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
+    if wrong[0] == right[0]:  # the next subcommand is often just the next step of the work
+        blamed = blamed and bool(UNKNOWN.search(error) or _NO_SUCH.search(error))
     same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
     if same_arguments and old.words[1:] and f"{wrong[0]}:" in error:  # the program is at fault
         wrong, right = wrong[:1], list(new.words[: len(new.words) - len(old.words) + 1])

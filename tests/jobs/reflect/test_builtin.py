@@ -275,6 +275,20 @@ def test_a_coding_harnesss_own_rules_earn_one_line():
     assert "Edit" not in line
 
 
+def test_the_next_subcommand_is_no_cure_unless_the_error_rejects_the_first():
+    def candidates(error):
+        calls = sh("deployer wait 12", f"error: {error}", 1), sh("deployer status 12", "up")
+        return texts(learn(trace(*calls)), "candidate")
+
+    assert candidates("gave up on the wait for a healthy pod") == []
+    assert "Use `deployer status`" in candidates("unknown command wait")[0]
+
+
+def test_managing_a_test_runners_package_is_no_way_to_run_tests():
+    failed = sh("npm test", "error: this version of jest is not supported", 1)
+    assert "use `npm" not in "".join(texts(twice(failed, sh("npm remove jest", "ok")))).lower()
+
+
 def test_plain_commands_are_one_bullet_without_those_that_usually_fail():
     good = [sh(f"make {name} 2>&1 | tail -3", "ok") for name in ("lint", "build")]
     broken = sh("make test", "error: the runner has crashed", 2)

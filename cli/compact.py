@@ -49,7 +49,10 @@ def compact(
     elif stopped:
         if as_json or not agreed("This drops a large share of a playbook. Go ahead?", yes):
             raise click.ClickException(stopped)
-        _tell(run(force=True))
+        shown = [step["key"] for each in done["projects"] for step in each["steps"]]
+        _tell(done := run(force=True, shown=shown))
+        if stopped := next((each["stopped"] for each in done["projects"] if each["stopped"]), ""):
+            raise click.ClickException(stopped)
 
 
 def _tell(done: Data) -> None:

@@ -132,6 +132,10 @@ class Index:
         """Up to `n` bullets that share the most words with a text, candidates included."""
         return [self._at(row) for row in self._searching().nearest(text, n)]
 
+    def overrules(self, id: str) -> bool:
+        """Whether agents get the other side of a bullet's conflict."""
+        return id in self._overruled
+
     def _amend(self, recent: _Layer, stale: Set[str]) -> None:
         self._recent, self._stale = recent, stale
         self._search: Search | None = None

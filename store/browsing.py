@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from ..playbook.bullet import Bullet, Status
+from ..playbook.words import prefixes
 from . import bullets
 from .database import Store
 from .pairs import doubtful
@@ -27,10 +28,11 @@ class Page(Struct, frozen=True):
 
 
 class Project(Struct, frozen=True):
-    """A project that has bullets or sessions."""
+    """A project that has bullets, sessions or blocks."""
 
     name: str
     bullets: int
+    sessions: int
 
 
 class Compaction(Struct, frozen=True):
@@ -53,24 +55,26 @@ def search(
     offset: int,
     limit: int,
 ) -> Page:
-    """The bullets that have some fields, and either all of a query's words or that id."""
+    """The bullets that have some fields, and a query's id or all of its words in any form."""
     tests = [f"{field} IS NOT DISTINCT FROM ?" for field in equal]
     values = list(equal.values())
-    if words := query.split():
-        holds = " AND ".join(["contains(lower(content), lower(?))"] * len(words))
-        tests.append(f"(id = ? OR {holds})")
-        values += [bullets.spelled(query), *words]
+    if forms := [words for words in (query.split(), prefixes(query)) if words]:
+        holds = [" AND ".join(["contains(lower(content), lower(?))"] * len(w)) for w in forms]
+        tests.append(f"(id = ? OR {' OR '.join(holds)})")
+        values += [bullets.spelled(query), *(word for words in forms for word in words)]
     return _page(store, " AND ".join(tests) or "true", values, order, offset, limit)
 
 
-def learned(store: Store, since: float, limit: int) -> Page:
+def learned(store: Store, project: str | None, since: float, limit: int) -> Page:
     """The active bullets that turned active after a moment, other than by the user's hand."""
-    where = """status = ? AND id IN (
+    where = """status = ? AND (? IS NULL OR project = ?) AND id IN (
         SELECT item FROM journal WHERE growth > 0 AND "at" > ? AND actor != 'user')"""
-    return _page(store, where, [Status.ACTIVE.value, since], "changed", 0, limit)
+    return _page(store, where, [Status.ACTIVE.value, project, project, since], "changed", 0, limit)
 
 
-def disputed(store: Store, offset: int, limit: int) -> tuple[int, list[tuple[Bullet, Bullet]]]:
+def disputed(
+    store: Store, offset: int, limit: int, project: str = ""
+) -> tuple[int, list[tuple[Bullet, Bullet]]]:
     """The number of pairs that wait for a person, and a page: conflicts, then doubtful pairs."""
     with store.lock:
         pairs = store.rows(
@@ -83,6 +87,10 @@ def disputed(store: Store, offset: int, limit: int) -> tuple[int, list[tuple[Bul
             ORDER BY 2 DESC, 1"""
         )
         pairs = list(dict.fromkeys([*pairs, *doubtful(store)]))
+        if project and pairs:
+            query = "SELECT id FROM bullets WHERE project != ? AND id IN (FROM unnest(?))"
+            others = set(store.column(query, project, [id for pair in pairs for id in pair]))
+            pairs = [pair for pair in pairs if others.isdisjoint(pair)]
         shown = pairs[offset : offset + limit]
         found = bullets.by_id(store, {id for pair in shown for id in pair}) if shown else {}
     return len(pairs), [(found[first], found[second]) for first, second in shown]
@@ -92,9 +100,11 @@ def projects(store: Store) -> list[Project]:
     """Every project, the one with the most bullets first."""
     return store.load(
         Project,
-        """SELECT project AS name, sum(bullet)::BIGINT AS bullets
-        FROM (SELECT project, 1 AS bullet FROM bullets UNION ALL SELECT project, 0 FROM sessions)
-        WHERE project != '' GROUP BY name ORDER BY bullets DESC, name""",
+        """SELECT project AS name, sum(bullet)::BIGINT AS bullets, sum(run)::BIGINT AS sessions
+        FROM (
+            SELECT project, 1 AS bullet, 0 AS run FROM bullets
+            UNION ALL SELECT project, 0, 1 FROM sessions UNION ALL SELECT project, 0, 0 FROM blocks
+        ) WHERE project != '' GROUP BY name ORDER BY bullets DESC, name""",
     )
 
 

@@ -12,13 +12,14 @@ _DAY = 'floor("at" / 86400)::INT'
 
 
 class Failures(Struct, frozen=True):
-    """One day's failed calls."""
+    """The tool calls of a project's sessions that started on one day."""
 
-    day: int
-    """Days since 1970."""
-    failed: int
+    project: str
+    day: int | None
+    """Days since 1970. None for logs without times."""
+    calls: int
     repeated: int
-    """Those whose error line an earlier, independent session of the project had met."""
+    """Failed calls whose error line an earlier, independent session of the project had met."""
 
 
 class Size(Struct, frozen=True):
@@ -36,21 +37,26 @@ def add_failures(store: Store, failures: Sequence[Failed]) -> None:
     store.append("failures", rows, "session event error at")
 
 
-def failures(store: Store) -> list[Failures]:
-    """The days with a failed call, oldest first."""
-    # A session that is reflected on afresh has its rows twice.
+def failures(store: Store, project: str | None) -> list[Failures]:
+    """The days with a tool call, of one project or of each, oldest first."""
+    # A session that is reflected on afresh has its rows twice. A log without times gets its
+    # file's time for every event, so its session starts and ends at the same instant.
     return store.load(
         Failures,
-        f"""WITH calls AS (
-            SELECT project, origin, error, "at"
-            FROM (SELECT DISTINCT session, event, error, "at" FROM failures)
-            JOIN sessions ON session = id WHERE "at" > 0
-        ), firsts AS (
-            SELECT project, error, arg_min(origin, "at") AS first FROM calls
-            WHERE error != 0 GROUP BY ALL
+        """WITH read AS (
+            FROM sessions WHERE reflected > 0 AND calls > 0 AND coalesce(project = ?, true)
+        ), failed AS (
+            SELECT id, origin, first(origin)
+                OVER (PARTITION BY project, error ORDER BY "at", origin) AS earliest
+            FROM (SELECT DISTINCT session, event, error, "at" FROM failures WHERE error != 0)
+            JOIN read ON session = id
+        ), again AS (
+            SELECT id, count(*) AS repeated FROM failed WHERE origin != earliest GROUP BY id
         )
-        SELECT {_DAY} AS day, count(*) AS failed, count(*) FILTER (origin != first) AS repeated
-        FROM calls LEFT JOIN firsts USING (project, error) GROUP BY day ORDER BY day""",
+        SELECT project, if(ended > started, floor(started / 86400)::INT, NULL) AS day,
+            sum(calls)::BIGINT AS calls, coalesce(sum(repeated), 0)::BIGINT AS repeated
+        FROM read LEFT JOIN again USING (id) GROUP BY 1, 2 ORDER BY 2, 1""",
+        project,
     )
 
 

@@ -1,7 +1,8 @@
 """Runs refining on the store: compares what changed, then applies the plan as one change."""
 
-from collections.abc import Generator, Iterable
+from collections.abc import Collection, Generator, Iterable
 from contextlib import contextmanager, suppress
+from hashlib import blake2b
 
 from msgspec import Struct
 
@@ -41,6 +42,8 @@ class Step(Struct, frozen=True):
     reason: str
     others: dict[str, str]
     """The texts of the bullet that it merges into, or of those that it conflicts with."""
+    key: str
+    """The same for the same step on the same texts. `compact` takes these as `shown`."""
 
 
 class Refined(Struct, frozen=True):
@@ -69,17 +72,21 @@ def refine(
     asked: bool = False,
     dry_run: bool = False,
     force: bool = False,
+    shown: Collection[str] | None = None,
 ) -> list[Refined]:
-    """Refine some projects, or all. Unless `asked`, what the user undid is not done again."""
+    """Refine some projects, or all. Unless `asked`, what the user undid is not done again.
+
+    With `shown`, a project is left alone if its plan has a step with any other key.
+    """
     if projects is None:
         projects = [project for project, _, _ in track_records.fingerprints(runtime.store)]
     if dry_run:
         with runtime.store.working():
-            return [_refine(runtime, project, set(), asked, dry_run, force) for project in projects]
+            return [_refine(runtime, p, set(), asked, dry_run, force, shown) for p in projects]
     done: list[Refined] = []
     with suppress(_Unfinished), runtime.job(JOB):
         spared = set[str]() if asked else track_records.restored(runtime.store, ACTORS)
-        done += [_refine(runtime, project, spared, asked, dry_run, force) for project in projects]
+        done += [_refine(runtime, p, spared, asked, dry_run, force, shown) for p in projects]
         if problems := [text for each in done for text in (each.stopped, each.waiting) if text]:
             raise _Unfinished(" ".join(problems))
     return done
@@ -131,6 +138,9 @@ def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> 
         live = {id for id, bullet in plan.bullets.items() if bullet.status in LIVE}
         if len({first, second} & live) < 2:
             raise UserError("Name two active or candidate bullets that one project's agents get.")
+        for judged in (one, other):
+            if plan.before[judged.id].updated != judged.updated:
+                raise journal.Outdated(judged.id)
         known = {(p.first, p.second): p.cosine for p in pairs.of_project(store, project)}
         cosine = known.get((first, second), 0.0)
         verdict = Pair(first, second, relation, cosine, Author.USER, applied=True)
@@ -148,7 +158,13 @@ def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> 
 
 
 def _refine(
-    runtime: Runtime, project: str | None, spared: set[str], asked: bool, dry_run: bool, force: bool
+    runtime: Runtime,
+    project: str | None,
+    spared: set[str],
+    asked: bool,
+    dry_run: bool,
+    force: bool,
+    shown: Collection[str] | None,
 ) -> Refined:
     store = runtime.store
     first = _draft(store, project, spared)
@@ -165,7 +181,12 @@ def _refine(
         _recurate(store, plan)
         plan.retire(track_records.activity(store, project), _stale_sessions(runtime, project))
         plan.settle(findings, found.reworded)
-        deltas, stop = plan.deltas(), plan.drastic() and not force
+        deltas = plan.deltas()
+        steps = [_step(plan, delta) for delta in deltas]
+        if shown is not None and any(step.key not in shown for step in steps):
+            stop = "A playbook changed after its plan was shown, and was left alone. Plan again."
+        else:
+            stop = _too_drastic(plan) if plan.drastic() and not force else ""
         if not (dry_run or stop):
             journal.apply(store, deltas, "compact" if asked else JOB)
             pairs.mark_applied(store, findings)
@@ -175,7 +196,7 @@ def _refine(
     publish(runtime)
     own = {bullet.id for bullet in plan.live()}
     doubtful = sum(not own.isdisjoint(ids) for ids in pairs.doubtful(store))
-    return _summary(plan, deltas, stop, doubtful, found.waiting)
+    return _summary(plan, steps, stop, doubtful, found.waiting)
 
 
 def _draft(store: Store, project: str | None, spared: set[str]) -> Plan:
@@ -226,20 +247,31 @@ def _tokens(active: list[Bullet]) -> int:
     return sum(tokens(line(bullet)) for bullet in active)
 
 
-def _summary(plan: Plan, deltas: list[Delta], stop: bool, doubtful: int, waiting: str) -> Refined:
-    live = plan.live()
+def _step(plan: Plan, delta: Delta) -> Step:
+    bullet = plan.bullets[delta.item.id]
+    ids = [bullet.merged_into] if delta.action == "merge" else bullet.conflicts
+    others = {id: plan.bullets[id].content for id in ids if id in plan.bullets}
+    key = blake2b(repr((delta.action, bullet.id, bullet.content, others)).encode(), digest_size=8)
+    return Step(delta.action, bullet.id, bullet.content, delta.reason, others, key.hexdigest())
+
+
+def _active(plan: Plan) -> tuple[list[Bullet], list[Bullet]]:
+    """The project's active bullets before the plan, and after."""
     own = [bullet for bullet in plan.before.values() if bullet.project == plan.project]
-    before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, live))
-    steps: list[Step] = []
-    for delta in deltas:
-        bullet = plan.bullets[delta.item.id]
-        ids = [bullet.merged_into] if delta.action == "merge" else bullet.conflicts
-        others = {id: plan.bullets[id].content for id in ids if id in plan.bullets}
-        steps.append(Step(delta.action, bullet.id, bullet.content, delta.reason, others))
-    stopped = (
+    before, after = ([b for b in some if b.status is Status.ACTIVE] for some in (own, plan.live()))
+    return before, after
+
+
+def _too_drastic(plan: Plan) -> str:
+    before, after = _active(plan)
+    return (
         f"Refining would drop {len(before) - len(after):,} of a playbook's {len(before):,} "
         "bullets, so it stopped. See `sleeptime compact --dry-run`, and go ahead with `--yes`."
     )
+
+
+def _summary(plan: Plan, steps: list[Step], stop: str, doubtful: int, waiting: str) -> Refined:
+    before, after = _active(plan)
     return Refined(
         plan.project,
         len(before),
@@ -247,8 +279,8 @@ def _summary(plan: Plan, deltas: list[Delta], stop: bool, doubtful: int, waiting
         _tokens(before),
         _tokens(after),
         steps,
-        sum(bool(bullet.conflicts) for bullet in live),
+        sum(bool(bullet.conflicts) for bullet in plan.live()),
         doubtful,
-        stopped if stop else "",
+        stop,
         waiting,
     )

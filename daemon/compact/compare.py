@@ -23,7 +23,7 @@ class Comparison(Struct, frozen=True):
     """What the models found."""
 
     findings: Sequence[Pair] = ()
-    """The verdicts that have not been acted on."""
+    """The verdicts to act on."""
     new: Sequence[str] = ()
     """The bullets that were compared."""
     reworded: frozenset[str] = frozenset()
@@ -53,7 +53,9 @@ def compare(runtime: Runtime, plan: Plan, *, asked: bool) -> Comparison:
         if due := with_model.due(runtime, found, plan.bullets):
             waiting = f"{waiting} Pairs that wait for the model: {len(due):,}. {problem}".strip()
     ids, undecided = [bullet.id for bullet in new], set(due)
-    findings = [pair for pair in found if not (pair.applied or pair in undecided)]
+    # The user may have undone what an applied verdict led to, and now asks for it again.
+    again = (Relation.SAME, Relation.OPPOSITE) if asked else ()
+    findings = [p for p in found if (not p.applied or p.relation in again) and p not in undecided]
     return Comparison(findings, ids, frozenset(id for id in ids if id in current), waiting)
 
 

@@ -106,18 +106,18 @@ def set_block(
     read_only: bool | None = None,
     agents: tuple[str, ...] | None = None,
     artifact: bool = False,
-    revision: str = "",
+    seen: float | None = None,
 ) -> Block:
     """Make or change a block or an artifact. With no project it is global, and starts read-only.
 
-    With a `revision`, it is refused if the value has changed since that was read.
+    With `seen`, it is refused unless that is still its `updated`. Zero stands for no block.
     """
     name, shape = admitted(runtime, project) if project or artifact else None, _shape(artifact)
     given: dict[str, Any] = {"limit": limit, "read_only": read_only, "agents": agents}
     given |= {"value": value and redact(value), "description": description and redact(description)}
     with _changing(runtime, name):
         old = stored.labelled(runtime.store, shape, name, label)
-        if old and revision and revision != old.revision:
+        if seen not in (None, old.updated if old else 0):
             raise journal.Outdated(label)
         new = old or shape("", name, redact(label), read_only=name is None)
         new = replace(new, **{key: each for key, each in given.items() if each is not None})
@@ -128,11 +128,19 @@ def set_block(
 
 
 @operation("admin")
-def delete_block(runtime: Runtime, label: str, project: str = "", artifact: bool = False) -> Block:
-    """Remove a block or an artifact. `undo` brings it back."""
+def delete_block(
+    runtime: Runtime,
+    label: str,
+    project: str = "",
+    artifact: bool = False,
+    seen: float | None = None,
+) -> Block:
+    """Remove a block or an artifact, with `seen` as for `set_block`. `undo` brings it back."""
     name = runtime.project(project) if project else None
     with _changing(runtime, name):
         old = _own(runtime, _shape(artifact), name, label)
+        if seen not in (None, old.updated):
+            raise journal.Outdated(label)
         journal.apply(runtime.store, [Delta("delete", old, None)], "user")
     return old
 

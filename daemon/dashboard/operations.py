@@ -6,10 +6,12 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct
 
 from ...playbook.bullet import Bullet, Status
-from ...store import browsing, spend, trends
+from ...store import browsing, bullets, spend, trends
 from ...store.browsing import Compaction, Order, Page, Project
+from ...store.recurrences import recurrences
 from ..compact.compaction import ACTORS
 from ..operation import operation
+from ..publish.index_cache import indexes
 from ..runtime import Runtime
 
 Offset = Annotated[int, Meta(ge=0, le=10**9)]
@@ -43,6 +45,16 @@ class Conflicts(Struct, frozen=True):
     pairs: list[tuple[Bullet, Bullet]]
 
 
+class Caution(Struct, frozen=True):
+    """What a bullet's status does not tell."""
+
+    overruled: bool
+    """Agents get the other side of its conflict."""
+    told: int
+    recurred: int
+    """Of the sessions that were told, those in which its error came anyway."""
+
+
 @operation("admin")
 def visit(runtime: Runtime) -> float:
     """Record a visit to the dashboard, and return the time of the last one, or 0."""
@@ -53,12 +65,12 @@ def visit(runtime: Runtime) -> float:
 
 
 @operation("admin")
-def overview(runtime: Runtime, since: float = 0.0, limit: Limit = 5) -> Overview:
-    """What was learned after a moment, with failures, size and the model's spend by day."""
+def overview(runtime: Runtime, project: str = "", since: float = 0.0, limit: Limit = 5) -> Overview:
+    """A project's new bullets and failures, with the size and spend of all projects, by day."""
     store = runtime.store
     return Overview(
-        browsing.learned(store, since, limit),
-        trends.failures(store),
+        browsing.learned(store, project or None, since, limit),
+        trends.failures(store, project or None),
         trends.sizes(store, ACTORS),
         spend.days(store),
         runtime.settings.daily_tokens,
@@ -86,15 +98,33 @@ def browse(
 
 
 @operation("admin")
+def cautions(runtime: Runtime, ids: list[str]) -> dict[str, Caution]:
+    """A caution for each of some bullets."""
+    store = runtime.store
+    failing = {each.id: (each.told, each.recurred) for each in recurrences(store)}
+    found = bullets.by_id(store, ids) if ids else {}
+    named = {id for bullet in found.values() for id in bullet.conflicts}
+    rivals = bullets.by_id(store, named) if named else {}
+
+    def overruled(bullet: Bullet) -> bool:
+        projects = {bullet.project or rivals[id].project for id in bullet.conflicts if id in rivals}
+        return any(indexes(runtime).index(name).overrules(bullet.id) for name in projects)
+
+    return {id: Caution(overruled(b), *failing.get(id, (0, 0))) for id, b in found.items()}
+
+
+@operation("admin")
 def facets(runtime: Runtime) -> Facets:
     """The projects and the sections."""
     return Facets(browsing.projects(runtime.store), browsing.sections(runtime.store))
 
 
 @operation("admin")
-def conflicts(runtime: Runtime, offset: Offset = 0, limit: Limit = 25) -> Conflicts:
+def conflicts(
+    runtime: Runtime, project: str = "", offset: Offset = 0, limit: Limit = 25
+) -> Conflicts:
     """A page of the contradictions and doubtful pairs that wait for a person."""
-    return Conflicts(*browsing.disputed(runtime.store, offset, limit))
+    return Conflicts(*browsing.disputed(runtime.store, offset, limit, project))
 
 
 @operation("admin")

@@ -1,7 +1,9 @@
 """The user's own deltas, and the journal."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any
 
+from msgspec import Meta
 from msgspec.structs import replace
 
 from ...playbook.bullet import Author, Bullet, Section, Status
@@ -20,6 +22,8 @@ from ..settings import Count
 
 USER_ACTORS = ("user", "import", "compact", "train")
 """The journal's actors that act only on the user's command."""
+
+Seen = Annotated[float, Meta(description="Refuse unless the item's `updated` is still this.")]
 
 
 @operation("admin")
@@ -57,39 +61,56 @@ def edit(
     text: str | None = None,
     section: str = "",
     project: str | None = None,
+    seen: Seen | None = None,
 ) -> Bullet:
-    """Reword a bullet, or move it. The empty project makes it global. It is yours from then on."""
-    changes: dict[str, Any] = {"section": redact(section)} if section else {}
+    """Reword a bullet, or move it. The empty project makes it global.
+
+    If that changes it, it is yours from then on.
+    """
+    given: dict[str, Any] = {"section": redact(section)} if section else {}
     if text is not None:
-        changes |= {"content": redact(text.strip()), "commands": ()}
+        given["content"] = redact(text.strip())
     if project is not None:
-        changes["project"] = admitted(runtime, project) if project else None
-    if not changes:
+        given["project"] = admitted(runtime, project) if project else None
+    if not given:
         raise UserError("Nothing to change. Give a new text, a section or a project.")
-    return _change(runtime, id, "edit", author=Author.USER, **changes)
+
+    def edited(old: Bullet) -> Bullet:
+        if (new := replace(old, **given)) == old:
+            return old
+        commands = old.commands if new.content == old.content else ()
+        return replace(new, author=Author.USER, commands=commands)
+
+    return _change(runtime, [id], "edit", edited, seen)[0]
 
 
 @operation("admin")
-def pin(runtime: Runtime, id: str, pinned: bool = True) -> Bullet:
+def pin(runtime: Runtime, id: str, pinned: bool = True, seen: Seen | None = None) -> Bullet:
     """Have agents get a bullet first, and keep jobs from rewording or retiring it."""
-    if pinned and bullets.find(runtime.store, id).status is not Status.ACTIVE:
-        raise UserError(f"{id} is not active. Read it, then `sleeptime approve {id}` first.")
-    return _change(runtime, id, "pin" if pinned else "unpin", pinned=pinned)
+
+    def marked(old: Bullet) -> Bullet:
+        if pinned and old.status is not Status.ACTIVE:
+            raise UserError(f"{id} is not active. Read it, then `sleeptime approve {id}` first.")
+        return replace(old, pinned=pinned)
+
+    return _change(runtime, [id], "pin" if pinned else "unpin", marked, seen)[0]
 
 
 @operation("admin")
-def approve(runtime: Runtime, id: str | list[str]) -> Bullet | list[Bullet]:
+def approve(
+    runtime: Runtime, id: str | list[str], seen: Seen | None = None
+) -> Bullet | list[Bullet]:
     """Make candidate, held or retired bullets active, as they are worded now."""
-    return _decide(
-        runtime, id, "approve", status=Status.ACTIVE, settled=True, reason="You approved it."
-    )
+    return _decide(runtime, id, "approve", seen, status=Status.ACTIVE, reason="You approved it.")
 
 
 @operation("admin")
-def retire(runtime: Runtime, id: str | list[str]) -> Bullet | list[Bullet]:
+def retire(
+    runtime: Runtime, id: str | list[str], seen: Seen | None = None
+) -> Bullet | list[Bullet]:
     """Stop giving bullets to agents, whatever new evidence comes."""
     why = {"reason": "You retired it.", "superseded_by": ""}
-    return _decide(runtime, id, "retire", status=Status.RETIRED, settled=True, pinned=False, **why)
+    return _decide(runtime, id, "retire", seen, status=Status.RETIRED, pinned=False, **why)
 
 
 @operation("admin")
@@ -131,25 +152,36 @@ def undo(runtime: Runtime, change: int | None = None) -> Change:
     return done
 
 
+def require_unchanged(id: str, bullet: Bullet, seen: float | None) -> None:
+    """Refuse to write a bullet that was changed, or merged away, after the caller read it."""
+    if seen is not None and (bullet.id, bullet.updated) != (bullets.spelled(id), seen):
+        raise Outdated(bullets.spelled(id))
+
+
 def _decide(
-    runtime: Runtime, id: str | list[str], action: str, **fields: Any
+    runtime: Runtime, id: str | list[str], action: str, seen: float | None, **fields: Any
 ) -> Bullet | list[Bullet]:
     """One bullet for one id, and a list for a list."""
-    if isinstance(id, str):
-        return _change(runtime, id, action, **fields)
-    return _change_all(runtime, id, action, **fields)
+    ids = [id] if isinstance(id, str) else id
+    done = _change(runtime, ids, action, lambda old: replace(old, settled=True, **fields), seen)
+    return done[0] if isinstance(id, str) else done
 
 
-def _change(runtime: Runtime, id: str, action: str, **fields: Any) -> Bullet:
-    return _change_all(runtime, [id], action, **fields)[0]
-
-
-def _change_all(runtime: Runtime, ids: list[str], action: str, **fields: Any) -> list[Bullet]:
+def _change(
+    runtime: Runtime,
+    ids: list[str],
+    action: str,
+    change: Callable[[Bullet], Bullet],
+    seen: float | None,
+) -> list[Bullet]:
     """Change all of some bullets or none, so that one `undo` takes it back."""
     store = runtime.store
     with store.transaction():
-        olds = {bullet.id: bullet for bullet in bullets.find_all(store, ids)}
-        pairs = [(old, replace(old, **fields)) for old in olds.values()]
+        found = bullets.find_all(store, ids)
+        for id, bullet in zip(ids, found, strict=True):
+            require_unchanged(id, bullet, seen)
+        olds = {bullet.id: bullet for bullet in found}
+        pairs = [(old, change(old)) for old in olds.values()]
         journal.apply(store, [Delta(action, old, new) for old, new in pairs if new != old], "user")
     publish(runtime)
     return bullets.find_all(store, list(olds))

@@ -1,8 +1,11 @@
 """`list` and `show`."""
 
+from msgspec.structs import replace
+
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence, Vote
 from ...store import bullets, evidence, history
+from ...store.database import Store
 from ...store.journal import Change
 from ..operation import operation
 from ..runtime import Runtime
@@ -29,9 +32,9 @@ def list_(
     if moment is not None:
         then = history.as_of(runtime.store, moment)
         return [b for b in then if b.status in statuses and name in (None, b.project)]
-    if name:
-        return bullets.of_project(runtime.store, name, statuses)
-    return bullets.bullets(runtime.store, statuses)
+    store = runtime.store
+    found = bullets.of_project(store, name, statuses) if name else bullets.bullets(store, statuses)
+    return _without_ended_conflicts(store, found)
 
 
 @operation("admin")
@@ -39,7 +42,7 @@ def show(runtime: Runtime, id: str) -> Shown:
     """One bullet with its evidence, its votes and its history."""
     store = runtime.store
     with store.lock:
-        bullet = bullets.find(store, id)
+        (bullet,) = _without_ended_conflicts(store, [bullets.find(store, id)])
         family = [b for b in bullets.families(store, [bullet.lesson]) if b.merged_into == bullet.id]
         ids = [bullet.id, *(each.id for each in family)]
         return Shown(
@@ -51,3 +54,17 @@ def show(runtime: Runtime, id: str) -> Shown:
             votes=evidence.votes(store, ids),
             history=history.changes(store, items=ids),
         )
+
+
+def _without_ended_conflicts(store: Store, found: list[Bullet]) -> list[Bullet]:
+    """A conflict with a retired side stays stored, in case that side is approved again."""
+    named = {id for bullet in found if bullet.conflicts for id in (bullet.id, *bullet.conflicts)}
+    if not named:
+        return found
+    live = {id for id, b in bullets.by_id(store, named).items() if b.status is not Status.RETIRED}
+    return [
+        replace(b, conflicts=tuple(id for id in b.conflicts if {b.id, id} <= live))
+        if b.conflicts
+        else b
+        for b in found
+    ]

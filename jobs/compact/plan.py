@@ -123,7 +123,9 @@ class Plan:
         for bullet in list(self.bullets.values()):
             if (others := rivals.get(bullet.id, set())) != set(bullet.conflicts):
                 gained = ", ".join(sorted(others - set(bullet.conflicts)))
-                step = ("dispute", f"{gained} says otherwise.") if gained else ("resolve", "")
+                lost = ", ".join(sorted(set(bullet.conflicts) - others))
+                ended = f"It is no longer in conflict with {lost}."
+                step = ("dispute", f"{gained} says otherwise.") if gained else ("resolve", ended)
                 self._steps.setdefault(bullet.id, step)
                 self._change(bullet.id, conflicts=tuple(sorted(others)))
 

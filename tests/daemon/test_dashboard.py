@@ -1,11 +1,13 @@
 """The dashboard, in a real browser."""
 
+import json
 import re
 import time
 from contextlib import closing
 
 import pytest
 from browser import CHROMIUM, chromium
+from model_server import Reply
 from msgspec.structs import replace
 from playwright.sync_api import expect
 from product import apply, claude_log, hook, mistake
@@ -138,12 +140,58 @@ def test_the_overview_shows_health_and_plots(page, visit, learn, runtime):
     expect(health).to_contain_text("Daemon not running")
     expect(health.get_by_role("row", name="reflect")).to_have_text(re.compile("just nowOK"))
     expect(health.get_by_role("row", name="backup")).to_contain_text("The disk is full.never")
-    assert numbers(part(page, "Repeated failures")) == [["0", "1"], ["1", "0"]]
+    assert numbers(part(page, "Repeated failures")) == [["0"], ["50"]]
     assert numbers(part(page, "Playbook size")) == [["1", "0"]]
     spent = part(page, "Model spend")
     assert numbers(spent) == [["120,000", "300,000"], ["4,500", "300,000"]]
     budget, bar = (spent.locator(f"svg .{kind}").first.bounding_box() for kind in ("limit", "bar"))
     assert bar["height"] / (bar["y"] + bar["height"] - budget["y"]) == pytest.approx(0.4, abs=0.01)
+
+
+def test_the_spend_plot_shows_what_a_model_used(model, page, visit, learn, do):
+    model.script = lambda request: Reply('{"lessons": []}', usage=(1200, 34))
+    learn(a=mistake("a"))
+    do("send_history", sessions=do("preview").history)
+    assert model.requests
+    visit()
+    used = f"{1234 * len(model.requests):,}"
+    expect(part(page, "Model spend")).to_contain_text(f"{used} of 300,000 tokens today")
+    assert numbers(part(page, "Model spend")) == [[used, "300,000"]]
+
+
+def test_the_overview_is_the_report_of_a_project(page, visit, learn, runtime):
+    broken = ("make e2e", "Error: the browser binary is not usable on this host", 2)
+    learn(**{name: mistake(name, at=(20_000 + n) * 86400) for n, name in enumerate("abc")})
+    learn(**{name: claude_log(name, f"Ticket {name}", broken, cwd="/srv/lab") for name in "de"})
+    vote(runtime, "st-00001", c="delivered recurred")
+    visit()
+    failures = part(page, "Failures that keep coming").get_by_role("listitem")
+    expect(failures).to_contain_text(["3 calls in 3 sessions", "No cure known"])
+    part(page, "Repeated failures").get_by_role("link", name="shop").click()
+    expect(failures).to_have_text([re.compile("python3")])
+    expect(part(page, "Repeated failures")).to_contain_text("2 of 6 calls")
+    expect(part(page, "Given, and still broken")).to_contain_text("1 of 1 session")
+    visit("playbook?query=python3")
+    expect(page.get_by_role("listitem")).to_contain_text("came back in 1 of 1 session")
+
+
+def test_evidence_names_the_tool_that_failed(page, visit, learn):
+    def log(ticket):
+        call = {"id": ticket, "function": {"name": "get_order", "arguments": '{"order": "12"}'}}
+        messages = [
+            {"role": "user", "content": f"Where is order {ticket}?"},
+            {"role": "assistant", "tool_calls": [call]},
+            {"role": "tool", "tool_call_id": ticket, "content": "Error: order must start with #"},
+        ]
+        return json.dumps({"messages": messages}) + "\n"
+
+    learn(a=log("a"), b=log("b"))
+    visit("bullet?id=1")
+    quote = part(page, "Evidence").get_by_role("listitem").first.locator("pre")
+    expect(quote).to_contain_text(['get_order {"order"', "must start with #"])
+    visit()
+    expect(part(page, "Repeated failures")).to_contain_text("without times")
+    expect(part(page, "Repeated failures").locator("svg")).to_have_count(0)
 
 
 def test_the_overview_lists_what_was_learned_since_the_last_visit(page, visit, learn, do, put):
@@ -240,7 +288,7 @@ def test_forget_shows_its_preview_and_then_its_receipt(page, visit, learn, do):
     expect(part(page, "Out of reach")).to_contain_text("the agents' own logs")
     expect(page.locator("body")).not_to_contain_text("python3")
     assert not do("list")
-    press(page, "Back to the playbook")
+    page.get_by_role("link", name="Playbook").click()
     expect(page.get_by_text("No bullets yet.")).to_be_visible()
 
 
@@ -284,8 +332,69 @@ def test_a_wording_that_was_not_shown_is_not_approved(page, visit, put, runtime,
         runtime, [Delta("update", old, replace(old, content="Install something else."))], "curator"
     )
     press(page, "Approve")
-    expect(page.get_by_role("alert")).to_contain_text("reworded")
+    expect(page.get_by_role("alert")).to_contain_text("has changed in the meantime")
     assert not do("list")
+
+
+def test_a_double_click_decides_one_bullet(page, visit, put, do):
+    put("First.", "Second.", "Third.", status=Status.HELD)
+    visit("review")
+    page.get_by_role("button", name="Approve st-00003").hover()
+    for count in (1, 2):
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        expect(page.get_by_role("heading", name="Held 2")).to_be_visible()
+    press(page, "Retire st-00001")
+    expect(page.get_by_role("status")).to_have_text("Retired st-00001.")
+    assert [bullet.content for bullet in do("list")] == ["Third."]
+
+
+def test_clearing_the_last_page_of_a_queue_shows_the_one_before(page, visit, put):
+    put(*(f"Rule {n}." for n in range(26)), status=Status.HELD)
+    put("Another project's.", status=Status.HELD, project="other")
+    visit(f"review?held=25&project={SHOP}")
+    press(page, "Retire st-00001")
+    expect(part(page, "Held").get_by_role("listitem")).to_have_count(25)
+
+
+def test_a_conflict_shows_which_side_agents_get(page, visit, put, do):
+    put("Use tabs.", conflicts=("st-00002",))
+    put("Never use tabs.", conflicts=("st-00001",))
+    (given,) = do("recall", project=SHOP).bullets
+    for address, side in [("review", ".pair > div"), ("playbook", "li")]:
+        visit(address)
+        expect(page.locator(side, has_text=given.id)).to_contain_text("Active")
+        expect(page.locator(side, has_text="Not given")).to_have_count(1)
+
+
+def test_a_stale_edit_keeps_its_draft_beside_the_newer_text(page, visit, put, do):
+    put("Use make.")
+    visit("bullet?id=1")
+    press(page, "Edit")
+    do("edit", id="1", text="Use ninja.", section="commands")
+    page.get_by_label("Text").fill("Use just.")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Use ninja.")
+    expect(page.get_by_label("Text")).to_have_value("Use just.")
+    assert do("show", id="1").content == "Use ninja."
+    press(page, "Save")
+    expect(page.locator(".large")).to_have_text("Use just.")
+    assert do("show", id="1").section == "commands"
+    press(page, "Pin")
+    expect(page.get_by_role("button", name="Unpin")).to_be_visible()
+    press(page, "Undo")
+    expect(page.get_by_role("button", name="Unpin")).to_have_count(0)
+    press(page, "Undo")
+    expect(page.locator(".large")).to_have_text("Use ninja.")
+
+
+def test_back_returns_to_the_place_in_the_list(page, visit, put):
+    put(*(f"Rule {n}." for n in range(25)))
+    visit("playbook")
+    (last := page.get_by_role("link", name="Rule 0.")).click()
+    expect(part(page, "History")).to_be_visible()
+    page.go_back()
+    expect(last).to_be_in_viewport()
 
 
 def test_the_context_page_shows_exactly_what_the_hook_gives(
@@ -306,6 +415,7 @@ def test_the_context_page_shows_exactly_what_the_hook_gives(
     assert f"{blocks}\n{playbook}" == hook("SessionStart", cwd=SHOP, session_id="s")
     assert later == hook("UserPromptSubmit", cwd=SHOP, session_id="s", prompt=prompt)
     assert "kiosk" not in page.url
+    assert do("trial", project=SHOP, prompt=prompt).already == []
 
     trial = do("trial", project=SHOP, prompt=prompt)
     bar = page.locator(".tokens")
@@ -317,6 +427,17 @@ def test_the_context_page_shows_exactly_what_the_hook_gives(
     expect(page.locator("#part-system")).to_be_visible()
     shown = page.locator("pre:not(#part-tools)").all_text_contents()
     assert "\n".join(shown) == do("context", project=SHOP).text
+
+
+def test_a_trial_tells_what_was_given_already_and_what_was_left_out(page, visit, put, do):
+    put("Run the tests with `make check`.")
+    do("set_block", label="long", value="word " * 9000, limit=50_000, project=SHOP)
+    visit("context")
+    expect(page.get_by_text("Left out for lack of room: block long.")).to_be_visible()
+    for prompt, said in {"run the tests": "already: st-00001", "bake a cake": "No bullet"}.items():
+        page.get_by_label("Trial prompt").fill(prompt)
+        press(page, "Try it")
+        expect(page.locator("main").get_by_role("status")).to_contain_text(said)
 
 
 def test_blocks_are_added_and_edited_without_losing_an_agents_write(page, visit, put, do):
@@ -334,13 +455,37 @@ def test_blocks_are_added_and_edited_without_losing_an_agents_write(page, visit,
     page.get_by_label("Value").fill("Prices are in yen.")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("has changed in the meantime")
-    press(page, "Cancel")
-    press(page, "Edit facts")
-    expect(page.get_by_label("Value")).to_have_value("Prices are in euros.\nTax is 20%.")
-    page.get_by_label("Value").fill("Prices are in yen.")
+    expect(page.get_by_role("alert")).to_contain_text("Tax is 20%.")
+    do("set_block", label="facts", read_only=True, agents=["ann"], project=SHOP)
     press(page, "Save")
-    expect(page.locator("#part-blocks")).to_contain_text("Prices are in yen.")
-    assert [block.value for block in do("blocks", project=SHOP)] == ["Prices are in yen."]
+    expect(page.get_by_role("alert")).to_contain_text("only for ann")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    (block,) = do("blocks", project=SHOP)
+    assert (block.value, block.read_only, block.agents) == ("Prices are in yen.", True, ("ann",))
+
+    press(page, "Edit facts")
+    expect(page.get_by_label("Value")).to_have_value("Prices are in yen.")
+    do("delete_block", label="facts", project=SHOP)
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("there is no block facts now")
+    press(page, "Save")
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    assert do("blocks", project=SHOP)[0].agents == ("ann",)
+    visit("context")
+    press(page, "Delete facts")
+    expect(page.get_by_text("No blocks yet.")).to_be_visible()
+
+
+def test_a_global_block_alone_is_compiled_and_its_label_is_not_taken_twice(page, visit, do):
+    visit("context?through=compiled")
+    press(page, "Add a block")
+    do("set_block", label="facts", value="Prices are in euros.")
+    page.get_by_label("Label").fill("facts")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("facts exists already")
+    visit("context?through=compiled")
+    expect(page.locator("#part-blocks")).to_contain_text("Prices are in euros.")
 
 
 def test_compact_shows_its_plan_then_applies_and_undoes_it(page, visit, put, do, runtime):
@@ -375,7 +520,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, visit, put, do, run
     cast = Vote("st-00001", evil, Verdict.RECURRED, Author.MODEL, evil)
     evidence.add_reflection(runtime.store, Reflection((row,), (cast,)))
     do("set_block", label="facts", value=evil, description=evil, project=evil)
-    page.set_viewport_size({"width": 375, "height": 700})
+    page.set_viewport_size({"width": 320, "height": 700})
     for address in PAGES:
         visit(address)
         if address == "compact":
@@ -384,7 +529,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, visit, put, do, run
         expect(shown).to_contain_text("<img src=x onerror=alert(1)><script>")
         expect(shown).to_contain_text("⟨U+202E⟩")
         expect(page.locator("main :is(img, script, b)")).to_have_count(0)
-        assert page.evaluate("document.documentElement.scrollWidth") == 375, address
+        assert page.evaluate("document.documentElement.scrollWidth") == 320, address
 
 
 def test_the_keyboard_is_enough_and_every_control_has_a_name(page, visit, put, do):
@@ -394,7 +539,7 @@ def test_the_keyboard_is_enough_and_every_control_has_a_name(page, visit, put, d
         tree = page.locator("body").aria_snapshot()
         assert not re.search(r"- (?:button|link|textbox|searchbox|combobox)(?! \")", tree), address
     visit("review")
-    for _ in range(2):
+    for _ in range(3):
         page.keyboard.press("Tab")
     expect(page.get_by_role("button", name="Approve st-00002")).to_be_focused()
     expect(page.locator(":focus")).to_have_css("outline-style", "solid")

@@ -9,10 +9,13 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser import serving
-from product import claude_log, data, eventually, mistake, run
+from product import apply, claude_log, data, eventually, mistake, run
 
+from sleeptime.playbook.bullet import Author, Bullet, Status
+from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
-from sleeptime.store import spend
+from sleeptime.playbook.pair import Pair, Relation
+from sleeptime.store import compared, pairs, spend
 
 DAY = 86400
 
@@ -106,6 +109,8 @@ def test_pages_hold_every_bullet_once_and_a_query_is_plain_words(do):
     assert {page.total for page in pages} == {5}
     for query, places in {"%": [0], "üNÏ": [1], "_": [1], "'s [": [2], "of rows": [3, 0]}.items():
         assert [b.content for b in do("browse", query=query).bullets] == [texts[n] for n in places]
+    for query in ("tables", '"of a table"'):
+        assert [b.content for b in do("browse", query=query).bullets] == [texts[3]]
     assert do("browse", query="[ST-00005]").bullets[0].content == "x"
     with pytest.raises(UserError, match="limit"):
         do("browse", limit=10**6)
@@ -123,15 +128,15 @@ def test_a_failure_repeats_only_in_another_session_of_its_project(do, runtime, t
     do("learn", paths=[str(tmp_path)])
 
     def days():
-        return [(each.day, each.failed, each.repeated) for each in do("overview").failures]
+        return [(each.day, each.calls, each.repeated) for each in do("overview").failures]
 
-    assert days() == [(20000, 3, 0), (20001, 2, 1), (20002, 1, 0)]
+    assert days() == [(20000, 3, 0), (20001, 2, 1), (20002, 2, 0)]
     runtime.store.rows("UPDATE sessions SET reflected = 0")
     do("learn", paths=[str(tmp_path)])
     runtime.store.rows("DELETE FROM events")
-    assert days() == [(20000, 3, 0), (20001, 2, 1), (20002, 1, 0)]
+    assert days() == [(20000, 3, 0), (20001, 2, 1), (20002, 2, 0)]
     do("forget", session=["a"])
-    assert days() == [(20001, 2, 0), (20002, 1, 0)]
+    assert days() == [(20001, 2, 0), (20002, 2, 0)]
 
 
 def test_the_plotted_size_is_the_number_of_active_bullets_after_any_change(do):
@@ -146,6 +151,75 @@ def test_the_plotted_size_is_the_number_of_active_bullets_after_any_change(do):
     ]:
         do(name, **arguments)
         assert do("overview").sizes[-1].bullets == do("status").bullets
+
+
+@pytest.mark.parametrize("name", ["edit", "pin", "approve", "retire"])
+def test_a_write_to_a_bullet_that_has_changed_is_refused(do, name):
+    arguments = {"id": "1", "text": "Use just."} if name == "edit" else {"id": "1"}
+    read = do("add", text="Use make.")
+    newer = do("edit", id="1", section="commands")
+    with pytest.raises(UserError, match="in the meantime"):
+        do(name, seen=read.updated, **arguments)
+    assert do("list") == [newer]
+    assert do(name, seen=newer.updated, **arguments) != newer
+
+
+def test_a_verdict_or_a_deletion_of_what_has_changed_is_refused(do):
+    seen = [do("add", text=text).updated for text in ("Use make.", "Use just.")]
+    block = do("set_block", label="facts", value="One.", project="shop")
+    do("edit", id="2", text="Use ninja.")
+    do("set_block", label="facts", read_only=True, project="shop")
+    with pytest.raises(UserError, match="st-00002 has changed"):
+        do("judge_pair", first="1", second="2", verdict="opposite", seen=seen)
+    with pytest.raises(UserError, match="facts has changed"):
+        do("delete_block", label="facts", project="shop", seen=block.updated)
+    assert [each.name for each in do("facets").projects] == ["shop"]
+
+
+def imported(runtime, project, *texts, **fields):
+    new = [Bullet("", project, "tips", t, Status.ACTIVE, Author.IMPORT, t, **fields) for t in texts]
+    apply(runtime, [Delta("add", None, bullet) for bullet in new], "import")
+
+
+def test_an_edit_that_changes_nothing_leaves_the_bullet_to_the_jobs(do, runtime):
+    imported(runtime, "shop", "Use make.", commands=("make",))
+    (before,) = do("list")
+    assert do("edit", id="1", text="Use make. ", section="tips") == before
+
+
+def test_a_conflict_is_listed_only_while_both_sides_stand(do, runtime):
+    imported(runtime, "shop", "Use tabs.", conflicts=("st-00002",))
+    imported(runtime, "shop", "Use spaces.", conflicts=("st-00001",))
+    do("retire", id="2")
+    assert [bullet.conflicts for bullet in do("list")] == [()]
+    compared.mark(runtime.store, ["st-00001"])  # so no model is loaded
+    assert all(step.reason for step in do("compact", dry_run=True).projects[0].steps)
+    do("approve", id="2")
+    assert do("show", id="1").conflicts == ("st-00002",)
+
+
+def test_a_conflict_that_was_undone_is_found_again(do, runtime):
+    imported(runtime, "shop", "Indent with tabs.", "Use four spaces for indentation.")
+    both = {bullet.id: bullet for bullet in do("list")}
+    pairs.put(runtime.store, [Pair(*both, Relation.OPPOSITE)], both)
+    compared.mark(runtime.store, list(both))
+    for _ in range(2):
+        do("compact")
+        assert len(do("recall", project="shop").bullets) == 1
+        do("undo", change=do("compactions")[0].change)
+
+
+def test_a_plan_applies_only_what_it_showed(do, runtime):
+    def spoil(project):
+        imported(runtime, project, *(f"Bad {project} {n}." for n in range(6)), imported_harmful=5)
+        compared.mark(runtime.store, [bullet.id for bullet in do("list")])
+
+    spoil("shop")
+    shown = [step.key for each in do("compact", dry_run=True).projects for step in each.steps]
+    spoil("lab")
+    done = do("compact", force=True, shown=shown)
+    assert [each.project for each in done.projects if each.stopped] == ["lab"]
+    assert [bullet.project for bullet in do("list")] == ["lab"] * 6
 
 
 def test_each_day_of_spend_is_kept(runtime):

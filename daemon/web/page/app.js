@@ -6,7 +6,7 @@ import { compact } from "./compact.js";
 import { context } from "./context.js";
 import { fill } from "./dom.js";
 import { overview } from "./overview.js";
-import { empty, problem, title } from "./parts.js";
+import { empty, problem, refresh, title } from "./parts.js";
 import { playbook } from "./playbook.js";
 import { review } from "./review.js";
 
@@ -38,10 +38,28 @@ async function draw() {
 }
 
 addEventListener("hashchange", async () => {
+  const menu = document.activeElement.closest("select")?.id; // the arrow keys go on choosing
   if (!(await draw())) return;
-  scrollTo(0, 0);
-  main.querySelector("h1").focus();
+  scrollTo(0, history.state?.scrolled ?? 0);
+  (document.getElementById(menu) ?? main.querySelector("h1")).focus({ preventScroll: true });
 });
+
+// Pages are drawn too late for the browser to find the place again after Back.
+history.scrollRestoration = "manual";
+
+function clicked(event) {
+  // By a double click's second half, another row may have slid under the pointer.
+  if (event.detail > 1 && event.target.closest("button, .cards a")) {
+    event.preventDefault();
+    event.stopPropagation();
+    return;
+  }
+  const link = event.target.closest("a");
+  if (link) history.replaceState({ scrolled: scrollY }, "");
+  if (link?.hash === location.hash) refresh();
+}
+
+addEventListener("click", clicked, { capture: true });
 
 addEventListener("refresh", async () => {
   // Focus goes to the heading, not the next button: a second Enter must approve nothing unread.

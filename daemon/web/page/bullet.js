@@ -5,12 +5,13 @@ import { fill, html } from "./dom.js";
 import {
   action,
   actions,
+  addCautions,
   address,
-  attempt,
   badge,
   cancel,
   change,
   dialog,
+  editor,
   empty,
   field,
   firstCards,
@@ -20,6 +21,7 @@ import {
   note,
   refresh,
   section,
+  stillFailing,
   summary,
   tell,
   title,
@@ -33,6 +35,7 @@ const REACH = {
   candidate: "Agents get it only when the very error behind it comes again.",
   held: "No agent gets it until you approve it.",
   retired: "No agent gets it.",
+  overruled: "Agents get the other side of its conflict.",
 };
 const AUTHORS = {
   builtin: "the built-in rules",
@@ -45,6 +48,8 @@ const RESULTS = ["helpful", "harmful", "recurred"];
 
 export async function bullet({ id = "" }) {
   const shown = await call("show", { id });
+  await addCautions([shown]);
+  const undoable = latestStanding(shown.history);
   const links = (ids) => ids.map((other) => [" ", idLink(other)]);
   return [
     title(`Bullet ${shown.id}`),
@@ -52,7 +57,8 @@ export async function bullet({ id = "" }) {
       { class: "panel" },
       p({ class: "text large" }, prose(shown.content)),
       meta(marks(shown), projectName(shown.project), shown.section, `by ${AUTHORS[shown.author]}`),
-      note(prose(shown.reason), " ", REACH[shown.status]),
+      note(prose(shown.reason), " ", REACH[shown.overruled ? "overruled" : shown.status]),
+      shown.recurred > 0 && note("Its error ", stillFailing(shown.recurred, shown.told), "."),
       shown.conflicts.length > 0 && note("In conflict with", links(shown.conflicts), "."),
       shown.aliases.length > 0 && note(`Merged into it: ${shown.aliases.join(", ")}.`),
       actions(
@@ -67,7 +73,7 @@ export async function bullet({ id = "" }) {
     section(
       "history",
       "History",
-      firstCards(shown.history, (each) => past(each, shown)),
+      firstCards(shown.history, (each) => past(each, shown, each === undoable)),
     ),
   ];
 }
@@ -75,11 +81,7 @@ export async function bullet({ id = "" }) {
 function evidence({ evidence, support, author }) {
   if (!evidence.length) return empty(`No log stands behind it: it came from ${AUTHORS[author]}.`);
   const sighting = (row) => [
-    // A quote joins the failing call, its error and the fix with arrows.
-    div(
-      { class: "quote" },
-      (row.quote || row.content).split(" → ").map((step) => pre(step)),
-    ),
+    div({ class: "quote" }, quoted(row)),
     row.held && p({ class: "bad" }, prose(row.held)),
     meta(
       when(row.at),
@@ -92,6 +94,23 @@ function evidence({ evidence, support, author }) {
     note(`${count(evidence.length, "sighting")} in ${count(support, "independent session")}.`),
     firstCards(evidence.toReversed(), sighting, 5),
   ];
+}
+
+/** A failure's quote joins the failing call, its error and any later call with arrows. */
+function quoted({ quote, content, detail }) {
+  if (!detail?.error) return pre(quote || content);
+  const [failed, later] = quote.split(` → ${detail.error}`);
+  const tool = detail.tool && detail.attempts[0]?.command.split(" ")[0];
+  const between = (later && detail.attempts.find((each) => each.retry)?.steps) || [];
+  const step = (name, text) => [html.span(name), pre(text)];
+  const shown = (text) => (tool ? `${tool} ${text}` : text);
+  return div(
+    { class: "steps" },
+    step("Call", shown(failed)),
+    step("Error", detail.error),
+    between.map((command) => step("Then", command)),
+    later && step("Worked", shown(later.replace(" → ", ""))),
+  );
 }
 
 function deliveries(votes) {
@@ -115,7 +134,17 @@ function deliveries(votes) {
   ];
 }
 
-function past(entry, shown) {
+/** The latest change that is neither an undo nor undone. */
+function latestStanding(changes) {
+  const undone = new Set();
+  return changes.find(({ number, undoes }) => {
+    if (undone.has(number)) return false;
+    undone.add(undoes);
+    return !undoes;
+  });
+}
+
+function past(entry, shown, undoable) {
   const step = ({ action, before, after, reason }) => {
     const { id, content } = after ?? before;
     const moved = ["status", "section", "project"]
@@ -133,34 +162,41 @@ function past(entry, shown) {
     refresh();
   }
   // An addition may be one of an import's hundreds, which would all go with it.
-  const yours = entry.actor === "user" && !entry.undoes && entry.deltas.every((d) => d.before);
+  const yours = entry.actor === "user" && entry.deltas.every((d) => d.before);
   return [
     entry.deltas.map(step),
     meta(when(entry.at), `by ${AUTHORS[entry.actor] ?? entry.actor}`, `change ${entry.number}`),
-    yours && entry === shown.history[0] && actions(action("Undo", undo)),
+    yours && undoable && actions(action("Undo", undo)),
   ];
 }
 
-function edit({ id, content, section }) {
+function edit({ id, content, section, updated }) {
   const text = html.textarea({ rows: 6, required: true });
   const heading = html.input({ value: section, required: true });
   text.value = content;
-  dialog(`Edit ${id}`, (close) => {
-    async function save() {
-      const reworded = text.value !== content;
-      await call("edit", { id, section: heading.value, ...(reworded && { text: text.value }) });
-      close();
-      tell(`Saved ${id}.`);
-      refresh();
-    }
-    return html.form(
-      { onsubmit: attempt(save) },
-      field("Text", text),
-      field("Section", heading),
-      note("Once you edit it, no job rewords or retires it."),
-      actions(button({ class: "primary" }, "Save"), cancel(close)),
-    );
-  });
+  const opened = text.value;
+  // Only what was changed here is sent, so that a second try keeps the rest of another's edit.
+  async function save(seen) {
+    const changes = {
+      ...(text.value !== opened && { text: text.value }),
+      ...(heading.value !== section && { section: heading.value }),
+    };
+    if (!Object.keys(changes).length) return;
+    await call("edit", { id, seen, ...changes });
+    tell(`Saved ${id}.`);
+  }
+  const fields = [
+    field("Text", text),
+    field("Section", heading),
+    note("Once you edit it, no job rewords or retires it."),
+  ];
+  const compare = (now) => [
+    p(`Not saved: ${id} has changed in the meantime. Save again to write over this:`),
+    pre(now.content),
+    meta(now.id, marks(now), now.section),
+  ];
+  const current = () => call("show", { id });
+  dialog(`Edit ${id}`, (close) => editor(fields, close, { seen: updated, save, current, compare }));
 }
 
 function removal(verb, { removed }) {
@@ -174,8 +210,13 @@ function removal(verb, { removed }) {
 }
 
 async function forget(id) {
-  const preview = await call("forget", { bullet: [id], preview: true });
+  const look = () => call("forget", { bullet: [id], preview: true });
+  const texts = ({ removed }) => JSON.stringify(removed.bullets.map((b) => [b.id, b.content]));
+  const preview = await look();
   async function erase() {
+    if (texts(await look()) !== texts(preview)) {
+      throw new Error("What this removes has changed in the meantime. Cancel, and look again.");
+    }
     const receipt = await call("forget", { bullet: [id] });
     const list = (key, heading) => section(key, heading, ul(receipt[key].map((line) => li(line))));
     history.replaceState(null, "", address("playbook"));

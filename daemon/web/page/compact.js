@@ -35,6 +35,7 @@ export async function compact() {
     const project = menu.value;
     fill(plan, note("Comparing bullets. Loading the models can take a minute."));
     const planned = await call("compact", { project, dry_run: true }).finally(() => fill(plan));
+    if (menu.value !== project) return;
     fill(plan, section("planned", "The plan", proposal(project, planned))).focus();
   }
 
@@ -62,10 +63,12 @@ function proposal(project, planned) {
   const drastic = busy.some((each) => each.stopped);
   const waiting = [...new Set(planned.projects.map((each) => each.waiting))].filter(Boolean);
   async function apply() {
-    // Only a large drop that was shown and agreed to is forced.
-    const done = await call("compact", { project, force: drastic });
-    if (done.projects.some((each) => each.stopped)) {
-      tell("A playbook changed after the plan, and was left alone. Plan again.");
+    const shown = busy.flatMap((each) => each.steps.map((step) => step.key));
+    const done = await call("compact", { project, shown, force: drastic });
+    const stopped = done.projects.filter((each) => each.stopped);
+    if (stopped.length) {
+      const names = stopped.map((each) => projectName(each.project)).join(", ");
+      tell(`Changed after the plan, and left alone: ${names}. Plan again.`);
     } else {
       tell(`Compacted from ${count(done.tokens_before, "token")} to ${number(done.tokens_after)}.`);
     }

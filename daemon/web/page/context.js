@@ -83,19 +83,24 @@ export async function context(params) {
   return [title("Context window", lead), form, results];
 }
 
-function given({ parts, budget, left_out }, prompted) {
+function given({ parts, budget, left_out, already }, prompted) {
   const filled = parts.filter((part) => part.text);
   const total = filled.reduce((sum, part) => sum + part.tokens, 0);
   const said = `About ${count(total, "token")}, of a budget of ${number(budget)}`;
   const none =
     "An agent would be given nothing here. Run `sleeptime learn`, approve a candidate, or add a block.";
-  const unmatched = prompted && total > 0 && !parts.at(-1).text;
+  const unmatched = prompted && total > 0 && !parts.at(-1).text && !already.length;
+  const links = already.map((id) => [" ", idLink(id)]);
   return section(
     "given",
     said,
     bar(filled, Math.max(budget, total), said),
     left_out.length > 0 && note(`Left out for lack of room: ${left_out.join(", ")}.`),
-    unmatched && div({ role: "status" }, note("No further bullet bears on this prompt.")),
+    div(
+      { role: "status" },
+      unmatched && note("No bullet bears on this prompt."),
+      links.length > 0 && note("Bears on this prompt, and was given at the start already:", links),
+    ),
     total ? filled.map(stretch) : empty(none),
     total > 0 &&
       parts.at(-1).name === "prompt" &&

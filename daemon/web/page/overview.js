@@ -1,69 +1,103 @@
-// Overview: what is new, how things have moved, and whether the jobs run.
+// Overview: the report for a project or for all, how things have moved, and whether the jobs run.
 
 import { call } from "./api.js";
-import { html } from "./dom.js";
+import { fill, html } from "./dom.js";
 import {
+  addCautions,
   address,
   badge,
   cards,
   empty,
   firstCards,
   note,
+  problem,
+  projectMenu,
   section,
   summary,
   table,
   title,
 } from "./parts.js";
 import { dayOf, plot, spans, today } from "./plot.js";
-import { ago, count, number, prose } from "./wording.js";
+import { findings } from "./report.js";
+import { ago, count, number, prose, shortName } from "./wording.js";
 
 const { a, code, div, p, span, strong } = html;
 
-export async function overview() {
+export async function overview({ project = "" }) {
   // Kept for the tab's life, so that coming back to this page does not empty the list.
   const since = Number((sessionStorage.since ??= await call("visit")));
   const status = await call("status");
-  const trends = await call("overview", { since, limit: 4 });
+  const { projects } = await call("facets");
+  const trends = await call("overview", { project, since, limit: 4 });
+  const healthy = section("health", "Health", health(status));
+  if (!status.sessions && !projects.some((each) => each.bullets) && !trends.sizes.length) {
+    return [title("Overview"), firstStep(), healthy];
+  }
+  await addCautions(trends.learned.bullets);
+  const active = await call("browse", { project: project || null, status: "active", limit: 0 });
+  // A large store's report takes seconds, so the rest of the page does not wait for it.
+  const top = div({ "aria-busy": "true" }, note("Working out the report…"));
+  const lists = div();
+  call("report", { project })
+    .then((report) => {
+      fill(top, tiles(report, active.total, project));
+      fill(lists, findings(report));
+    })
+    .catch((error) => fill(top, problem(error.message)))
+    .finally(() => (top.ariaBusy = null));
   return [
-    title("Overview", [
-      "What sleeptime has learned from your agents’ logs. ",
-      a({ href: address("context") }, "See exactly what an agent is given."),
-    ]),
-    tiles(status),
+    title("Overview", "What keeps going wrong, whether it is falling, and what waits for you."),
+    projectMenu("", projects, project),
+    top,
     div(
       { class: "columns" },
-      section("failures", "Repeated failures", failures(trends.failures)),
-      section("size", "Playbook size", size(trends.sizes)),
-      section("spend", "Model spend", spend(trends, status.model)),
-    ),
-    div(
-      { class: "columns wide" },
-      section(
-        "learned",
-        since ? "Learned since your last visit" : "Learned so far",
-        learned(trends.learned, since, status),
+      div(
+        lists,
+        section(
+          "learned",
+          since ? "Learned since your last visit" : "Learned so far",
+          learned(trends.learned, since, project),
+        ),
+        healthy,
       ),
-      section("health", "Health", health(status)),
+      div(
+        { class: "boxed" },
+        section("failures", "Repeated failures", failures(trends.failures)),
+        section("size", "Playbook size, all projects", size(trends.sizes)),
+        section("spend", "Model spend, all projects", spend(trends, status.model)),
+      ),
     ),
   ];
 }
 
-function tiles(status) {
-  const tile = (name, value, detail, href) =>
-    (href ? a : div)({ class: "tile", href }, span(name), strong(number(value)), span(detail));
-  const { bullets, held, candidates, sessions, failed_calls, tool_calls } = status;
+function firstStep() {
   return div(
-    { class: "tiles" },
-    tile("Active bullets", bullets, "can reach agents", address("playbook", { status: "active" })),
-    tile("Held for review", held, `and ${count(candidates, "candidate")}`, address("review")),
-    tile("Sessions read", sessions, `${number(status.waiting_sessions)} still to learn from`),
-    tile("Failed calls", failed_calls, `of ${count(tool_calls, "tool call")}`),
+    { class: "panel" },
+    p({ class: "large" }, prose("Run `sleeptime learn`, then reload this page.")),
+    note(prose("It finds your agents’ logs and reads them. `sleeptime setup` keeps that going.")),
   );
 }
 
-function learned({ total, bullets }, since, status) {
+function tiles(report, active, project) {
+  const { waiting, conflicts, sessions, failed_calls, tool_calls, recurring } = report;
+  const tile = (name, value, detail, href) =>
+    (href ? a : div)({ class: "tile", href }, span(name), strong(number(value)), span(detail));
+  const uncured = recurring.filter((each) => !each.cured).length;
+  const playbook = address("playbook", { project, status: "active" });
+  const queue = `${count(waiting - conflicts, "lesson")}, ${count(conflicts, "conflict")}`;
+  const calls = `of ${count(tool_calls, "call")} in ${count(sessions, "session")}`;
+  return div(
+    { class: "tiles" },
+    tile("Failed calls", failed_calls, calls),
+    tile("Keep coming", recurring.length, `${number(uncured)} with no cure known`),
+    tile("Active bullets", active, "can reach agents", playbook),
+    tile("Waiting for you", waiting, queue, address("review", project ? { project } : {})),
+  );
+}
+
+function learned({ total, bullets }, since, project) {
   if (total) {
-    const all = address("playbook", { status: "active", order: "changed" });
+    const all = address("playbook", { project, status: "active", order: "changed" });
     const more = total > bullets.length;
     return [
       cards(bullets.map(summary)),
@@ -71,26 +105,75 @@ function learned({ total, bullets }, since, status) {
         note(`${number(total - bullets.length)} more. `, a({ href: all }, "See the playbook")),
     ];
   }
-  if (!status.sessions) {
-    return empty("No logs have been read. Run `sleeptime learn`, which finds your agents’ logs.");
-  }
   if (since) return p({ class: "empty" }, "Nothing new. Your last visit was ", ago(since), ".");
   return empty("Nothing yet. A lesson turns active once a second, independent session shows it.");
 }
 
+const total = (days, key) => days.reduce((sum, day) => sum + day[key], 0);
+
+/** Repeated failures in 100 tool calls. */
+const rate = (days) =>
+  Math.round((1000 * total(days, "repeated")) / (total(days, "calls") || 1)) / 10;
+
+/** The rates of the earlier and the later days, split where half of the calls had been made. */
+function halves(days) {
+  const dated = days.filter((each) => each.day !== null);
+  if (dated.length < 2) return null;
+  let left = total(dated, "calls") / 2;
+  const middle = dated.findIndex((each) => (left -= each.calls) <= 0);
+  const split = Math.min(middle + 1, dated.length - 1);
+  return `${rate(dated.slice(0, split))}, then ${rate(dated.slice(split))}`;
+}
+
 function failures(days) {
-  if (!days.length) return empty("No failed calls so far. They show here after `sleeptime learn`.");
-  const over = spans(days, days.at(-1).day);
-  const total = (key) => number(days.reduce((sum, day) => sum + day[key], 0));
-  const said = `${total("repeated")} of ${total("failed")} had an error from an earlier session.`;
-  const repeated = over.map((each) => each.sum("repeated"));
-  const others = over.map((each) => each.sum("failed") - each.sum("repeated"));
+  if (!days.length) return empty("No tool calls so far. They show here after `sleeptime learn`.");
+  const projects = [...Map.groupBy(days, (each) => each.project)];
+  return projects.length > 1 ? byProject(projects) : byDay(days);
+}
+
+/** Projects fail at rates of their own, so a plot of them all would show which one was busy. */
+function byProject(projects) {
+  const worst = projects
+    .filter(([, days]) => total(days, "repeated"))
+    .sort(([, a], [, b]) => total(b, "repeated") - total(a, "repeated"));
+  if (!worst.length) return empty("No call has failed as an earlier session had.");
+  const row = ([project, days]) => [
+    a({ href: address("", { project }), title: project }, shortName(project)),
+    number(total(days, "repeated")),
+    halves(days) ?? `${rate(days)}`,
+  ];
   return [
-    note(said),
-    plot(`Failed calls over time. ${said}`, over, [
-      { name: "Repeated", shape: "bar", tone: "orange", values: repeated },
-      { name: "Other failures", shape: "bar", tone: "grey", values: others },
+    note(
+      "Calls that failed as an earlier session had. Two rates are the earlier and the later half.",
+    ),
+    table(["Project", "Calls", "Per 100"], worst.slice(0, 10).map(row)),
+    worst.length > 10 && note(`These are the worst 10 of ${number(worst.length)}.`),
+  ];
+}
+
+function byDay(days) {
+  const share = (some) =>
+    `${number(total(some, "repeated"))} of ${count(total(some, "calls"), "call")}`;
+  const dated = days.filter((each) => each.day !== null);
+  const undated = days.filter((each) => each.day === null);
+  const apart =
+    undated.length > 0 &&
+    note(`Not plotted, in logs without times: ${share(undated)} failed as another session had.`);
+  if (!dated.length) return apart;
+  const over = spans(dated, dated.at(-1).day);
+  const trend = halves(dated);
+  const said = `${share(dated)} failed as an earlier session had.`;
+  return [
+    note(said, trend && ` Per 100 calls, earlier and later: ${trend}.`),
+    plot(`Repeated failures over time. ${said}`, over, [
+      {
+        name: "Per 100 calls",
+        shape: "bar",
+        tone: "orange",
+        values: over.map((s) => rate(s.rows)),
+      },
     ]),
+    apart,
   ];
 }
 
@@ -138,7 +221,7 @@ function spend({ spend, daily_tokens }, model) {
   ];
 }
 
-function health({ daemon, jobs, sources, skipped }) {
+function health({ daemon, jobs, sources, skipped, waiting_sessions }) {
   const row = ([name, job]) => [
     [name, job.problem && p({ class: "bad" }, prose(job.problem))],
     ago(job.succeeded),
@@ -151,6 +234,7 @@ function health({ daemon, jobs, sources, skipped }) {
     { class: "panel" },
     p(daemon ? badge("daemon running", "active") : badge("daemon not running", "held")),
     !daemon && note(prose(down)),
+    waiting_sessions > 0 && note(`${count(waiting_sessions, "session")} still to learn from.`),
     Object.keys(jobs).length > 0 &&
       table(["Job", "Last success", "State"], Object.entries(jobs).map(row)),
     folded(`${count(sources.length, "source")} followed`, sources, ({ path }) => code(path)),

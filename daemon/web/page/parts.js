@@ -6,7 +6,7 @@ import { capital, count, number, projectName, prose } from "./wording.js";
 
 const { a, button, div, h1, h2, li, option, p, span, ul } = html;
 
-export const PAGE = 25;
+const PAGE = 25;
 
 /** The address of a page with some parameters. */
 export function address(page, values = {}) {
@@ -46,6 +46,16 @@ export function select(name, choices, chosen) {
   return html.select({ name }, choices.map(choice));
 }
 
+/** A menu that shows a page for one project, or for all. */
+export function projectMenu(page, projects, chosen) {
+  const names = projects.filter((p) => p.bullets || p.sessions).map(({ name }) => [name, name]);
+  const choose = ({ target }) => (location.hash = address(page, { project: target.value }));
+  return div(
+    { class: "filters", onchange: choose },
+    field("Project", select("project", [["", "All"], ...names], chosen)),
+  );
+}
+
 export function table(heads, rows) {
   const row = (cells) => html.tr(cells.map((cell) => html.td(cell)));
   const head = html.tr(heads.map((text) => html.th({ scope: "col" }, text)));
@@ -72,30 +82,57 @@ export function firstCards(items, draw, size = 10) {
   return [list, items.length > size && actions(more)];
 }
 
-/** Links to the pages before and after, by the parameter `key`. */
-export function pager(page, params, key, total) {
-  const offset = offsetOf(params, key);
-  if (total <= PAGE && !offset) return null;
+/**
+ * Fetch the page of a list that the parameter `key` names, or its last if the list has shrunk.
+ * The answer gains `pager`: links to the pages before and after.
+ */
+export async function paged(operation, values, page, params, key) {
+  const from = (offset) => call(operation, { ...values, offset, limit: PAGE });
+  let offset = Math.max(parseInt(params[key], 10) || 0, 0);
+  let answer = await from(offset);
+  const { total } = answer;
+  if (offset && offset >= total) {
+    offset = Math.max(Math.ceil(total / PAGE) - 1, 0) * PAGE;
+    answer = await from(offset);
+  }
   const to = (start) => address(page, { ...params, [key]: Math.max(start, 0) });
   const end = Math.min(offset + PAGE, total);
-  return div(
+  const pager = div(
     { class: "pager" },
-    offset < total && span(`${number(offset + 1)} to ${number(end)} of ${number(total)}`),
-    offset > 0 && a({ href: to(Math.min(offset, total) - PAGE) }, "Previous"),
+    span(`${number(offset + 1)} to ${number(end)} of ${number(total)}`),
+    offset > 0 && a({ href: to(offset - PAGE) }, "Previous"),
     end < total && a({ href: to(end) }, "Next"),
   );
+  return { ...answer, pager: (total > PAGE || offset > 0) && pager };
 }
 
-export const offsetOf = (params, key) => Math.max(parseInt(params[key], 10) || 0, 0);
+/** Add to some bullets what their status does not tell, for `marks` to show. */
+export async function addCautions(bullets) {
+  const cautions = await call("cautions", { ids: bullets.map((bullet) => bullet.id) });
+  for (const bullet of bullets) Object.assign(bullet, cautions[bullet.id]);
+}
+
+export const stillFailing = (recurred, told) =>
+  span(
+    { class: "bad" },
+    `came back in ${number(recurred)} of ${count(told, "session")} that were told`,
+  );
+
+/** A bullet's text, which opens it. The keyboard has the id for that. */
+export const textLink = (id, text) =>
+  p({ class: "text" }, a({ href: address("bullet", { id }), tabindex: -1 }, prose(text)));
 
 export function marks(bullet) {
-  return [badge(bullet.status), bullet.pinned && badge("pinned")];
+  return [
+    bullet.overruled ? badge("not given: in conflict", "held") : badge(bullet.status),
+    bullet.pinned && badge("pinned"),
+  ];
 }
 
 /** A bullet in a list. */
 export function summary(bullet) {
   return [
-    p({ class: "text" }, prose(bullet.content)),
+    textLink(bullet.id, bullet.content),
     meta(
       idLink(bullet.id),
       marks(bullet),
@@ -104,6 +141,7 @@ export function summary(bullet) {
       bullet.support > 0 && `seen in ${count(bullet.support, "session")}`,
       bullet.helpful > 0 && `${number(bullet.helpful)} helpful`,
       bullet.harmful > 0 && span({ class: "bad" }, `${number(bullet.harmful)} harmful`),
+      bullet.recurred > 0 && stillFailing(bullet.recurred, bullet.told),
     ),
   ];
 }
@@ -151,13 +189,10 @@ const CHANGES = {
 };
 
 /** A button that approves, retires, pins or unpins a bullet. */
-export function change(verb, { id, content }) {
+export function change(verb, { id, updated }) {
   const [operation, values, done] = CHANGES[verb];
   async function work() {
-    if (verb === "Approve" && (await call("show", { id })).content !== content) {
-      throw new Error(`${id} has been reworded in the meantime. Reload, and read it again.`);
-    }
-    await call(operation, { id, ...values });
+    await call(operation, { id, seen: updated, ...values });
     tell(`${done} `, idLink(id), ".");
     refresh();
   }
@@ -174,6 +209,34 @@ export function dialog(heading, body) {
   );
   document.querySelector("main").append(box);
   box.showModal();
+}
+
+/**
+ * An editor's form. `save(seen)` writes over the version `seen`, and `current()` fetches the item
+ * as it is now. If that is newer, the draft stays, and `compare(item)` is shown beside it. Saving
+ * once more then writes over the version that was shown.
+ */
+export function editor(fields, close, { seen, save, current, compare }) {
+  const newer = div({ class: "newer", tabindex: -1 });
+  async function submit() {
+    try {
+      await save(seen);
+    } catch (error) {
+      const item = await current();
+      if ((item?.updated ?? 0) === seen) throw error;
+      seen = item?.updated ?? 0;
+      fill(newer, div({ class: "problem", role: "alert" }, compare(item))).focus();
+      return;
+    }
+    close();
+    refresh();
+  }
+  return html.form(
+    { onsubmit: attempt(submit) },
+    fields,
+    newer,
+    actions(button({ class: "primary" }, "Save"), cancel(close)),
+  );
 }
 
 export function cancel(close, autofocus = false) {

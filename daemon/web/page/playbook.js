@@ -3,13 +3,12 @@
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
 import {
-  PAGE,
+  addCautions,
   address,
   cards,
   empty,
   field,
-  offsetOf,
-  pager,
+  paged,
   problem,
   select,
   summary,
@@ -45,7 +44,9 @@ export async function playbook(params) {
     menu("project", [
       ["", "All"],
       [GLOBAL, "Global only"],
-      ...projects.map((p) => [p.name, p.name]),
+      ...projects
+        .filter((p) => p.bullets || p.name === params.project)
+        .map((p) => [p.name, p.name]),
     ]),
     menu("status", [["", "All"], ...STATUSES.map((status) => [status, capital(status)])]),
     menu("section", [["", "All"], ...sections.map((section) => [section, section])]),
@@ -74,15 +75,15 @@ export async function playbook(params) {
 
 async function found(params) {
   const { query, project, status, section, order } = params;
-  const { total, bullets } = await call("browse", {
+  const wanted = {
     query,
     section,
     order,
     project: project === GLOBAL ? "" : project,
     ...(status === "pinned" ? { pinned: true } : { status }),
-    offset: offsetOf(params, "from"),
-    limit: PAGE,
-  });
+  };
+  const { total, bullets, pager } = await paged("browse", wanted, "playbook", params, "from");
+  await addCautions(bullets);
   const none =
     query || project || status || section
       ? "Nothing matches. Try fewer words, or set a filter back to All."
@@ -90,6 +91,6 @@ async function found(params) {
   return [
     html.p({ class: "note", role: "status" }, count(total, "bullet")),
     total ? cards(bullets.map(summary)) : empty(none),
-    pager("playbook", params, "from", total),
+    pager,
   ];
 }

@@ -3,9 +3,9 @@
 import { call } from "./api.js";
 import { html } from "./dom.js";
 import {
-  PAGE,
   action,
   actions,
+  addCautions,
   cards,
   change,
   empty,
@@ -13,26 +13,32 @@ import {
   idLink,
   meta,
   note,
-  offsetOf,
-  pager,
+  paged,
+  projectMenu,
   refresh,
   section,
+  stillFailing,
   summary,
   tell,
+  textLink,
   title,
 } from "./parts.js";
-import { ago, count, number, projectName, prose } from "./wording.js";
+import { ago, number, projectName, prose } from "./wording.js";
 
 const { div, p, span } = html;
 
 const WORST = 100;
 
 export async function review(params) {
-  const page = (key) => ({ offset: offsetOf(params, key), limit: PAGE });
-  const held = await call("browse", { status: "held", ...page("held") });
-  const recurring = await call("recurring", { limit: WORST });
-  const conflicts = await call("conflicts", page("conflicts"));
-  const candidates = await call("browse", { status: "candidate", ...page("candidates") });
+  const project = params.project || undefined;
+  const page = (key, operation, status) =>
+    paged(operation, { project, status }, "review", params, key);
+  const { projects } = await call("facets");
+  const held = await page("held", "browse", "held");
+  const recurring = await call("recurring", { project, limit: WORST });
+  const conflicts = await page("conflicts", "conflicts");
+  const candidates = await page("candidates", "browse", "candidate");
+  await addCautions(conflicts.pairs.flat());
 
   const queue = (key, heading, total, { about, none }, list) =>
     section(
@@ -40,9 +46,9 @@ export async function review(params) {
       [heading, " ", span({ class: "count" }, number(total))],
       total ? [note(about), list] : empty(none),
     );
-  const paged = (key, total, items) => [cards(items), pager("review", params, key, total)];
   return [
-    title("Review", "What waits for your judgement. A bullet’s id leads to its evidence."),
+    title("Review", "What waits for your judgement. Open a bullet to see its evidence."),
+    projectMenu("review", projects, project),
     queue(
       "held",
       "Held",
@@ -51,7 +57,7 @@ export async function review(params) {
         about: "No agent gets these until you approve them. Text in a log may be anyone’s.",
         none: "Nothing is held. A lesson that brings in a URL, an install or a command waits here.",
       },
-      paged("held", held.total, held.bullets.map(waiting)),
+      [cards(held.bullets.map(waiting)), held.pager],
     ),
     queue(
       "recurring",
@@ -72,10 +78,11 @@ export async function review(params) {
       "Conflicts",
       conflicts.total,
       {
-        about: "Of a contradiction, agents get only one side: retire the wrong one. Of a doubtful pair, they get both.",
+        about:
+          "Of a contradiction, agents get only one side: retire the wrong one. Of a doubtful pair, they get both.",
         none: "No contradictions are known. Compacting looks for them.",
       },
-      paged("conflicts", conflicts.total, conflicts.pairs.map(dispute)),
+      [cards(conflicts.pairs.map(dispute)), conflicts.pager],
     ),
     queue(
       "candidates",
@@ -86,7 +93,7 @@ export async function review(params) {
           "Agents get one only when its very error comes again. A second session makes it active, and so can you.",
         none: "No candidates. After `sleeptime learn`, a lesson seen in only one session waits here.",
       },
-      paged("candidates", candidates.total, candidates.bullets.map(waiting)),
+      [cards(candidates.bullets.map(waiting)), candidates.pager],
     ),
   ];
 }
@@ -101,13 +108,9 @@ function waiting(bullet) {
 }
 
 function unheeded({ id, project, content, told, recurred, at }) {
-  const score = `came back in ${number(recurred)} of ${count(told, "session")} that were told`;
   return [
-    p({ class: "text" }, prose(content)),
-    meta(idLink(id), projectName(project), span({ class: "bad" }, score), [
-      "most recently ",
-      ago(at),
-    ]),
+    textLink(id, content),
+    meta(idLink(id), projectName(project), stillFailing(recurred, told), ["last ", ago(at)]),
   ];
 }
 
@@ -116,7 +119,7 @@ function dispute(pair) {
   const [first, second] = pair.map((bullet) => bullet.id);
   const verdict = (text, verdict) =>
     action(text, async () => {
-      await call("judge_pair", { first, second, verdict });
+      await call("judge_pair", { first, second, verdict, seen: pair.map((b) => b.updated) });
       tell(`Noted as ${verdict}.`);
       refresh();
     });

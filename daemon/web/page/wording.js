@@ -10,6 +10,8 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const projectName = (project) => project ?? "Every project";
 
+export const shortName = (project) => project.split("/").at(-1) || project;
+
 /** A text with its `code` set apart. */
 export function prose(text) {
   return text.split(/`([^`\n]+)`/).map((part, place) => (place % 2 ? html.code(part) : part));

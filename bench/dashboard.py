@@ -5,6 +5,7 @@
 The store is made up: nine tenths of the bullets are in one project, and there are two sightings,
 a vote and a failed call for each bullet, and a session for every ten. `--home` keeps it for the
 next run. A page is timed from the change of address until it is in the document and laid out.
+The overview's report fills in later, and has a row of its own.
 """
 
 import argparse
@@ -32,6 +33,7 @@ from product import BIN, answers, ask, eventually
 
 PAGES = {
     "overview": "",
+    "overview, a small project": "?project=small-10",
     "playbook": "playbook",
     "playbook, a late page": "playbook?from={late}",
     "playbook, filtered": "playbook?project=big&status=active&section=pitfalls&order=changed",
@@ -109,13 +111,18 @@ def measure(page, size, rounds):
             took, problem = page.evaluate(TIMED, "#/" + address.format(late=size * 9 // 10))
             assert not problem, problem
             times[name].append(took)
+            if name.startswith("overview"):
+                began = time.monotonic()
+                page.wait_for_selector(".tiles", timeout=0)
+                waited = 1000 * (time.monotonic() - began)
+                times.setdefault(f"{name}: report", []).append(took + waited)
             if name.startswith("context"):  # the page keeps its prompt for the next visit
                 page.get_by_label("Trial prompt").fill(prompt)
                 page.get_by_role("button", name="Try it").click()
                 page.wait_for_selector("#part-prompt")
-    print(f"{size:,} bullets, ms{'median':>17}{'slowest':>9}{'first':>8}")
+    print(f"{size:,} bullets, ms{'median':>25}{'slowest':>9}{'first':>8}")
     for name, (first, *later) in times.items():
-        print(f"{name:28}{statistics.median(later):8.0f}{max(later):9.0f}{first:8.0f}")
+        print(f"{name:36}{statistics.median(later):8.0f}{max(later):9.0f}{first:8.0f}")
     print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 

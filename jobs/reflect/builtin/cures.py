@@ -140,8 +140,11 @@ def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> It
     name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
     launched = new.words[-len(old.words) :] == old.words
     blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
-    if wrong[0] == right[0]:  # the next subcommand is often just the next step of the work
-        blamed = blamed and bool(UNKNOWN.search(error) or _NO_SUCH.search(error))
+    # Another subcommand is often just the next step of the work.
+    next_step = wrong[0] == right[0] and not (UNKNOWN.search(error) or _NO_SUCH.search(error))
+    if next_step and not (commands.purpose(name) or launched or "." in wrong[-1]):
+        return
+    blamed = blamed and not next_step
     same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
     if same_arguments and old.words[1:] and f"{wrong[0]}:" in error:  # the program is at fault
         wrong, right = wrong[:1], list(new.words[: len(new.words) - len(old.words) + 1])

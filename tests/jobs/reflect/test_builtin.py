@@ -276,12 +276,12 @@ def test_a_coding_harnesss_own_rules_earn_one_line():
 
 
 def test_the_next_subcommand_is_no_cure_unless_the_error_rejects_the_first():
-    def candidates(error):
+    def advice(error):
         calls = sh("deployer wait 12", f"error: {error}", 1), sh("deployer status 12", "up")
-        return texts(learn(trace(*calls)), "candidate")
+        return "".join(bullet.content for bullet in twice(*calls))
 
-    assert candidates("gave up on the wait for a healthy pod") == []
-    assert "Use `deployer status`" in candidates("unknown command wait")[0]
+    assert "status" not in advice("gave up on the wait for a healthy pod")
+    assert "Use `deployer status`" in advice("unknown command wait")
 
 
 def test_managing_a_test_runners_package_is_no_way_to_run_tests():

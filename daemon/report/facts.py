@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from ...jobs.reflect.builtin.reflect import ROWS_A_LESSON
+from ...jobs.reflect.builtin.observe import ROWS_A_LESSON
 from ...jobs.report import effects
 from ...jobs.report.effects import Rate, Verdict
 from ...jobs.report.failures import Cause, causes

@@ -6,7 +6,7 @@ from ...playbook.bullet import ID, Bullet
 from ...playbook.evidence import Evidence, Failed, Reflection, Vote
 from ...playbook.trace import Ending, Kind, Trace
 from .builtin.causes import causes
-from .builtin.reflect import reflect
+from .builtin.observe import reflect
 from .builtin.votes import votes
 
 

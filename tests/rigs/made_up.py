@@ -3,7 +3,7 @@
 import json
 
 from sleeptime.jobs.curate.derive import derive
-from sleeptime.jobs.reflect.builtin.reflect import reflect
+from sleeptime.jobs.reflect.builtin.observe import reflect
 from sleeptime.playbook.trace import Ending, Event, Kind, Session, Trace
 
 

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from ....playbook.trace import Ending, Event, Session, Trace, steps
 from ..shell import Command, parse
 from . import commands
-from .causes import CUT_OFF, TEST_REPORT, Cause, causes
+from .causes import CUT_OFF, DENIED, TEST_REPORT, Cause, causes
 
 _EDITOR = re.compile(
     r"(?i)edit|(?<!todo)write(?!_stdin)|patch|replace|create_file|^(?:task|agent)$"
@@ -58,20 +58,22 @@ class Action(Struct, frozen=True):
 
 
 def actions(trace: Trace) -> Iterator[Action]:
-    """The calls that ran. One that was declined or cancelled says nothing about itself."""
+    """The calls that ran, or that a hook or policy denied. Those that a person stopped are not."""
     session, start, scratch = trace.session, "", set[str]()
     for step in steps(trace.events):
-        if not (step.failed or step.worked):
-            continue
         call, result = step.call, step.result
+        if result.ending is Ending.DECLINED and DENIED.search(result.text[:300]):
+            result = replace(result, ending=Ending.FAILED)
+        if not ((failed := result.ending is Ending.FAILED) or step.worked):
+            continue
         run = parse(portable(call.text, session)) if call.shell else (_as_command(call),)
         scratch.update(posixpath.basename(path) for path in _written(call, run))
         run = tuple(_generic(command, scratch) for command in run if not command.nested)
         found: list[Cause] = []
-        if output := result.text if step.failed else _hidden_errors(call, run, result.text):
+        if output := result.text if failed else _hidden_errors(call, run, result.text):
             words = [word for command in run for word in command.words[1:]]
             programs = [command.words[0] for command in run]
-            found = causes(portable(output, session), programs, words, failed=step.failed)
+            found = causes(portable(output, session), programs, words, failed=failed)
         folders = list(_folders(run, start, result.text))
         yield Action(call, result, run, tuple(folders[:-1]), start, tuple(found))
         # Of the supported agents, only Claude Code's shell stays where a call leaves it.

@@ -35,6 +35,9 @@ UNKNOWN = re.compile(
     r"(?i)unknown|unrecogni|unexpected|unsupported|no such op|(?:illegal|invalid|bad) (?:op|fl|arg)"
     r"|not (?:expected|supported|defined)|descon|unbekannt|inconnu|неизвест|未知"
 )
+DENIED = re.compile(
+    r"(?i)\b(?:hook|policy|sandbox)\b.*\b(?:denied|blocked|error)|^blocked\b|by policy"
+)
 CUT_OFF = re.compile(
     r"(?i)(?:the )?output (?:of your last command )?(?:was |is )?too (?:long|large)"
 )

@@ -12,7 +12,7 @@ from msgspec import Struct
 from ....playbook.evidence import Attempt, Evidence, Failure
 from ..shell import Command
 from . import commands
-from .causes import TOO_LONG, rejects
+from .causes import DENIED, TOO_LONG, rejects
 from .cures import ABSENT, shown
 from .history import History
 
@@ -31,9 +31,6 @@ _TRANSIENT = re.compile(
     r"|nothing to commit|no changes|no results|remote repository|unable to access"
 )
 """Outages, and states of the moment."""
-_DENIED = re.compile(
-    r"(?i)\b(?:hook|policy|sandbox)\b.*\b(?:denied|blocked|error)|^blocked\b|by policy"
-)
 
 
 class Case(Struct, frozen=True):
@@ -129,7 +126,7 @@ class Group:
     @property
     def denied(self) -> bool:
         """Whether a hook or a policy stopped the call. No way around that is taught."""
-        return bool(_DENIED.search(self.error))
+        return bool(DENIED.search(self.error))
 
     @property
     def of_tool(self) -> bool:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from sleeptime.jobs.curate.derive import derive
 from sleeptime.jobs.reflect.builtin import format1
-from sleeptime.jobs.reflect.builtin.reflect import reflect
+from sleeptime.jobs.reflect.builtin.observe import reflect
 from sleeptime.playbook.evidence import lesson_key
 from sleeptime.playbook.recall import Index
 from sleeptime.playbook.signature import signatures

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from sleeptime.jobs.curate import model_curator
 from sleeptime.jobs.curate.status import FROM_OUTSIDE
-from sleeptime.jobs.reflect.builtin.reflect import reflect
+from sleeptime.jobs.reflect.builtin.observe import reflect
 from sleeptime.jobs.reflect.model.batch import batches
 from sleeptime.jobs.reflect.model.cases import cases
 from sleeptime.jobs.reflect.model.digest import Pick, digest

@@ -17,11 +17,12 @@ from .command import (
     yes_option,
 )
 from .output import Data, count
+from .project import confirm
 from .report import tell_top
 from .status import tell_skipped
 
 _paths = click.argument("paths", nargs=-1, type=PATH, metavar="[PATH]...")
-_project = project_option("File every session under this folder or name, not its own folder.")
+_project = project_option("File the sessions of each PATH under this folder or name.")
 _trusted = click.option(
     "--trusted/--untrusted",
     default=None,
@@ -45,20 +46,24 @@ def learn(
 ) -> None:
     """Make one pass over logs: ingest, reflect, curate, publish.
 
-    With no PATH, the attached sources, or else the agents' logs on this machine.
+    With no PATH, the attached sources, or else the agents' logs on this machine. --project then
+    only filters: no other project's sessions are counted or sent to a model.
     """
     if dry_run:
         report(perform("preview", variables=own_variables(), **logs), as_json, model.tell_preview)
         return
+    _ask_to_refile(logs["paths"], logs["project"], yes)
     if retry:
         perform("retry_model")
-    report(
-        model.offer_history(perform("learn", cluster=cluster, **logs), logs, yes),
-        as_json,
-        tell_learned,
-    )
-    if not as_json:
-        tell_top(perform("report"))
+    learned = model.offer_history(perform("learn", cluster=cluster, **logs), logs, yes)
+    report(learned, as_json, tell_learned)
+    if learned["sessions"] and not as_json:
+        tell_top(perform("report", project="" if logs["paths"] else logs["project"]))
+
+
+def _ask_to_refile(paths: object, project: object, yes: bool) -> None:
+    if paths and project:
+        confirm(perform("preview_filing", paths=paths, project=project), yes)
 
 
 def tell_learned(learned: Data) -> None:
@@ -79,13 +84,15 @@ def tell_learned(learned: Data) -> None:
 @_paths
 @_project
 @_trusted
-def run(paths: tuple[str, ...], project: str, trusted: bool | None) -> None:
+@yes_option
+def run(paths: tuple[str, ...], project: str, trusted: bool | None, yes: bool) -> None:
     """Run the daemon in the foreground.
 
     It follows each PATH and the attached sources, or else the agents' logs on this machine.
     """
     from ..daemon.process.run import run
 
+    _ask_to_refile(paths, project, yes)
     run(paths, project, trusted)
 
 
@@ -93,12 +100,16 @@ def run(paths: tuple[str, ...], project: str, trusted: bool | None) -> None:
 @_paths
 @_project
 @_trusted
+@yes_option
 @json_option
-def attach(paths: tuple[str, ...], project: str, trusted: bool | None, as_json: bool) -> None:
+def attach(
+    paths: tuple[str, ...], project: str, trusted: bool | None, yes: bool, as_json: bool
+) -> None:
     """Follow logs from now on.
 
     With no PATH, those of every supported agent on this machine.
     """
+    _ask_to_refile(paths, project, yes)
     result = perform("attach", paths=paths, project=project, trusted=trusted)
     report(result, as_json, lambda done: _tell_sources("Following", done))
     for path in paths:

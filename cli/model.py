@@ -19,8 +19,11 @@ def offer_history(learned: Data, logs: Data, yes: bool) -> Data:
             "Some of these sessions are from before you named the model. Send them?", yes
         ):
             return learned
-    changes = perform("send_history", sessions=preview["history"])
-    return learned | perform("status") | {"changes": Counter(learned["changes"]) + Counter(changes)}
+    only = "" if logs.get("paths") else logs.get("project", "")
+    changes = perform("send_history", sessions=preview["history"], project=only)
+    state = perform("learn", project=only) if only else perform("status")
+    state = {name: value for name, value in state.items() if not name.startswith("new_")}
+    return learned | state | {"changes": Counter(learned["changes"]) + Counter(changes)}
 
 
 def tell_preview(preview: Data) -> None:

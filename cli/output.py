@@ -70,6 +70,8 @@ def playbook(bullets: list[Data]) -> str:
 def change(entry: Data, most: int = DELTAS) -> str:
     """A change and its first deltas."""
     lines = [click.style(f"{entry['number']}  {when(entry['at'])}  {entry['actor']}", bold=True)]
+    if entry["actor"] == "refile" and entry["undoes"]:
+        lines.append(f"  The filing is as it was before change {entry['undoes']}.")
     for delta in (shown := entry["deltas"][:most]):
         item = delta["after"] or delta["before"]
         text = " ".join(plain(item.get("content") or item.get("label", "")).split())

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -15,15 +15,31 @@ _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:
 
 def locate(folder: str) -> tuple[str, str]:
     """The top folder of the repository around a folder, and its address if it has one."""
+    return find(folder)[:2]
+
+
+def find(folder: str) -> tuple[str, str, str]:
+    """What `locate` gives, and the path of the repository's settings if there is one."""
     is_path = os.path.isabs(folder) and "\0" not in folder
-    top, url = os.path.realpath(folder) if is_path else folder, ""
+    top, url, config = os.path.realpath(folder) if is_path else folder, "", ""
     source = top if is_path else ""
     for _ in range(_MAX_CLONES):
         if not (found := os.path.isabs(source) and next(_repositories(source), None)):
             break
         _, top, config = found
         source = url = git_config.origin(config)
-    return top, address(url)
+    return top, address(url), config
+
+
+def clone_id(config: str) -> str:
+    """What tells a clone from any other, even from a copy, whatever its folder and remotes.
+
+    Git writes `description` once, when it makes the repository. An inode alone would be reused.
+    """
+    with suppress(OSError):
+        made = os.stat(os.path.join(os.path.dirname(config), "description"))
+        return f"{made.st_ino:x}-{made.st_mtime_ns:x}"
+    return ""
 
 
 def all_places_of(folder: str) -> list[str]:
@@ -51,11 +67,6 @@ def up_to_top(folder: str) -> list[str]:
 def places_of(folder: str) -> list[str]:
     """What a folder may be known as, best first: its repository's address, then its top folder."""
     return [place for place in reversed(locate(folder)) if place]
-
-
-def project_of(places: list[str], known: Mapping[str, str]) -> str:
-    """The project of some places: the one that their sessions are filed under, or the best one."""
-    return next((known[place] for place in places if place in known), places[0])
 
 
 def folder_or_name(given: str) -> str:

@@ -11,11 +11,11 @@ from functools import cached_property, lru_cache
 from glob import glob
 from typing import TYPE_CHECKING
 
-from ..client import repository
+from ..client import repository, ssh_config
+from ..client.filing import SSH_SUBDOMAIN
 from ..client.stamp import Stamp, stamp
 from ..playbook.errors import UserError
 from ..store import visits
-from . import ssh_config
 from .list_entry import normalized
 from .projects import remote_caller
 
@@ -25,7 +25,6 @@ if TYPE_CHECKING:  # The hook must not wait for its imports.
 _WILDCARD = re.compile(r"(\*\*/|\*+|\?|\[!?(?:[\w.]|\w-\w)+\])")
 _ALL_BELOW = re.compile(r"(?:/\*+)+$")
 _DOMAIN = re.compile(r".+\.(?:[a-z]+|\d+)")
-_SAME_HOST = re.compile(r"^(?:ssh|altssh|www)\.(?=[^/]+\.)")
 
 
 class Matcher:
@@ -124,18 +123,26 @@ def places_of(folder: str) -> list[str]:
 
 def excluded(runtime: "Runtime") -> Matcher:
     """What is never stored. It does not wait for the store."""
-    return Matcher(runtime.lists().exclude)
+    return Matcher(_with_merged(runtime, runtime.lists().exclude))
 
 
 def private(runtime: "Runtime") -> Matcher:
     """What is never sent to a model."""
     lists = runtime.lists()
-    return Matcher((*lists.exclude, *lists.local_only))
+    return Matcher(_with_merged(runtime, (*lists.exclude, *lists.local_only)))
 
 
 def with_history(runtime: "Runtime", entries: Sequence[str]) -> Matcher:
     """A matcher that also knows the clones that have been deleted."""
-    return Matcher(entries, visits.remembered(runtime.store) if entries else None)
+    remembered = visits.remembered(runtime.store) if entries else None
+    return Matcher(_with_merged(runtime, entries), remembered)
+
+
+def _with_merged(runtime: "Runtime", entries: Sequence[str]) -> list[str]:
+    """A list, with each project that a listed one has been merged into."""
+    listed, known = Matcher(entries), runtime.places.items() if entries else ()
+    merged = ((key.removeprefix("merged:"), to) for key, to in known if key.startswith("merged:"))
+    return [*entries, *sorted({into for name, into in merged if listed.covers(name)})]
 
 
 def stored_work(runtime: "Runtime", entries: Sequence[str]) -> list[visits.Workplace]:
@@ -189,7 +196,7 @@ def _spellings(name: str) -> list[str]:
     host, _, path = name.partition("/")
     hosts = ssh_config.hostnames(host.lower()) if host and path else []
     names = [name, *(f"{each}/{path}" for each in hosts)]
-    return list(dict.fromkeys([*names, *(_SAME_HOST.sub("", each) for each in names)]))
+    return list(dict.fromkeys([*names, *(SSH_SUBDOMAIN.sub("", each) for each in names)]))
 
 
 def _repositories(folder: str) -> Iterator[str]:

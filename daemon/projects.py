@@ -1,12 +1,12 @@
-"""The one resolver that names projects, for learning and recall alike."""
+"""Names projects for a caller, who may be on another machine. The rules are in client/filing.py."""
 
 import os
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from ..client import repository
-from ..client.repository import project_of as project_of
+from ..client.filing import Filing
+from ..client.filing import filing as _filing
 
 remote_caller = ContextVar("afar", default=False)
 """Whether the folders in hand are another machine's. Those are names, and never looked up here."""
@@ -22,16 +22,13 @@ def for_remote_caller(remote: bool = True) -> Generator[None]:
         remote_caller.reset(mark)
 
 
-def places_of(folder: str, remote: str = "") -> list[str]:
-    """What a folder may be known as, best first: its repository's URL, then its top folder.
-
-    Subfolders, worktrees and clones of one repository all have the same first place.
-    """
-    top, url = (folder, "") if remote_caller.get() else repository.locate(folder)
-    return [place for place in dict.fromkeys([url or repository.address(remote), top]) if place]
+def filing(folder: str, remote: str, known: Mapping[str, str]) -> Filing:
+    """The project of a caller's folder, or of the remote that a log gives for it."""
+    return _filing(folder, remote, known, local=not remote_caller.get())
 
 
 def resolve(project: str, known: Mapping[str, str]) -> str:
-    """The project that a user means by an absolute folder or a plain name."""
-    is_place = os.path.isabs(project) or remote_caller.get()
-    return project_of(places_of(project), known) if is_place else project
+    """The project that a user means by an absolute folder, a remote or a plain name."""
+    if os.path.isabs(project) or remote_caller.get():
+        return filing(project, "", known).project
+    return known.get(f"merged:{project}") or known.get(project, project)

@@ -15,7 +15,7 @@ from filelock import FileLock
 
 from ..client.places import state
 from ..playbook.errors import UserError
-from ..store import health, sessions
+from ..store import health, places
 from ..store.damage import damaged
 from ..store.database import StaleWrite, Store
 from ..store.health import Health
@@ -58,7 +58,7 @@ class Runtime:
             if self.snapshot.exists() and not (self.folder / "live.duckdb").exists():
                 raise damaged(self.folder / "live.duckdb", "is missing")
             self.store = Store(self.folder / "live.duckdb")
-            self.places = sessions.places(self.store)
+            self.places = places.known(self.store)
             # Kept here too, since a full or damaged store cannot record that it is.
             self._health = health.of_jobs(self.store)
         except BaseException:

@@ -108,6 +108,8 @@ class Ban:
     def __init__(self, tombstones: Iterable[Tombstone] = (), texts: Iterable[Fingerprint] = ()):
         self.lessons: set[str] = set()
         self.paths: set[int] = set()
+        self.former_names: dict[str, tuple[str, ...]] = {}
+        """The other names of each project, which the keys of its forgotten lessons may hash."""
         every = set(texts)
         for tombstone in tombstones:
             self.lessons.update(tombstone.lessons)
@@ -144,11 +146,13 @@ class Ban:
     def covers(self, bullet: Bullet) -> bool:
         """Whether a bullet is a forgotten one, word for word or by its lesson."""
         return bool(self.lessons) and not self.lessons.isdisjoint(
-            (
-                *bullet.lessons,
-                *(wording_key(each, bullet.content) for each in (bullet.project, None)),
-            )
+            (*bullet.lessons, *self.wording_keys(bullet), wording_key(None, bullet.content))
         )
+
+    def wording_keys(self, bullet: Bullet) -> list[str]:
+        """The keys of a bullet's wording under each name that its project has had."""
+        names = (bullet.project, *self.former_names.get(bullet.project or "", ()))
+        return [wording_key(name, bullet.content) for name in names]
 
     def _search(self, texts: list[str]) -> Iterable[int]:
         import numpy as np

@@ -8,6 +8,7 @@ import msgspec
 
 from ..playbook.evidence import Evidence
 from ..playbook.tombstone import FORGOTTEN, Ban, Tombstone
+from . import moves
 from .database import Store, tables
 from .sessions import StoredSession, identity
 from .tables import TABLES, WithBullet, WithSession, WithText, WithWording
@@ -48,7 +49,10 @@ def lift(store: Store, id: int) -> None:
 def ban(store: Store) -> Ban:
     """What is kept out of this database."""
     with store.lock:
-        store.ban = store.ban or Ban(tombstones(store))
+        if not store.ban:
+            found = Ban(tombstones(store))
+            found.former_names = moves.former_names(store)
+            store.ban = found
         return store.ban
 
 

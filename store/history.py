@@ -55,9 +55,10 @@ def changes(
 
 
 def last_undoable(store: Store, actors: Iterable[str]) -> int:
-    """The latest change by some actors that is neither an undo nor undone, or 0."""
+    """The latest refiling or change by some actors that is neither an undo nor undone, or 0."""
     query = """SELECT DISTINCT change, undoes FROM journal
-        WHERE actor IN (FROM unnest(?)) ORDER BY 1 DESC"""
+        WHERE actor IN (FROM unnest(?))
+        UNION SELECT change, undoes FROM moves WHERE kind != 'project' ORDER BY 1 DESC"""
     undone: set[int] = set()
     for number, undoes in store.rows(query, list(actors)):
         if number in undone:

@@ -167,36 +167,26 @@ def mark_reflected(store: Store, marks: dict[str, int]) -> None:
     )
 
 
-def whole(store: Store, source: str) -> list[StoredSession]:
-    """The sessions read from a source that still have all their events."""
+def of_source(store: Store, source: str, *, whole: bool = False) -> list[StoredSession]:
+    """The sessions read from a source, or only those that still have all their events."""
     return store.load(
         StoredSession,
         """FROM sessions WHERE starts_with(path || '/', ? || '/')
-            AND id IN (SELECT session FROM events WHERE seq = 1)""",
+            AND (NOT ? OR id IN (SELECT session FROM events WHERE seq = 1))""",
         source,
+        whole,
     )
 
 
-# A limited token's run could claim another project's folder, and so draw that project into its own.
-PLACES = """SELECT place, min(project) AS project FROM (
-        SELECT place, project FROM sessions WHERE NOT confined
-        UNION SELECT project, project FROM bullets
-    ) WHERE place != '' GROUP BY place HAVING count(*) = 1"""
-
-
-def places(store: Store) -> dict[str, str]:
-    """The project that each place's sessions are filed under, where they all agree."""
-    return dict(store.rows(PLACES))
-
-
-def totals(store: Store) -> Totals:
-    """Count sessions, calls and failures."""
+def totals(store: Store, project: str = "") -> Totals:
+    """Count sessions, calls and failures: of one project, or of all."""
     return store.load(
         Totals,
         """SELECT count(*) AS sessions, coalesce(sum(calls), 0) AS tool_calls,
             coalesce(sum(failures), 0) AS failed_calls,
             count(*) FILTER (reflected < events) AS unreflected
-        FROM sessions WHERE events > 0""",
+        FROM sessions WHERE events > 0 AND ? IN ('', project)""",
+        project,
     )[0]
 
 

@@ -12,7 +12,7 @@ from ..playbook.errors import UserError
 from .bullets import counted
 from .database import CONFIG, Store, literal, load
 from .embeddings import PUBLISHED
-from .sessions import PLACES
+from .places import PLACES
 
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
     triggers, conflicts, commands"""

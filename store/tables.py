@@ -76,6 +76,12 @@ TABLES = {
     ),
     "seen": Table(Kept("Its hashes keep forgotten events from being read again.")),
     "failures": Table(WithSession("session"), names="session"),
+    # Projects
+    "clones": Table(WithText(), ByStep("erase_sessions"), names="id place project folder"),
+    "merged_names": Table(WithText(), ByStep("erase_sessions"), names="name project"),
+    "moves": Table(
+        WithSession("item"), WithText(), ByStep("erase_sessions"), names="kind item before after"
+    ),
     # The playbook
     "evidence": Table(
         ByStep("erase_evidence"),

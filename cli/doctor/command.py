@@ -45,11 +45,13 @@ def _findings() -> Iterator["Finding"]:
     yield running
     status: Data | None = None
     kept: list[Data] = []
+    projects: list[Data] = []
     latest: Data = {}
     # Without a daemon the store opens here, which takes sound settings.
     if reachable and (chosen or running.state != "broken"):
         try:
             kept, latest = perform("managed_files"), perform("last_deliveries")
+            projects = perform("list_projects") if chosen else []
             status = perform("status")
             yield from settings.coverage(perform("coverage") if chosen else [])
         except (UserError, RefusedError, OSError) as error:
@@ -59,6 +61,7 @@ def _findings() -> Iterator["Finding"]:
         for check in (learning.sources, learning.formats, learning.jobs, learning.model):
             yield from check(status)
         yield learning.playbook(status)
+        yield from delivery.stranded(projects)
     if chosen:
         yield from learning.embeddings(chosen)
     yield from delivery.agents(status, served_otherwise=bool(kept or latest))

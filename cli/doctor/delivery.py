@@ -11,7 +11,7 @@ from ..connect.agents import Agent, known
 from ..connect.plans import APPROVE, log_folders
 from ..connect.settings_file import Document
 from ..hook import delivered
-from ..output import Data, ago
+from ..output import Data, ago, count
 from .finding import Finding
 
 
@@ -102,6 +102,19 @@ def files(kept: list[Data]) -> Iterator[Finding]:
             yield Finding("file", "broken", problem, fix)
         else:
             yield Finding("file", "ok", f"{file['path']} is current.")
+
+
+def stranded(projects: list[Data], most: int = 5) -> Iterator[Finding]:
+    """The playbooks that their folders no longer lead to. Those with a known fix come first."""
+    lost = [each for each in projects if each["stranded"]]
+    for each in sorted(lost, key=lambda each: (not each["successor"], -each["bullets"]))[:most]:
+        names = shlex.join([each["name"], each["successor"] or "NEW_FOLDER"])
+        detail = f"{each['name']} is stranded with {count(each['bullets'], 'bullet')}: "
+        fix = f"If the work goes on there, `sleeptime project merge {names}`."
+        yield Finding("project", "warning", f"{detail}{each['stranded']}.", fix)
+    if len(lost) > most:
+        detail = f"{len(lost) - most:,} more are stranded."
+        yield Finding("project", "warning", detail, "`sleeptime project list` shows them.")
 
 
 def deliveries(latest: Mapping[str, float]) -> Finding:

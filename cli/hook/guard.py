@@ -57,10 +57,11 @@ def _matching(guards: list[Any], script: str) -> list[Any]:
 
 def _in_scope(guards: list[Any], published: dict[str, Any], folder: str) -> list[Any]:
     """The global guards and those of a folder's project, unless the folder is excluded."""
-    from ...client.repository import all_places_of, places_of, project_of
+    from ...client.filing import filing
+    from ...client.repository import all_places_of
 
     folder = os.path.abspath(folder)
-    project = project_of(places_of(folder), published["places"])
+    project = filing(folder, "", published["places"]).project
     if excluded := published["excluded"]:
         names = (project, folder, os.path.realpath(folder), *all_places_of(folder))
         if any(re.search(each, f"{name}/", re.IGNORECASE) for each in excluded for name in names):

@@ -15,6 +15,7 @@ from ..errors import explain
 from ..isolate import isolate_failures
 from ..publish.publishing import publish
 from ..runtime import Runtime
+from .former_keys import ruled_out
 
 
 def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
@@ -73,7 +74,8 @@ def rederive(store: Store, lessons: set[str], recount: Set[str] = frozenset()) -
     family = bullets.families(store, keys)
     rows = counted + evidence.worded(store, keys | {bullet.lesson for bullet in family})
     known = sessions.sessions(store, {row.session for row in rows})
-    built = curator.built_bullets(family, counted, known, forget.ban(store).lessons)
+    banned = ruled_out(family, counted, known, forget.ban(store))
+    built = curator.built_bullets(family, counted, known, banned)
     # What the user has undone stays so, until that very lesson has new evidence.
     undone = history.undone_lessons(store) - lessons
     deltas = [

@@ -10,7 +10,7 @@ from ...store import bullets, sessions
 from ..ingest import spool
 from ..operation import Access, operation
 from ..runtime import Runtime
-from .tokens import Grant, Tokens
+from ..tokens import Grant, Tokens
 
 
 class Issued(Struct, frozen=True):

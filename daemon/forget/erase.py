@@ -10,7 +10,7 @@ from ...playbook.bullet import Author, Bullet
 from ...playbook.delta import Delta
 from ...playbook.evidence import Evidence
 from ...playbook.tombstone import Ban, Tombstone, wording_key
-from ...store import bullets, forget, journal, sessions
+from ...store import bullets, forget, journal, moves, sessions
 from ...store.database import Store
 from ...store.sessions import StoredSession, identity
 from ..curate.curation import rederive
@@ -99,6 +99,9 @@ class Erasure:
             else:
                 self.kept_sessions[each.id] = replace(each, truth="") if place in in_truth else each
         self.erased_events = forget.drop_sessions(self.store, self.erased_sessions)
+        emptied = {each.project for each in self.erased_sessions}
+        emptied -= {each.project for each in (*self.kept_sessions.values(), *self._own_bullets())}
+        moves.erase(self.store, lambda name: name in emptied or identity(name) in projects)
 
     def blank_events(self) -> None:
         """Blank the events that hold the text, name the topic or taught a forgotten bullet."""
@@ -173,6 +176,9 @@ class Erasure:
             [bullet.id for bullet in self._surviving_bullets()],
             self.context,
         )
+
+    def _own_bullets(self) -> list[Bullet]:
+        return [each for each in self.playbook if each.protected or each.author is Author.IMPORT]
 
     def _projects_of(self, ids: set[str]) -> set[str]:
         every = (*self.kept_sessions.values(), *self.erased_sessions)

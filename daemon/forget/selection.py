@@ -25,7 +25,7 @@ from ...playbook.tombstone import (
     wording_key,
 )
 from ...playbook.trace import user_key
-from ...store import attachments, blocks, bullets, forget, sources
+from ...store import attachments, blocks, bullets, forget, moves, sources
 from ...store.database import Store
 from ...store.sessions import StoredSession, identity
 from ...store.sources import Source
@@ -76,12 +76,15 @@ def tombstone_for(runtime: Runtime, request: Request) -> Tombstone:
     scan.catch_up(runtime, {each.path for each in chosen if each.parent != TRAINING})
     family = bullets.families(store, [bullets.find(store, id).lesson for id in request.bullet])
     paths = filter(None, (request.source, *request.files))
+    # A backup may have the project under the names that were merged into it.
+    names = [runtime.project(request.project)] if request.project else []
+    names += moves.filed_under(store, "name", names[0]) if names else []
     return Tombstone(
         secrets.randbelow(900_000_000) + 100_000_000,
         kind,
         time.time(),
         sessions=tuple(identity(each.id) for each in chosen),
-        projects=(identity(runtime.project(request.project)),) if request.project else (),
+        projects=tuple(map(identity, names)),
         bullets=tuple(each.id for each in family),
         lessons=tuple(k for b in family for k in (*b.lessons, wording_key(b.project, b.content))),
         texts=_stored_forms(store, text) if text else (),

@@ -8,11 +8,11 @@ from ...playbook.block import Block
 from ...playbook.bullet import Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
-from ...playbook.tombstone import wording_key
 from ...store import blocks, bullets, forget, journal
 from ..forget.imports import without_forgotten_lines
 from ..operation import operation
 from ..privacy import admitted
+from ..project import clones
 from ..publish.publishing import publish
 from ..runtime import Runtime
 from .gate import Gate
@@ -68,7 +68,9 @@ def import_(
     with store.transaction():
         new = importing.unknown(found, bullets.bullets(store))
         gone = {key for tombstone in forget.tombstones(store) for key in tombstone.withdrawn}
-        kept = [b for b in new if not gone or wording_key(b.project, b.content) not in gone]
+        keys = forget.ban(store).wording_keys
+        kept = [b for b in new if not gone or gone.isdisjoint(keys(b))]
+        clones.remember(runtime, project or "")
         ids = [bullets.spelled(str(number)) for number in store.take("bullets", len(kept))]
         deltas = [Delta("import", None, bullet) for bullet in importing.renumbered(kept, ids)]
         added = journal.apply(store, deltas, "import").deltas

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from ...adapters.tailer import discover
 from ...store import evidence, sessions, sources
-from ...store.sessions import StoredSession
+from ...store.moves import Move
 from ...store.sources import Source
+from ..project import refiling
+from ..project.refiling import Refiled
 from ..runtime import Runtime
 from ..wakeups import Wakeup
 
@@ -45,20 +47,29 @@ def name(
     """Record what the user says about some sources. What is not said stays as it was."""
     store = runtime.store
     with store.transaction():
-        known = {source.path: source for source in sources.sources(store)}
-        named: list[Source] = []
-        for path in dict.fromkeys(map(os.path.realpath, paths)):
-            old = known.get(path) or replace(source_of(path, known), path=path, attached=False)
-            new = replace(
-                old,
-                project=runtime.project(project) if project else old.project,
-                trusted=old.trusted if trusted is None else trusted,
-            )
-            if new != old:
-                _refile(runtime, new)
-            named.append(new)
+        if project:
+            file_under(runtime, paths, project)
+        named = _sources(runtime, paths)
+        if trusted is not None:
+            for source in named:
+                if trusted and not source.trusted:
+                    _trust(runtime, source)
+            named = [replace(source, trusted=trusted) for source in named]
         sources.put_sources(store, named)
     return named
+
+
+def file_under(runtime: Runtime, paths: Sequence[str], project: str) -> Refiled:
+    """Give sources a project, and move the sessions that have been read from them."""
+    store, new = runtime.store, runtime.project(project)
+    with store.transaction():
+        changed = [each for each in _sources(runtime, paths) if each.project != new]
+        sources.put_sources(store, changed)
+        read = {s.id: s for each in changed for s in sessions.of_source(store, each.path)}
+        given = [Move("source", each.path, each.project, new) for each in changed]
+        done = refiling.refile(runtime, ((each, new) for each in read.values()), given)
+        sources.put_sources(store, [replace(each, project=new) for each in changed])
+    return done
 
 
 def attach(runtime: Runtime, chosen: Sequence[Source], attached: bool = True) -> None:
@@ -77,13 +88,17 @@ def source_of(path: str, known: dict[str, Source]) -> Source:
     return known.get(folder, Source(path))
 
 
-def _refile(runtime: Runtime, source: Source) -> None:
-    """Learn a source's sessions again, now that their project or their user is another."""
-    moved: list[StoredSession] = []
-    for old in sessions.whole(runtime.store, source.path):
-        new = replace(old, project=source.project or old.project, owner=old.owner or source.trusted)
-        if new != old:
-            moved.append(replace(new, reflected=0, consulted=0))
-    sessions.put_sessions(runtime.store, moved)
-    evidence.withdraw(runtime.store, [session.id for session in moved])
-    runtime.store.touch(session.project for session in moved)
+def _sources(runtime: Runtime, paths: Sequence[str]) -> list[Source]:
+    known = {source.path: source for source in sources.sources(runtime.store)}
+    return [
+        known.get(path) or replace(source_of(path, known), path=path, attached=False)
+        for path in dict.fromkeys(map(os.path.realpath, paths))
+    ]
+
+
+def _trust(runtime: Runtime, source: Source) -> None:
+    """Learn a source's sessions again, now that their user is the owner."""
+    own = sessions.of_source(runtime.store, source.path, whole=True)
+    again = [replace(s, owner=True, reflected=0, consulted=0) for s in own if not s.owner]
+    sessions.put_sessions(runtime.store, again)
+    evidence.withdraw(runtime.store, [session.id for session in again])

@@ -1,8 +1,9 @@
 """Stores what the tailer has read, exactly once: positions commit together with their events."""
 
+import os
 import time
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from msgspec.structs import asdict, replace
@@ -10,7 +11,8 @@ from msgspec.structs import asdict, replace
 from ...playbook.reading import Reading
 from ...playbook.tombstone import FORGOTTEN
 from ...playbook.trace import Ending, Event, Kind, Session
-from ...store import evidence, forget, sessions, sources, visits
+from ...store import evidence, forget, places, sessions, sources, visits
+from ...store.places import Clone
 from ...store.sessions import StoredSession, identity
 from ...store.sources import File, Source
 from .. import projects
@@ -30,7 +32,8 @@ class Intake:
     def __init__(self, runtime: Runtime, lists: Settings) -> None:
         self._runtime, self._lists = runtime, lists
         self._now = time.time()
-        self._places_of = cache(projects.places_of)
+        self._filing = cache(partial(projects.filing, known=runtime.places))
+        self._clones: list[Clone] = []
         self._sessions: dict[str, StoredSession] = {}
         self._copies: set[tuple[str, str]] = set()
         self._seen: dict[int, int] = {}
@@ -54,6 +57,9 @@ class Intake:
             visited = self._screening.new
             barred = forget.ban(store).found_in(["\n".join((v.folder, *v.places)) for v in visited])
             visits.add(store, (visit for at, visit in enumerate(visited) if at not in barred))
+            barred = forget.ban(store).found_in([f"{c.place}\n{c.folder}" for c in self._clones])
+            places.put_clones(store, (c for at, c in enumerate(self._clones) if at not in barred))
+            store.touch(each.project for each in self._clones)
             sources.add_copies(store, self._copies)
             sessions.add_events(store, self._fresh, self._now)
             rewinds.apply(store, [event for *_, event in self._fresh])
@@ -112,17 +118,23 @@ class Intake:
         session = replace(old, **told | {"owner": old.owner or news.owner or source.trusted})
         parent = self._sessions.get(session.parent)
         if not old.events or not (old.place or old.reflected or not news.folder):
-            places = self._places_of(session.folder, session.remote)
+            filed = self._filing(session.folder, session.remote)
             if project := source.project or named:
                 project = self._runtime.project(project)
-            elif places:
-                project = projects.project_of(places, self._runtime.places)
+            elif filed.place:
+                project = filed.project
             elif old.project or parent:
                 project = parent.project if parent else old.project
             else:
                 home = Path(source.path)
                 project = self._runtime.project(str(home.parent if path == source.path else home))
-            session = replace(session, project=project, place=places[0] if places else "")
+            session = replace(session, project=project, place=filed.place)
+            if (
+                filed.clone
+                and os.path.isabs(source.path)
+                and not self._screening.withholds(session)
+            ):
+                self._clones.append(Clone(filed.clone, filed.place, project, filed.top, self._now))
         listing = self._screening.listing
         if parent and not old.events and listing(parent) > listing(session):
             # A subagent or a fork knows what its session knew, in whatever folder it starts.

@@ -8,6 +8,8 @@ from msgspec import Struct
 from ...playbook.errors import UserError
 from ...store.sources import Source
 from ..operation import operation
+from ..project.operations import changed
+from ..project.refiling import Refiled
 from ..runtime import Runtime
 from . import following, spool
 from .spool import Run
@@ -40,10 +42,18 @@ class Attached(Struct, frozen=True):
 
 
 @operation("admin")
+def preview_filing(runtime: Runtime, paths: tuple[str, ...], project: str) -> Refiled:
+    """What giving some logs a project would move. Nothing is changed."""
+    return changed(runtime, lambda: following.file_under(runtime, paths, project), dry_run=True)
+
+
+@operation("admin")
 def attach(
     runtime: Runtime, paths: tuple[str, ...] = (), project: str = "", trusted: bool | None = None
 ) -> Attached:
     """Follow some logs from now on. With no path, those of every agent on this machine."""
+    if project and not paths:
+        raise UserError("Name the logs to file under that project: `attach PATH --project P`.")
     chosen = following.name(runtime, paths or following.found(), project, trusted)
     if not chosen:
         raise UserError(following.NONE_FOUND)

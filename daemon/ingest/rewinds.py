@@ -18,6 +18,6 @@ def apply(store: Store, stored: Iterable[Event]) -> None:
         session = sessions.sessions(store, [event.session])[event.session]
         learned = any(seq <= max(session.reflected, session.consulted) for seq in withdrawn)
         # Evidence from events that have expired could not be derived again.
-        if learned and session in sessions.whole(store, session.path):
+        if learned and session in sessions.of_source(store, session.path, whole=True):
             sessions.put_sessions(store, [replace(session, reflected=0, consulted=0)])
             evidence.withdraw(store, [session.id])

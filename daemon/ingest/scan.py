@@ -1,6 +1,7 @@
 """Finds the files that have news, and has them read and stored."""
 
 import os
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext, suppress
 from functools import partial
@@ -18,7 +19,7 @@ from ..isolate import isolate_failures
 from ..progress import report
 from ..runtime import Runtime
 from ..workers import Workers, batches
-from . import cluster
+from . import cluster, deleted_folders
 from .following import source_of
 from .intake import Intake
 from .screening import Screening
@@ -73,7 +74,7 @@ def _ingest(runtime: Runtime, stamps: dict[str, str], read: cluster.Reader | Non
     }
     files = [replace(file, size=size) for file, size in zip(files, sizes, strict=True)]
     read = read or partial(_read, runtime.workers, news)
-    total = finished = 0
+    total, finished, began = 0, 0, time.time()
     while files:
         unfinished: list[str] = []
         batch: list[tuple[File, Source, Reading]] = []
@@ -92,6 +93,8 @@ def _ingest(runtime: Runtime, stamps: dict[str, str], read: cluster.Reader | Non
             report("Reading logs", finished, len(changed))
         again = sources.files(store, unfinished)
         files = [again[path] for path in unfinished]
+    if total:
+        deleted_folders.refile(runtime, began)
     return total
 
 

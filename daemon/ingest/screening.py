@@ -51,7 +51,7 @@ class Screening:
         From there on, anything that the agent says may repeat what it saw.
         """
         own = self._visits[session.id]
-        last = own[-1].folder if own else session.folder
+        last = (own[-1].folder if own else "") or session.folder
         lists = [each for each in (self._excluded, self._local) if each.entries]
         for count, event in enumerate(events):
             folders = list(call_paths.entered(event, session.folder, last))

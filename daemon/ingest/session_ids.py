@@ -107,8 +107,8 @@ def _is_settled(session: Session) -> bool:
 def _names(runtime: Runtime, source: Source, session: Session) -> list[str]:
     if project := source.project or session.project:
         return [runtime.project(project)]
-    places = projects.places_of(session.folder, session.remote)
-    return places and [projects.project_of(places, runtime.places), places[0]]
+    filed = projects.filing(session.folder, session.remote, runtime.places)
+    return [filed.project, filed.place] if filed.place else []
 
 
 def _disowned(reading: Reading, owned: set[str]) -> Reading:

@@ -141,8 +141,10 @@ def _service(batch: dict[str, Any]) -> str:
 
 def _confined(runtime: Runtime, session: Session) -> Session:
     """A limited token's session, filed for good under one of the token's projects."""
-    named = [session.project, *projects.places_of(session.folder, session.remote)]
-    project = token_limits.permitted_project(runtime, next(filter(None, named), ""))
+    named = (
+        session.project or projects.filing(session.folder, session.remote, runtime.places).project
+    )
+    project = token_limits.permitted_project(runtime, named)
     return replace(session, project=project, confined=True)
 
 

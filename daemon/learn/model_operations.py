@@ -20,7 +20,7 @@ from ..reflect import backlog, reflection
 from ..reflect.with_model import reflect_with_model
 from ..runtime import Runtime
 from ..settings import overridden
-from .operations import sources_meant
+from .operations import filter_of, sources_meant
 
 
 class Request(Struct, frozen=True):
@@ -79,6 +79,7 @@ def preview(
     waiting = backlog.Waiting()
     store = runtime.store
     with (
+        backlog.only(filter_of(runtime, paths, project)),
         runtime.job("ingest"),
         runtime.job("reflect"),
         suppress(_RollbackError),
@@ -127,12 +128,13 @@ def differing_settings(runtime: Runtime, variables: dict[str, str]) -> list[str]
 
 
 @operation("admin")
-def send_history(runtime: Runtime, sessions: tuple[str, ...]) -> dict[str, int]:
+def send_history(runtime: Runtime, sessions: tuple[str, ...], project: str = "") -> dict[str, int]:
     """Take the user's yes for the sessions of a preview, and count the deltas that come of it."""
     backlog.record_model_choice(runtime)
     queue.consent(runtime.store, sessions)
-    deltas = reflect_with_model(runtime, asked=True)
-    upkeep.update_with_model(runtime, asked=True)
+    with backlog.only(project and runtime.project(project)):
+        deltas = reflect_with_model(runtime, asked=True)
+        upkeep.update_with_model(runtime, asked=True)
     return Counter(delta.action for delta in deltas)
 
 

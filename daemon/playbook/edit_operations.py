@@ -11,11 +11,13 @@ from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.evidence import lesson_key
 from ...playbook.redact import redact
-from ...store import bullets, journal
+from ...store import bullets, journal, moves
 from ...store import history as past
 from ...store.journal import Change, Outdated
 from ..operation import operation
 from ..privacy import admitted
+from ..project import clones, refiling
+from ..project.operations import relearning
 from ..publish.publishing import publish
 from ..runtime import Runtime
 from ..settings import Count
@@ -38,6 +40,7 @@ def add(
     name, content = admitted(runtime, project) if project else None, redact(text.strip())
     lesson = lesson_key(name, "user", content)
     with runtime.store.transaction():
+        clones.remember(runtime, project)
         old = bullets.saying(runtime.store, name, content)
         new = replace(
             old or Bullet("", name, redact(section), content, Status.ACTIVE, Author.USER, lesson),
@@ -126,8 +129,10 @@ def history(
 def undo(runtime: Runtime, change: int | None = None) -> Change:
     """Reverse a change: by default, the user's own latest that has not been undone."""
     store = runtime.store
+    number = past.last_undoable(store, USER_ACTORS) if change is None else change
+    if moves.of_change(store, number):
+        return relearning(runtime, lambda: refiling.undo(runtime, number))
     with store.transaction():
-        number = past.last_undoable(store, USER_ACTORS) if change is None else change
         found = past.changes(store, number=number)
         if not found:
             raise UserError(

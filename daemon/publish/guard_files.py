@@ -7,7 +7,7 @@ import msgspec
 from ...playbook.bullet import Status
 from ...playbook.errors import UserError
 from ...playbook.render import harmless
-from ...store import guards, sessions
+from ...store import guards, places
 from .. import privacy
 from ..runtime import Runtime
 
@@ -57,5 +57,5 @@ def _encoded(runtime: Runtime, active: list[guards.Guard]) -> bytes:
     ]
     if not rows:
         return b""
-    places = dict(sorted(sessions.places(runtime.store).items()))
-    return msgspec.json.encode({"guards": rows, "places": places, "excluded": excluded.patterns()})
+    known = dict(sorted(places.known(runtime.store).items()))
+    return msgspec.json.encode({"guards": rows, "places": known, "excluded": excluded.patterns()})

@@ -1,6 +1,6 @@
 """The last step of every change to the playbook."""
 
-from ...store import blocks, sessions, snapshot
+from ...store import blocks, places, snapshot
 from ..runtime import Runtime
 from ..wakeups import Wakeup
 from . import guard_files, managed_files
@@ -26,7 +26,7 @@ def publish_state(runtime: Runtime) -> bool:
                 return False
             snapshot.publish(store, runtime.snapshot)
             store.set_state(unpublished=False)
-            runtime.places = sessions.places(store)
+            runtime.places = places.known(store)
             changed, store.changed = store.changed, set()
         indexes(runtime).refresh(changed)
     return True

@@ -3,7 +3,9 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from msgspec import Struct
 
@@ -19,7 +21,7 @@ from ...jobs.reflect.model.digest import Pick, digest
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.trace import Trace
-from ...store import bullets, evidence, model_queue, sessions, spend
+from ...store import bullets, evidence, model_queue, places, sessions, spend
 from ...store.model_queue import ModelConsent, RetryState
 from ...store.sessions import StoredSession
 from .. import model, privacy
@@ -32,6 +34,18 @@ _OWN_FAULT = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
 _BYTES_A_TOKEN = 4
 _LOADED = 32
 _USABLE = (Status.ACTIVE, Status.CANDIDATE)
+
+_only = ContextVar("only", default="")
+
+
+@contextmanager
+def only(project: str) -> Generator[None]:
+    """Send no other project's sessions for a while. With "", all may go."""
+    mark = _only.set(project)
+    try:
+        yield
+    finally:
+        _only.reset(mark)
 
 
 class Waiting(Struct):
@@ -69,8 +83,9 @@ def _identity(runtime: Runtime) -> int:
 
 
 def private(runtime: Runtime) -> set[str]:
-    """The projects that no model may see."""
-    return privacy.private_projects(runtime)
+    """The projects that no model may see, at all or for now."""
+    every = places.summaries(runtime.store) if _only.get() else ()
+    return privacy.private_projects(runtime) | ({each.name for each in every} - {_only.get()})
 
 
 def waiting(runtime: Runtime) -> Waiting:
@@ -81,6 +96,7 @@ def waiting(runtime: Runtime) -> Waiting:
     quoted = sessions.sessions(runtime.store, proposers).values()
     unseen = model_queue.unsent_sessions(runtime.store)
     unseen += [s for s in quoted if s.consulted >= s.events and not agreed(s, since)]
+    unseen = [session for session in unseen if _only.get() in ("", session.project)]
     retries = model_queue.retries(runtime.store, (session.id for session in unseen))
     for session in unseen:
         if session.project in secret:

@@ -2,14 +2,16 @@
 
 import time
 from collections.abc import Iterator, Sequence
+from itertools import repeat
 
-from ...jobs.reflect.traces import mentioned, reflect_on
+from ...jobs.reflect.former_names import reflect_under_every_name
+from ...jobs.reflect.traces import mentioned
 from ...playbook.bullet import Bullet
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.evidence import Reflection
 from ...playbook.trace import Trace
-from ...store import bullets, evidence, sessions
+from ...store import bullets, evidence, moves, sessions
 from ...store.database import StaleWrite
 from ...store.sessions import StoredSession
 from ..curate import curation
@@ -19,6 +21,7 @@ from ..progress import report
 from ..runtime import Runtime
 from ..wakeups import Wakeup
 from ..workers import batches
+from .former_keys import rekeyed
 
 BATCH = 10_000
 """Events in one trip to a worker. Fewer than this in all are not worth starting one."""
@@ -61,13 +64,13 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
         small = sum(each.events - each.reflected for each in due) <= BATCH
         left = {each.id: each for each in due}
 
-        def keep(found: Reflection, marks: dict[str, int]) -> None:
+        def keep(found: Reflection, marks: dict[str, int], keys: dict[str, set[str]]) -> None:
             with store.transaction():
                 now = sessions.sessions(store, marks)
                 if any(_filing(now[id]) != _filing(left[id]) for id in now):
                     raise StaleWrite
                 evidence.replace_format_1(store, [id for id in now if not now[id].reflected])
-                evidence.add_reflection(store, found)
+                evidence.add_reflection(store, rekeyed(store, found, keys))
                 sessions.mark_reflected(store, marks)
             for id in marks:
                 del left[id]
@@ -75,8 +78,9 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
 
         def attempt(some: Sequence[StoredSession]) -> None:
             work = _batches(runtime, [each for each in some if each.id in left])
-            for found, marks in runtime.workers.map(reflect_on, work, small=small):
-                keep(found, marks)
+            named = zip(work, repeat(moves.former_names(store)))
+            for result in runtime.workers.map(reflect_under_every_name, named, small=small):
+                keep(*result)
 
         if failed := isolate_failures(runtime, due, attempt):
             raise UserError(

@@ -21,11 +21,11 @@ from ...playbook.errors import UserError
 from .. import schemas
 from ..api import operations
 from ..errors import explain
-from ..fleet.tokens import Grant
 from ..log import failure
 from ..operation import Access
 from ..settings import Settings
 from ..token_limits import Forbidden, limited_to
+from ..tokens import Grant
 from ..tools.sets import chosen
 from . import mcp_server, otlp
 from .gate import Gate, Identify, covers, json_object, require

@@ -13,8 +13,8 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from ..fleet.tokens import Grant
 from ..settings import Settings
+from ..tokens import Grant
 from .app import Perform, app
 from .gate import Gate
 from .listener import Listener

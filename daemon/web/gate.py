@@ -13,8 +13,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 
 from ...adapters.decode import values
-from ..fleet.tokens import Grant
 from ..operation import Access
+from ..tokens import Grant
 
 Identify = Callable[[str], Grant | None]
 

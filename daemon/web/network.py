@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ...playbook.errors import UserError
 from .. import api, projects, token_limits
-from ..fleet.tokens import Tokens
 from ..log import log
 from ..runtime import Runtime
 from ..settings import Settings
+from ..tokens import Tokens
 
 if TYPE_CHECKING:
     from .listener import Listener

@@ -99,7 +99,7 @@ def test_a_source_given_a_project_during_reflection_is_learned_under_it(
 
     write(logs, "a")
     with monkeypatch.context() as meanwhile:
-        break_on(meanwhile, reflection, "reflect_on", rename)
+        break_on(meanwhile, reflection, "reflect_under_every_name", rename)
         with pytest.raises(Exception, match="done again"):
             do("learn", paths=[str(logs)])
     assert do("learn", paths=[str(logs)]).candidates == 1

@@ -210,6 +210,10 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
         do("visit")
         do("guard", id=added.id, commands=["ship"])
         do("forget", session=["rule"])
+        (tmp_path / "clone/.git").mkdir(parents=True)
+        (tmp_path / "clone/.git/description").touch()
+        do("add", text="Wrap lines at 72.", project=str(tmp_path / "clone"))
+        do("merge_projects", name=str(tmp_path / "clone"), into="notes")
         # What only a model or the daemon's timers would lead to.
         embeddings.keep(store, [(added.id, added.content, bytes(384))])
         compared.mark(store, [added.id])

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache
 from glob import glob
 
-from ..client.stamp import Stamp, stamp
+from .stamp import Stamp, stamp
 
 _SETTING = re.compile(r"^[ \t]*(host|match|hostname|include)[ \t=]+([^#\n]*)", re.I | re.M)
 _MAX_INCLUDES = 3

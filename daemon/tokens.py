@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from ...playbook.errors import UserError
-from ..operation import Access
+from ..playbook.errors import UserError
+from .operation import Access
 
 _writing = threading.Lock()
 

@@ -1,0 +1,1 @@
+"""Projects: listing them, and moving work from one to another."""

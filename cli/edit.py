@@ -1,9 +1,11 @@
 """`add`, `edit`, `pin`, `approve`, `retire`, `history` and `undo`."""
 
+import os
 import sys
 
 import click
 
+from ..client import repository
 from . import output
 from .command import (
     here_option,
@@ -22,6 +24,20 @@ _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 _global = click.option("--global", "everywhere", is_flag=True, help="For every project.")
 
 
+def _from_top(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
+    """A folder that exists is found from here. Any other is a path from the repository's top."""
+    if path and os.path.isdir(path):
+        top = repository.up_to_top(os.path.realpath(path))[-1]
+        if os.path.exists(f"{top}/.git"):
+            return repository.from_top(os.path.realpath(path))
+    return path
+
+
+_folder = click.option(
+    "--folder", callback=_from_top, metavar="PATH", help="Only for this folder of the repository."
+)
+
+
 def _tell(bullet: Data) -> None:
     click.echo(output.line(bullet))
 
@@ -35,15 +51,24 @@ def _decide(operation: str, ids: tuple[str, ...], as_json: bool) -> None:
 @click.argument("text")
 @here_option
 @_global
+@_folder
 @click.option("--section", default="instructions", show_default=True)
 @click.option("--pin", "pinned", is_flag=True, help="Pin it too.")
 @json_option
 def add(
-    text: str, project: str, everywhere: bool, section: str, pinned: bool, as_json: bool
+    text: str,
+    project: str,
+    everywhere: bool,
+    folder: str | None,
+    section: str,
+    pinned: bool,
+    as_json: bool,
 ) -> None:
     """Write a bullet of your own."""
     project = scope(project, everywhere)
-    bullet = perform("add", text=text, project=project, section=section, pinned=pinned)
+    bullet = perform(
+        "add", text=text, project=project, section=section, pinned=pinned, folder=folder or ""
+    )
     report(bullet, as_json, _tell)
     if bullet["project"]:
         note(output.plain(f"It is in project {bullet['project']}."))
@@ -54,18 +79,26 @@ def add(
 @click.argument("text", required=False)
 @project_option("Move it to this project: a folder or a name.")
 @_global
+@_folder
 @click.option("--section", default="", help="Move it to this section.")
 @json_option
 def edit(
-    id: str, text: str | None, project: str, everywhere: bool, section: str, as_json: bool
+    id: str,
+    text: str | None,
+    project: str,
+    everywhere: bool,
+    folder: str | None,
+    section: str,
+    as_json: bool,
 ) -> None:
     """Reword or move a bullet. Given only its ID, open it in your editor."""
-    if text is None and not (project or everywhere or section):
+    if text is None and folder is None and not (project or everywhere or section):
         if not sys.stdin.isatty():
             raise click.UsageError("There is no terminal for an editor. Give the new TEXT.")
         text = click.edit(str(perform("show", id=id)["content"]))
     where = scope(project, everywhere) if project or everywhere else None
-    report(perform("edit", id=id, text=text, section=section, project=where), as_json, _tell)
+    bullet = perform("edit", id=id, text=text, section=section, project=where, folder=folder)
+    report(bullet, as_json, _tell)
 
 
 @sleeptime.command()

@@ -44,6 +44,7 @@ def when(moment: float) -> str:
 def line(bullet: Data) -> str:
     """One bullet, with whatever is unusual about it."""
     marks = [bullet["status"]] if bullet["status"] != "active" else []
+    marks += [plain(f"in {bullet['folder']}/")] if bullet.get("folder") else []
     marks += ["pinned"] if bullet["pinned"] else []
     marks += [f"{bullet[kind]} {kind}" for kind in ("helpful", "harmful") if bullet[kind]]
     marks += [f"conflicts with {other}" for other in bullet["conflicts"]]

@@ -10,6 +10,11 @@ from . import git_config
 
 _MAX_CLONES = 9
 """A clone of a folder is known by that folder, which may itself be a clone."""
+_MANIFESTS = (
+    *("package.json", "deno.json", "pyproject.toml", "setup.py", "requirements.txt", "Cargo.toml"),
+    *("go.mod", "pom.xml", "build.gradle", "build.gradle.kts", "Gemfile", "composer.json"),
+    *("mix.exs", "pubspec.yaml", "Package.swift"),
+)
 _URL = re.compile(r"(?:[\w+]+://)?(?:[^/]*@)?([^:/]+)(?::\d+(?=/))?[:/]+(.+?)(?:\.git)?/*")
 
 
@@ -62,6 +67,20 @@ def up_to_top(folder: str) -> list[str]:
     folders = list(_upwards(folder))
     tops = (at for at, each in enumerate(folders) if os.path.exists(f"{each}/.git"))
     return folders[: next(tops, 0) + 1]
+
+
+def from_top(folder: str) -> str:
+    """A folder's path from the top of its work tree. Empty at the top, and outside a repository."""
+    folders = up_to_top(folder)
+    return folders[0][len(folders[-1]) + 1 :]
+
+
+def package_of(folder: str) -> str:
+    """The nearest folder with a manifest, as a path from the top. With none, the folder itself."""
+    for each in up_to_top(folder):
+        if any(os.path.exists(f"{each}/{name}") for name in _MANIFESTS):
+            return from_top(each)
+    return from_top(folder)
 
 
 def places_of(folder: str) -> list[str]:

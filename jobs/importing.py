@@ -34,7 +34,12 @@ def listed(entries: Iterable[Entry], project: str | None) -> list[Bullet]:
 
 def moved(bullets: Iterable[Bullet], project: str | None) -> list[Bullet]:
     """Bullets in another project, where the evidence of their old one does not count."""
-    return [b if b.project == project else replace(b, project=project, lesson="") for b in bullets]
+    return [
+        b
+        if b.project == project
+        else replace(b, project=project, lesson="", folder=b.folder if project else "")
+        for b in bullets
+    ]
 
 
 def usable(bullets: Iterable[Bullet]) -> list[Bullet]:
@@ -50,12 +55,12 @@ def unknown(found: Sequence[Bullet], existing: Sequence[Bullet]) -> list[Bullet]
     """
     lessons = {bullet.lesson for bullet in existing}
     decided = (b for b in existing if b.status in (Status.ACTIVE, Status.RETIRED))
-    texts = {(bullet.project, bullet.content) for bullet in decided}
+    texts = {(bullet.project, bullet.advice) for bullet in decided}
     new: list[Bullet] = []
     for bullet in found:
         counted = (bullet.helpful or bullet.harmful) and not ID.fullmatch(bullet.id)
         if bullet.lesson not in lessons and (
-            counted or (bullet.project, bullet.content) not in texts
+            counted or (bullet.project, bullet.advice) not in texts
         ):
             lessons.add(bullet.lesson)
             new.append(bullet)
@@ -98,6 +103,7 @@ def _clean(bullet: Bullet) -> Bullet:
         bullet,
         section=redact(bullet.section.strip()) or Section.STRATEGIES,
         content=content,
+        folder=redact(bullet.folder),
         author=Author.IMPORT if unbacked else bullet.author,
         lesson=bullet.lesson or lesson_key(bullet.project, "import", bullet.id, content),
         reason=redact(bullet.reason),

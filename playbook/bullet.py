@@ -13,6 +13,12 @@ ID = re.compile(r"\bst-\d{5,}\b")
 MAX_CONTENT = 4000
 
 
+def is_folder(path: str) -> bool:
+    """Whether a path can be a bullet's folder: relative, in normal form, and safe to quote."""
+    plain = path.isprintable() and "`" not in path and len(path) <= 200
+    return plain and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
 class Status(StrEnum):
     """Whether agents get a bullet."""
 
@@ -77,6 +83,8 @@ class Bullet(Struct, frozen=True, gc=False):
     updated: float = 0.0
     folded: tuple[str, ...] = ()
     """Other lessons that this one bullet also tells, and whose evidence stands behind it."""
+    folder: str = ""
+    """The folder that it is about, from the repository's top. Empty for the whole project."""
 
     # The store counts the rest from evidence and votes, so no delta can set them.
     helpful: int = 0
@@ -97,14 +105,24 @@ class Bullet(Struct, frozen=True, gc=False):
     @property
     def text(self) -> str:
         """All of its text."""
-        return "\n".join(
-            (self.project or "", self.section, self.content, *self.triggers, *self.commands)
-        )
+        place = (self.project or "", self.folder, self.section)
+        return "\n".join((*place, self.content, *self.triggers, *self.commands))
+
+    @property
+    def advice(self) -> str:
+        """Its content as an agent reads it, with its folder."""
+        return f"In `{self.folder}/`: {self.content}" if self.folder else self.content
 
     def check(self) -> None:
         """Refuse a bullet that no agent could use."""
         if not self.content.strip() or not self.section.strip():
             raise UserError("A bullet needs some text and a section.")
+        if self.folder and self.project is None:
+            raise UserError("A global bullet cannot have a folder. Name its project.")
+        if self.folder and not is_folder(self.folder):
+            raise UserError(
+                f"{self.folder!r} is no folder inside a repository. Give one such as packages/web."
+            )
         if len(self.content) > MAX_CONTENT:
             raise UserError(
                 f"A bullet holds at most {MAX_CONTENT:,} characters, and this one has "

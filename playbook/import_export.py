@@ -102,12 +102,12 @@ def write(bullets: Sequence[Bullet], format: Format) -> str:
 
 
 def _ace_line(bullet: Bullet) -> str:
-    text = " ".join(filter(None, map(str.strip, bullet.content.splitlines())))
+    text = " ".join(filter(None, map(str.strip, bullet.advice.splitlines())))
     return f"[{bullet.id}] helpful={bullet.helpful} harmful={bullet.harmful} :: {text}"
 
 
 def _list_item(bullet: Bullet) -> str:
-    return "- " + re.sub(r"\n(?=.)", "\n  ", bullet.content)
+    return "- " + re.sub(r"\n(?=.)", "\n  ", bullet.advice)
 
 
 def _skill(bullet: Bullet) -> dict[str, object]:
@@ -115,8 +115,8 @@ def _skill(bullet: Bullet) -> dict[str, object]:
         "id": bullet.id,
         "section": "context",
         "keywords": [bullet.section],
-        "issue": bullet.content,
-        "insight": bullet.content,
+        "issue": bullet.advice,
+        "insight": bullet.advice,
         "helpful_count": bullet.helpful,
         "harmful_count": bullet.harmful,
     }

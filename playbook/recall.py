@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Self
 from .bullet import Author, Bullet, Section, Status
 from .instructions import Instructions
 from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
+from .scope import is_raised, overlap, topic
 from .signature import signatures
 
 if TYPE_CHECKING:  # They import numpy, which only a search needs.
@@ -33,6 +34,7 @@ class _Layer:
         wanted = (Status.ACTIVE, Status.CANDIDATE)
         self.bullets = [bullet for bullet in bullets if bullet.status in wanted]
         self.disputed = [bullet for bullet in self.bullets if bullet.conflicts]
+        self.raised = [bullet for bullet in self.bullets if is_raised(bullet)]
         self.rows = {bullet.id: row for row, bullet in enumerate(self.bullets)}
         self.by_trigger: defaultdict[str, list[Bullet]] = defaultdict(list)
         for bullet in self.bullets:
@@ -46,6 +48,14 @@ class _Layer:
     def ranked(self) -> list[Bullet]:
         active = (bullet for bullet in self.bullets if bullet.status is Status.ACTIVE)
         return sorted(active, key=_rank, reverse=True)
+
+    @cached_property
+    def by_topic(self) -> dict[str, list[Bullet]]:
+        found = defaultdict[str, list[Bullet]](list)
+        for bullet in self.bullets:
+            if bullet.project is not None:
+                found[topic(bullet)].append(bullet)
+        return dict(found)
 
     def searchable(self) -> "Part":
         from .search import Part
@@ -73,6 +83,7 @@ class Index:
         """A bullet is found by meaning too when there is a lexicon, and a vector under its id."""
         self._base = _Layer(bullets, vectors)
         self._lexicon = lexicon
+        self._folder, self._remote = "", False
         self._amend(_Layer((), None), NONE)
 
     def amended(
@@ -86,6 +97,17 @@ class Index:
         other._amend(_Layer(bullets, vectors), {*without, *(bullet.id for bullet in bullets)})
         return other
 
+    def seen_from(self, folder: str, *, remote: bool = False) -> Self:
+        """The index for an agent in one folder of the repository, or on another host.
+
+        Bullets about other folders, or about this machine, then come only in answer to an error.
+        """
+        if not (folder or remote):
+            return self
+        other = copy(self)
+        other._folder, other._remote = folder, remote
+        return other
+
     def prepare(self) -> None:
         """Build now what the first questions would otherwise wait for."""
         _ = self._base.ranked, self._searching()
@@ -96,7 +118,7 @@ class Index:
         """What to know before any task."""
         layers = (self._current(self._base.ranked), self._recent.ranked)
         ranked = heapq.merge(*layers, key=_rank, reverse=True)
-        return self._pack(ranked, budget, skip, cap, said.state)
+        return self._pack(filter(self._applies, ranked), budget, skip, cap, said.state)
 
     def relevant(
         self,
@@ -115,7 +137,7 @@ class Index:
         ]
         near.sort(key=lambda match: match[0], reverse=True)
         fixes = {bullet.id: bullet for bullet in self._answering(query)}
-        found = fixes | {bullet.id: bullet for _, bullet in near}
+        found = fixes | {bullet.id: bullet for _, bullet in near if self._applies(bullet)}
         return self._pack(
             found.values(), budget, skip, cap, lambda b: b.id not in fixes and said.state(b)
         )
@@ -150,6 +172,22 @@ class Index:
         for bullet in sorted(self._named(self._rivals.keys()), key=_rank, reverse=True):
             if bullet.id not in self._overruled:
                 self._overruled |= self._rivals[bullet.id]
+        for shared in (*self._current(self._base.raised), *recent.raised):
+            self._keep_one(shared)
+
+    def _keep_one(self, shared: Bullet) -> None:
+        """Give a raised bullet or the project's own on that lesson, which wins if it is active."""
+        base, recent = (each.by_topic.get(topic(shared), ()) for each in (self._base, self._recent))
+        for own in (*self._current(base), *recent):
+            self._overruled.add(shared.id if own.status is Status.ACTIVE else own.id)
+            # An agent that was given one of them does not need the other.
+            self._rivals[own.id].add(shared.id)
+            self._rivals[shared.id].add(own.id)
+
+    def _applies(self, bullet: Bullet) -> bool:
+        if self._remote and is_raised(bullet):
+            return bullet.section == Section.INSTRUCTIONS
+        return overlap(bullet.folder, self._folder)
 
     def _current(self, bullets: Iterable[Bullet]) -> Iterable[Bullet]:
         """Those of the base's bullets that were not amended."""

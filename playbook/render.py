@@ -35,7 +35,7 @@ def heading(section: str) -> str:
 
 def line(bullet: Bullet) -> str:
     """A bullet's line."""
-    return f"[{bullet.id}] {_flat(bullet.content)}"
+    return f"[{bullet.id}] {_flat(bullet.advice)}"
 
 
 def render(bullets: Iterable[Bullet]) -> str:

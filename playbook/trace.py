@@ -69,6 +69,8 @@ class Session(Struct, frozen=True):
     """The `user_key` of the person whom the agent served, when the log names one."""
     confined: bool = False
     """Set by the daemon: it came with a token that is limited to some projects."""
+    package: str = ""
+    """Set by the daemon: the package of a monorepo that it started in, from the top folder."""
 
     @property
     def failed(self) -> bool:

@@ -74,15 +74,20 @@ def builtin_lessons(store: Store, projects: Iterable[str]) -> set[str]:
     return set(store.column(query, list(projects)))
 
 
+def built_in(store: Store) -> list[Bullet]:
+    """All of the built-in Reflector's bullets, without their counters."""
+    return store.load(Bullet, "FROM bullets WHERE author = 'builtin' ORDER BY length(id), id")
+
+
 def aliases(store: Store, ids: list[str]) -> list[str]:
     """The ids of the bullets that were merged into some others."""
     return store.column("SELECT id FROM bullets WHERE merged_into IN (FROM unnest(?))", ids)
 
 
-def saying(store: Store, project: str | None, content: str) -> Bullet | None:
-    """A project's bullet with exactly this text."""
-    where = "project IS NOT DISTINCT FROM ? AND content = ?"
-    found = store.load(Bullet, counted(where), project, content)
+def saying(store: Store, project: str | None, content: str, folder: str = "") -> Bullet | None:
+    """A project's bullet with exactly this text and folder."""
+    where = "project IS NOT DISTINCT FROM ? AND content = ? AND folder = ?"
+    found = store.load(Bullet, counted(where), project, content, folder)
     return min(found, key=lambda bullet: bool(bullet.merged_into), default=None)
 
 

@@ -48,6 +48,13 @@ def counted_projects(store: Store, lessons: Iterable[str]) -> set[str]:
     return set(store.column(query, list(lessons)))
 
 
+def sessions_that_ran(store: Store, program: str, after: float) -> list[str]:
+    """The sessions in which a program has worked since some moment."""
+    query = """SELECT DISTINCT session FROM evidence WHERE kind = 'usage' AND "at" > ?
+        AND starts_with(quote || ' ', ? || ' ') AND (detail ->> 'worked') NOT NULL"""
+    return store.column(query, after, program)
+
+
 def votes(store: Store, bullets: Iterable[str]) -> list[Vote]:
     """The votes on some bullets, oldest first."""
     return store.load(

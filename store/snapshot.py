@@ -15,7 +15,7 @@ from .embeddings import PUBLISHED
 from .places import PLACES
 
 _COLUMNS = """id, project, section, content, status, helpful, harmful, support, pinned, author,
-    triggers, conflicts, commands"""
+    triggers, conflicts, commands, folder"""
 
 _NO_PROPOSAL = "author != 'agent'"
 """Proposals are held, but in release 0.1.0's store, journal and snapshot they are candidates."""

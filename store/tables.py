@@ -64,7 +64,7 @@ TABLES = {
         WithSession("id"),
         ByStep("erase_sessions"),
         text="truth task remote",
-        names="id agent folder parent project origin place path user",
+        names="id agent folder parent project origin place path user package",
     ),
     "session_copies": Table(WithSession("session"), names="session path"),
     "visits": Table(WithSession("session"), WithText(), names="session folder places"),
@@ -100,7 +100,7 @@ TABLES = {
     "bullets": Table(
         ByStep("erase_bullets"),
         text="section content reason triggers commands",
-        names="id project status author lesson merged_into superseded_by conflicts folded",
+        names="id project status author lesson merged_into superseded_by conflicts folded folder",
     ),
     "guards": Table(WithBullet("bullet"), WithText(), text="command", names="bullet"),
     "meanings": Table(WithWording("bullet"), names="bullet digest"),

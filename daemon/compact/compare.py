@@ -9,6 +9,7 @@ from ...jobs.compact.plan import LIVE, Plan
 from ...playbook.bullet import Bullet
 from ...playbook.errors import UserError
 from ...playbook.pair import Pair, Relation
+from ...playbook.scope import overlap
 from ...store import compared, embeddings, pairs
 from .. import progress
 from ..runtime import Runtime
@@ -81,6 +82,7 @@ def _propose(runtime: Runtime, plan: Plan, bullets: list[Bullet], new: int) -> N
     cosines = {
         (min(ids), max(ids)): cosine
         for (a, b), cosine in near.items()
+        if overlap(bullets[a].folder, bullets[b].folder)
         for ids in [(bullets[a].id, bullets[b].id)]
     }
     # A bullet that comes back from retirement finds its old verdicts, and they apply again.

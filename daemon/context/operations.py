@@ -7,6 +7,7 @@ from ...store.sessions import identity
 from ..operation import operation
 from ..publish.index_cache import indexes
 from ..runtime import Runtime
+from ..scope import narrowed
 from ..settings import Count
 from ..tools.operations import tools as schemas
 from .blocks import caller, seen_by
@@ -34,7 +35,7 @@ def context(
             if (line := opened.get(identity(file.name)))
         ]
     closed = [file for file in files if identity(file.name) not in opened]
-    blocks, index = seen_by(runtime, who), indexes(runtime).index(who.project)
+    blocks, index = seen_by(runtime, who), narrowed(indexes(runtime).index(who.project), project)
     metadata = (
         f"Project: {who.project}. {f'You are the agent {agent}. ' * bool(agent)}"
         f"Blocks: {len(blocks)}. Files: {len(files)}, of which {settings.open_files} can be open."

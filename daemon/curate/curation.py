@@ -15,6 +15,7 @@ from ..errors import explain
 from ..isolate import isolate_failures
 from ..publish.publishing import publish
 from ..runtime import Runtime
+from .everywhere import raise_lessons
 from .former_keys import ruled_out
 
 
@@ -33,6 +34,7 @@ def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
         due = sorted({*lessons, *evidence.uncurated(store)})
         failed = isolate_failures(runtime, due, derive) if due else []
         deltas.extend(_hold_objected(store))
+        deltas.extend(raise_lessons(runtime))
         publish(runtime)
         if failed:
             raise _Stuck(

@@ -15,7 +15,7 @@ from ...store import evidence, forget, places, sessions, sources, visits
 from ...store.places import Clone
 from ...store.sessions import StoredSession, identity
 from ...store.sources import File, Source
-from .. import projects
+from .. import projects, scope
 from ..runtime import Runtime
 from ..settings import Settings
 from . import rewinds
@@ -34,6 +34,7 @@ class Intake:
         self._now = time.time()
         self._filing = cache(partial(projects.filing, known=runtime.places))
         self._clones: list[Clone] = []
+        self._package_of = cache(scope.package_of)
         self._sessions: dict[str, StoredSession] = {}
         self._copies: set[tuple[str, str]] = set()
         self._seen: dict[int, int] = {}
@@ -135,10 +136,11 @@ class Intake:
                 and not self._screening.withholds(session)
             ):
                 self._clones.append(Clone(filed.clone, filed.place, project, filed.top, self._now))
+            session = replace(session, package=self._package_of(session.folder))
         listing = self._screening.listing
         if parent and not old.events and listing(parent) > listing(session):
             # A subagent or a fork knows what its session knew, in whatever folder it starts.
-            filing = ("folder", "remote", "project", "place")
+            filing = ("folder", "remote", "project", "place", "package")
             session = replace(session, **{name: getattr(parent, name) for name in filing})
         if not old.events or session.task != old.task:
             root = f"task {session.task}" if session.task else session.parent or session.id

@@ -1,5 +1,6 @@
 """The user's own deltas, and the journal."""
 
+import posixpath
 from collections.abc import Callable
 from typing import Annotated, Any
 
@@ -14,6 +15,7 @@ from ...playbook.redact import redact
 from ...store import bullets, journal, moves
 from ...store import history as past
 from ...store.journal import Change, Outdated
+from ..curate.everywhere import raise_lessons
 from ..operation import operation
 from ..privacy import admitted
 from ..project import clones, refiling
@@ -35,13 +37,15 @@ def add(
     project: str = "",
     section: str = Section.INSTRUCTIONS,
     pinned: bool = False,
+    folder: str = "",
 ) -> Bullet:
-    """Write a bullet. With no project it is global."""
+    """Write a bullet. With no project it is global. `folder` is a path from the project's top."""
     name, content = admitted(runtime, project) if project else None, redact(text.strip())
-    lesson = lesson_key(name, "user", content)
+    folder = _folder(folder)
+    lesson = lesson_key(name, "user", content, *filter(None, [folder]))
     with runtime.store.transaction():
         clones.remember(runtime, project)
-        old = bullets.saying(runtime.store, name, content)
+        old = bullets.saying(runtime.store, name, content, folder)
         new = replace(
             old or Bullet("", name, redact(section), content, Status.ACTIVE, Author.USER, lesson),
             status=Status.ACTIVE,
@@ -49,6 +53,7 @@ def add(
             reason="You wrote it.",
             pinned=pinned or bool(old and old.pinned),
             merged_into="",
+            folder=folder,
         )
         if new != old:
             (delta,) = journal.apply(runtime.store, [Delta("add", old, new)], "user").deltas
@@ -65,6 +70,7 @@ def edit(
     section: str = "",
     project: str | None = None,
     seen: Seen | None = None,
+    folder: str | None = None,
 ) -> Bullet:
     """Reword a bullet, or move it. The empty project makes it global.
 
@@ -75,8 +81,12 @@ def edit(
         given["content"] = redact(text.strip())
     if project is not None:
         given["project"] = admitted(runtime, project) if project else None
+        if given["project"] != bullets.find(runtime.store, id).project:
+            given["folder"] = ""
+    if folder is not None:
+        given["folder"] = _folder(folder)
     if not given:
-        raise UserError("Nothing to change. Give a new text, a section or a project.")
+        raise UserError("Nothing to change. Give a new text, a section, a project or a folder.")
 
     def edited(old: Bullet) -> Bullet:
         if (new := replace(old, **given)) == old:
@@ -163,6 +173,11 @@ def require_unchanged(id: str, bullet: Bullet, seen: float | None) -> None:
         raise Outdated(bullets.spelled(id))
 
 
+def _folder(path: str) -> str:
+    path = posixpath.normpath(redact(path))
+    return "" if path == "." else path
+
+
 def _decide(
     runtime: Runtime, id: str | list[str], action: str, seen: float | None, **fields: Any
 ) -> Bullet | list[Bullet]:
@@ -188,5 +203,7 @@ def _change(
         olds = {bullet.id: bullet for bullet in found}
         pairs = [(old, change(old)) for old in olds.values()]
         journal.apply(store, [Delta(action, old, new) for old, new in pairs if new != old], "user")
+        if action == "retire":  # or a global bullet would take its place
+            raise_lessons(runtime)
     publish(runtime)
     return bullets.find_all(store, list(olds))

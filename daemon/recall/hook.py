@@ -46,11 +46,12 @@ def advise(
     """Advise an agent that has been `told` some bullets. Nothing is kept of its text."""
     from ..privacy import Matcher
     from ..publish.instruction_files import instructions
+    from ..scope import narrowed
 
     name = projects.resolve(project, places)
     if Matcher(chosen.exclude).covers(name, project):
         return Advice()
-    index = cache.index(name)
+    index = narrowed(cache.index(name), project)
     if moment == "start":
         from ...store.blocks import published
 

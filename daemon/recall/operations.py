@@ -13,6 +13,7 @@ from ..operation import operation
 from ..publish.index_cache import indexes
 from ..publish.instruction_files import instructions
 from ..runtime import Runtime
+from ..scope import narrowed
 from ..settings import Count
 from . import embed
 from .hook import Advice, Moment, advise
@@ -79,7 +80,7 @@ def recall(
 ) -> Recalled:
     """The lessons that bear on a task or an error. With no query, a project's essentials."""
     name = runtime.project(project) if project else None
-    index, settings = indexes(runtime).index(name), runtime.settings
+    index, settings = narrowed(indexes(runtime).index(name), project), runtime.settings
     said = instructions(project)
     if privacy.excluded(runtime).covers(name or "", project):
         found = []

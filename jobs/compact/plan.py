@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.pair import Pair, Relation
+from ...playbook.scope import contains, overlap
 from ...playbook.track_record import Record
 from ..curate.status import is_outside
 from .opposites import reverses
@@ -115,7 +116,13 @@ class Plan:
                 self._drop(old, "supersede", why, superseded_by=new)
         rivals: defaultdict[str, set[str]] = defaultdict(set)
         for ours, theirs in pairs:
-            if ours != theirs and all(self.bullets[id].status in LIVE for id in (ours, theirs)):
+            a, b = self.bullets[ours], self.bullets[theirs]
+            if (
+                ours != theirs
+                and a.status in LIVE
+                and b.status in LIVE
+                and overlap(a.folder, b.folder)
+            ):
                 rivals[ours].add(theirs)
         for ours, theirs in unknown:
             if self.project is not None and self.bullets[ours].project is None:
@@ -155,6 +162,7 @@ class Plan:
         winner, loser = self.bullets[winner_id], self.bullets[loser_id]
         if (
             not all(b.status in LIVE and b.project == self.project for b in (winner, loser))
+            or not contains(winner.folder, loser.folder)
             or loser.protected
             or is_outside(winner)
             or is_outside(loser)
@@ -179,6 +187,7 @@ class Plan:
             new.status is Status.ACTIVE
             and old.status in LIVE
             and new.project == old.project == self.project
+            and contains(new.folder, old.folder)
             and self._may_retire(old)
             and 0 < theirs.confirmed < began
             and (not theirs.standing or ours.standing or new.protected)

@@ -8,13 +8,15 @@ from msgspec.structs import replace
 from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.delta import Delta
 from ...playbook.evidence import PROPOSED, Evidence
+from ...playbook.scope import is_raised
 from ...playbook.trace import Session
+from ..reflect.builtin.packages import Packages
 from .derive import derive
 from .status import earned_status, is_outside, trusted_rows, unvetoed
 
 Sessions = Mapping[str, Session]
 
-DERIVED_FIELDS = ("section", "content", "author", "triggers", "commands", "folded")
+DERIVED_FIELDS = ("section", "content", "author", "triggers", "commands", "folded", "folder")
 """What a bullet takes from its evidence, apart from its status."""
 _LEARNED = (Author.BUILTIN, Author.MODEL, Author.AGENT)
 _ACTIONS = {Status.ACTIVE: "activate", Status.HELD: "hold", Status.RETIRED: "retire"}
@@ -39,7 +41,7 @@ def curate(
     for bullet in bullets:
         merged[bullet.merged_into].append(bullet)
     deltas: list[Delta] = []
-    for old in (bullet for bullet in bullets if not bullet.merged_into):
+    for old in (bullet for bullet in bullets if not (bullet.merged_into or is_raised(bullet))):
         derived = lesson_bullet(rows[old.lesson], sessions, built.get(old.lesson))
         backed = any(rows[lesson] for lesson in old.lessons)
         if derived is None and not backed and not merged[old.id] and follows_evidence(old):
@@ -70,6 +72,7 @@ def built_bullets(
     It leaves out what the user has decided on. One that shares a lesson with one of `bullets`
     takes that bullet's place, so that ids last.
     """
+    bullets = [old for old in bullets if not is_raised(old)]
     decided = {key for old in bullets if not follows_evidence(old) for key in old.lessons}
     return matched(
         derive(evidence, sessions, decided | banned), list(filter(follows_evidence, bullets))
@@ -133,6 +136,7 @@ def lesson_bullet(
             triggers=_union(*(each.triggers for each in behind)),
             commands=newest.commands,
             folded=bullet.folded if bullet else (),
+            folder=bullet.folder if bullet else Packages(told, sessions).of([newest, *clean]),
         )
     elif bullet:
         bullet = _with_family(bullet, built, clean, [], sessions)

@@ -7,8 +7,10 @@ from msgspec.structs import replace
 
 from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import LATEST_ROWS, Evidence
+from ...playbook.scope import is_about_machine
 from ...playbook.trace import Session
-from ..reflect.builtin.lessons import Lesson, lessons
+from ..reflect.builtin.lessons import Lesson, harness_key, lessons
+from ..reflect.builtin.packages import Packages
 from ..reflect.builtin.rules import rules
 from .status import earned_status
 
@@ -42,14 +44,14 @@ def derive(
 def _bullets(
     project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str]
 ) -> Iterator[Bullet]:
-    count, covered = Counter[Status](), set(taken)
+    count, covered, packages = Counter[Status](), set(taken), Packages(rows, sessions)
     said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
     for rule in rules(said, sessions):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
         covered.update(keys)
         count[rule.status] += 1
-        yield _bullet(project, lesson, rule.status, rule.reason)
+        yield _bullet(project, lesson, rule.status, rule.reason, packages)
     found = lessons(project, rows, sessions, taken)
     covered.update(key for lesson in found for key in lesson.keys)
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
@@ -67,7 +69,7 @@ def _bullets(
             status, reason = Status.CANDIDATE, f"{MOST_ACTIVE} other lessons matter more."
         # A candidate with no cure would only repeat its error.
         if status is not Status.CANDIDATE or lesson.commands or lesson.rows[0].content:
-            yield _bullet(project, lesson, status, reason)
+            yield _bullet(project, lesson, status, reason, packages)
 
 
 def _carried_over(rows: Sequence[Evidence]) -> Iterator[Lesson]:
@@ -82,9 +84,12 @@ def _carried_over(rows: Sequence[Evidence]) -> Iterator[Lesson]:
         yield Lesson((key,), best.content, tuple(own), best.section, best.commands, best.held)
 
 
-def _bullet(project: str, lesson: Lesson, status: Status, reason: str) -> Bullet:
+def _bullet(
+    project: str, lesson: Lesson, status: Status, reason: str, packages: Packages
+) -> Bullet:
     key, *folded = dict.fromkeys(lesson.keys)
     triggers = Counter(trigger for row in lesson.rows for trigger in row.triggers)
+    general = is_about_machine(lesson.content) or key == harness_key(project)
     return Bullet(
         "",
         project or None,
@@ -97,4 +102,5 @@ def _bullet(project: str, lesson: Lesson, status: Status, reason: str) -> Bullet
         triggers=tuple(sorted(each for each, _ in triggers.most_common(MAX_TRIGGERS))),
         commands=lesson.commands,
         folded=tuple(sorted(folded)),
+        folder="" if general or not project else packages.of(lesson.rows),
     )

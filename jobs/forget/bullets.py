@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
 from ...playbook.trace import Session
+from ..curate import everywhere
 from ..curate.curator import DERIVED_FIELDS, built_bullets, follows_evidence, lesson_bullet, matched
 from ..curate.derive import derive
 
@@ -75,13 +76,26 @@ class Unlearning:
         counted = [
             r for rows in self._rows_left.values() for r in rows if r.author is Author.BUILTIN
         ]
-        kept = [old for old in self._before.values() if old.id not in doomed]
+        left = [old for old in self._before.values() if old.id not in doomed]
+        shared = {old.id: old for old in left if self._was_raised(old)}
+        kept = [old for old in left if old.id not in shared]
         decided = [b for b in kept if not follows_evidence(b) and not hit.isdisjoint(b.lessons)]
         whole = matched(derive(counted, self._sessions, self._banned), decided) if decided else {}
         self._builtin_bullets = built_bullets(kept, counted, self._sessions, self._banned)
         self._builtin_bullets |= {
             old.lesson: whole[old.lesson] for old in decided if old.lesson in whole
         }
+        own = [*self._builtin_bullets.values(), *(b for b in kept if not follows_evidence(b))]
+        groups = everywhere.contenders({(b.project, b.lesson): b for b in reversed(own)}.values())
+        for old in shared.values():
+            if old.status is not Status.RETIRED or old.settled:
+                # Only the lessons that it has now are known to be free to leave their projects.
+                rows = {key: self._rows_left[key] for key in old.folded}
+                self._builtin_bullets |= everywhere.raised(groups, rows, self._sessions)
+
+    def _was_raised(self, old: Bullet) -> bool:
+        """Whether a global bullet, even an edited one, has only other bullets' evidence."""
+        return old.project is None and old.lesson.startswith(everywhere.KEY)
 
     def _wording_changed(self, old: Bullet) -> bool:
         """Whether a built-in bullet drew on lost evidence of other lessons, as a cure may."""

@@ -21,6 +21,7 @@ from .contrast import Finding, find_cure, has_ended
 from .cures import shown
 from .groups import Group
 from .history import History
+from .packages import Packages
 
 CODING_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode", "pi", "openclaw")
 MOST_FOLDED = 6
@@ -66,6 +67,7 @@ class _Project:
         self, name: str, rows: Sequence[Evidence], sessions: Mapping[str, Session], taken: Set[str]
     ) -> None:
         self.name, self.taken, self.history = name, taken, History(rows, sessions)
+        self.packages = Packages(rows, sessions)
         self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
         for row in rows:
             self.rows[row.kind][row.lesson].append(row)
@@ -176,7 +178,8 @@ class _Project:
             command = shown(commands.one(name), "")
             if 5 * counts[name] >= counts[best[commands.purpose(name)]] and not risk(command):
                 rows = tuple(row for row, _ in used[name])
-                where = f" in `{folder}/`" if re.fullmatch(r"\w[\w./-]*", folder) else ""
+                inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != self.packages.of(rows)
+                where = f" in `{folder}/`" if inside else ""
                 keys = (rows[0].lesson, format1.check_key(self.name, name))
                 yield Lesson(keys, f"`{command}`{where}", rows, Section.COMMANDS, (command,))
 
@@ -200,11 +203,15 @@ class _Project:
             yield Lesson((key,), content, tuple(rows), held=risk(rule))
 
     def _fold(self, kind: str, opening: str, parts: Iterable[Lesson]) -> Iterator[Lesson]:
-        """Lessons that are each too slight for a bullet of their own, as one."""
-        kept = [part for part in parts if self.taken.isdisjoint(part.keys)][:MOST_FOLDED]
-        if kept:
+        """Lessons that are each too slight for a bullet of their own, as one for each package."""
+        packages = defaultdict[str, list[Lesson]](list)
+        for part in parts:
+            if self.taken.isdisjoint(part.keys):
+                packages[self.packages.of(part.rows) if kind != "harness" else ""].append(part)
+        for package, own in packages.items():
+            kept, name = own[:MOST_FOLDED], [kind, package] if package else [kind]
             yield Lesson(
-                (lesson_key(self.name, kind), *(key for part in kept for key in part.keys)),
+                (lesson_key(self.name, *name), *(key for part in kept for key in part.keys)),
                 opening + "; ".join(sorted(part.content for part in kept)) + ".",
                 tuple(row for part in kept for row in part.rows),
                 kept[0].section,

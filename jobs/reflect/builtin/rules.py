@@ -14,6 +14,7 @@ from ....playbook.bullet import Status
 from ....playbook.evidence import Evidence
 from ....playbook.trace import Session
 from ....playbook.words import as_term, terms, words
+from .packages import Packages
 from .statements import FRAME, OBJECTS, POINTS, REVOKES, TAKES_BACK, lasting, pattern, subject
 
 MAX_HELD = 12
@@ -69,7 +70,14 @@ def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rul
         for last in said
         if last.standing or (len(last.quote) < 300 and lasting(last.content))
     }
-    ended = _reversed(stated.values())
+    # Two packages may have opposite rules.
+    packages = Packages(rows, sessions)
+    places = {row: packages.of(said) for said, row in stated.items()}
+    ended = {
+        row
+        for package in set(places.values())
+        for row in _reversed(row for row, place in places.items() if place in ("", package))
+    }
     waiting: list[Evidence] = []
     for said in groups:
         standing = [row.content for row in said if row.standing]

@@ -32,6 +32,11 @@ _VERB = (
 )
 _LATER = r"(?:from now on|going forward|as a rule|in (?:the )?future)\b"
 _HERE = r"this (?:repo|repository|project|codebase)\b"
+_EACH = r"\b(?:in|for|across) (?:all|any|every)(?: one)?(?: of)? "
+ALL_MINE = rf"{_EACH}(?:my projects|(?:my |our )?repo(?:s|sitory|sitories)?|project of mine)\b"
+EVERYWHERE = rf"(?:{ALL_MINE}|{_EACH}(?:our )?projects?\b)"
+"""Without "my", the projects may be those of one workspace."""
+_REACH = rf"(?:(?:in|for) {_HERE}|{EVERYWHERE})"
 _ALWAYS = r"(?:always|never|(?:don'?t|do not) ever)\b"
 _ORDER = rf"(?:please )?(?:{_ALWAYS} |don'?t |do not |only )?{_VERB}"
 # How a lasting order begins.
@@ -40,8 +45,8 @@ _PLAIN = pattern(
     r"(?:you (?:should|must) |make sure (?:to|you) |remember to |we (?=always use ))?"
     rf"{_ALWAYS} {_VERB}|{_LATER},? {_ORDER}"
     rf"|(?:whenever|every time) you (?!can|get|have|want|like|are)[^,]{{3,60}}, {_ORDER}"
-    rf"|(?:in|for) {_HERE},? (?:we )?(?:use|prefer|don'?t|do not|{_ALWAYS}) "
-    rf"|(?:use|prefer|don'?t|do not) .* in {_HERE}"
+    rf"|{_REACH},? (?:we )?(?:use|prefer|don'?t|do not|{_ALWAYS}) "
+    rf"|(?:use|prefer|don'?t|do not) .* (?:in {_HERE}|{EVERYWHERE})"
     rf"|{_ORDER}.*(?:from now on|going forward\W*\Z|[,;] never )"
     rf"|we (?:must not|(?:must|should) {_ALWAYS}) {_VERB}"
 )
@@ -221,7 +226,7 @@ def _stand_alone(sentences: list[str]) -> bool:
     A reproach may come before them, and a reason after. So may a task, if it comes after them or
     they say how far they reach.
     """
-    reach = rf"(?i)from now on|going forward|{_HERE}"
+    reach = rf"(?i)from now on|going forward|{_HERE}|{EVERYWHERE}"
     ordered = any(_PLAIN.match(said) and re.search(reach, said) for said in sentences)
     for said in sentences:
         if _PLAIN.match(said) or _MARK.match(said):

@@ -214,7 +214,7 @@ def test_a_project_that_turns_private_takes_its_lessons_back(repo, log, monkeypa
     logs = log(secret := repo("client"), *PYTHON3, RULE)
     run("learn", logs)
     assert len(data("recall", "--project", "new")) == 2
-    monkeypatch.setenv(f"SLEEPTIME_{setting.upper()}", json.dumps([str(secret)]))
+    monkeypatch.setenv(f"SLEEPTIME_{setting.upper()}", str(secret))
     run("learn", logs)
     assert data("recall", "--project", "new") == []
 

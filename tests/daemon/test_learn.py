@@ -65,7 +65,8 @@ def test_a_resumed_session_goes_on_from_where_it_left_off(do, tmp_path):
 
 def test_naming_a_project_later_moves_what_was_learned(do, tmp_path):
     logs = write(tmp_path, a=mistake("a", cwd="/srv/one"), b=mistake("b", cwd="/srv/two"))
-    assert do("learn", paths=[logs]).bullets == 0
+    assert do("learn", paths=[logs]).candidates == 2
+    assert [bullet.project for bullet in do("list")] == [None]  # it is about the machine
     after = do("learn", paths=[logs], project="shop")
     assert (after.bullets, after.candidates) == (1, 0)
     assert do("recall", project="/srv/one").bullets == do("recall", project="shop").bullets != []

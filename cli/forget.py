@@ -1,5 +1,6 @@
 """`forget` and `tombstones`."""
 
+import os
 import sys
 
 import click
@@ -69,7 +70,7 @@ def forget(
         note(_removal("This removes", preview))
         if not agreed("It cannot be undone. Go ahead?", yes):
             raise click.ClickException("Nothing was forgotten. `--yes` goes ahead without asking.")
-    receipt = perform("forget", **what)
+    receipt = perform("forget", **what, here=os.getcwd())
     report(receipt, as_json, _tell_receipt)
     if left := receipt["still_present"]:
         raise click.ClickException("\n  ".join(["Not all of it is gone:", *map(plain, left)]))

@@ -31,6 +31,8 @@ def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bo
     found = perform_as_agent(
         "recall", {"query": " ".join(query), "project": project, "budget": budget}
     )
+    if found.get("notice"):
+        note(plain(found["notice"]))
     if not found["bullets"]:
         within = "" if budget is None else f" within {count(budget, 'token')}"
         nothing = f"Nothing to recall in project {found['project']}{within}."

@@ -2,6 +2,7 @@
 
 import re
 from enum import StrEnum
+from zlib import crc32
 
 from msgspec import Struct
 
@@ -9,6 +10,8 @@ from .errors import UserError
 
 ID = re.compile(r"\bst-\d{5,}\b")
 """A bullet's id. It has no angle brackets, which some agents escape."""
+SHARED_ID = re.compile(r"\bst-9\d{10}\b")
+"""The id of an item of a team's playbook. No store counts that high."""
 
 MAX_CONTENT = 4000
 
@@ -17,6 +20,12 @@ def is_folder(path: str) -> bool:
     """Whether a path can be a bullet's folder: relative, in normal form, and safe to quote."""
     plain = path.isprintable() and "`" not in path and len(path) <= 200
     return plain and {"", ".", ".."}.isdisjoint(path.split("/"))
+
+
+def shared_id(content: str) -> str:
+    """The id that a wording first gets in a team's playbook, on any machine."""
+    wording = " ".join(content.lower().split()).rstrip(".")
+    return f"st-9{crc32(wording.encode(errors='replace')):010}"
 
 
 class Status(StrEnum):

@@ -9,11 +9,11 @@ from functools import cached_property
 from math import log1p, tanh
 from typing import TYPE_CHECKING, Self
 
-from .bullet import Author, Bullet, Section, Status
+from .bullet import Author, Bullet, Section, Status, shared_id
 from .instructions import Instructions
 from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
 from .scope import is_raised, overlap, topic
-from .signature import signatures
+from .signature import signature_hash, signatures
 
 if TYPE_CHECKING:  # They import numpy, which only a search needs.
     from .embeddings import Lexicon
@@ -84,7 +84,8 @@ class Index:
         self._base = _Layer(bullets, vectors)
         self._lexicon = lexicon
         self._folder, self._remote = "", False
-        self._amend(_Layer((), None), NONE)
+        self._shared: dict[str, Bullet] = {}
+        self._amend([], {}, NONE)
 
     def amended(
         self, bullets: Iterable[Bullet], vectors: Mapping[str, bytes], without: Set[str] = NONE
@@ -94,7 +95,22 @@ class Index:
         It costs only as much as those bullets. Earlier amendments do not carry over.
         """
         bullets, other = list(bullets), copy(self)
-        other._amend(_Layer(bullets, vectors), {*without, *(bullet.id for bullet in bullets)})
+        other._amend(bullets, vectors, {*without, *(bullet.id for bullet in bullets)})
+        return other
+
+    def with_shared(self, shared: tuple[Bullet, ...]) -> "Index":
+        """The index with a team's bullets too.
+
+        Each takes the place of a bullet that has its wording, or had it when it was shared.
+        """
+        if not shared:
+            return self
+        if (last := self._last_shared) and last[0] == shared:
+            return last[1]
+        other = copy(self)
+        other._shared = {id: b for b in shared for id in (b.id, shared_id(b.content))}
+        other._amend([*self._recent.bullets, *shared], self._recent_vectors, self._stale)
+        self._last_shared = shared, other
         return other
 
     def seen_from(self, folder: str, *, remote: bool = False) -> Self:
@@ -158,8 +174,10 @@ class Index:
         """Whether agents get the other side of a bullet's conflict."""
         return id in self._overruled
 
-    def _amend(self, recent: _Layer, stale: Set[str]) -> None:
-        self._recent, self._stale = recent, stale
+    def _amend(self, bullets: list[Bullet], vectors: Mapping[str, bytes], stale: Set[str]) -> None:
+        recent = _Layer(bullets, vectors)
+        self._recent, self._recent_vectors, self._stale = recent, vectors, stale
+        self._last_shared: tuple[tuple[Bullet, ...], Index] | None = None
         self._search: Search | None = None
         self._rivals: defaultdict[str, set[str]] = defaultdict(set)
         for bullet in (*self._current(self._base.disputed), *recent.disputed):
@@ -218,7 +236,8 @@ class Index:
         found = {
             bullet.id: bullet
             for error in (signatures(output) if base or recent else ())
-            for bullet in (*self._current(base.get(error, ())), *recent.get(error, ()))
+            for key in (error, signature_hash(error))
+            for bullet in (*self._current(base.get(key, ())), *recent.get(key, ()))
         }
         return sorted(found.values(), key=_rank, reverse=True)
 
@@ -235,7 +254,10 @@ class Index:
         spent, length, misfits = tokens(frame), len(frame), 0
         chosen: list[Bullet] = []
         sections: set[str] = set()
-        for bullet in ranked:
+        for own in ranked:
+            bullet = self._shared.get(shared_id(own.content), own) if self._shared else own
+            if self._shared and any(each is bullet for each in chosen):
+                continue
             if bullet.id in skip or bullet.id in self._overruled:
                 continue
             # New evidence can turn a conflict after the agent was given the other side.

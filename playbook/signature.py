@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from zlib import crc32
 
 BLANK = "…"
 """Stands for a masked value."""
@@ -154,3 +155,8 @@ def findings(output: str) -> list[tuple[str, str]]:
 def finding_signature(rule: str) -> str:
     """A lint finding is known by its rule alone."""
     return f"lint rule {rule}"
+
+
+def signature_hash(signature: str) -> str:
+    """What stands for a signature in a team's playbook, which must not quote a log."""
+    return f"{crc32(signature.encode(errors='replace')):08x}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ..playbook.bullet import Bullet, Status
+from ..playbook.bullet import SHARED_ID, Bullet, Status
 from ..playbook.errors import UserError
 from .database import Store
 
@@ -101,6 +101,11 @@ def spelled(id: str) -> str:
 def find(store: Store, id: str) -> Bullet:
     """The bullet that a person means by an id, which may be an alias."""
     bullet = by_id(store, [spelled(id)]).get(spelled(id))
+    if SHARED_ID.fullmatch(spelled(id)):
+        raise UserError(
+            f"{id} is an item of a repository's .sleeptime/playbook.md. Change it in that file. "
+            "`sleeptime share` lists and approves its items."
+        )
     if bullet is None:
         raise UserError(f"There is no bullet {id}. `sleeptime list --all` shows them all.")
     return find(store, bullet.merged_into) if bullet.merged_into else bullet

@@ -53,6 +53,7 @@ def _findings() -> Iterator["Finding"]:
             kept, latest = perform("managed_files"), perform("last_deliveries")
             projects = perform("list_projects") if chosen else []
             status = perform("status")
+            yield from delivery.team_playbook()
             yield from settings.coverage(perform("coverage") if chosen else [])
         except (UserError, RefusedError, OSError) as error:
             fix = "`sleeptime restore` goes back to a backup, if the file itself is at fault."

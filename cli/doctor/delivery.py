@@ -1,11 +1,13 @@
 """The links from playbook to agent."""
 
+import os
 import shlex
 import subprocess
 from collections.abc import Iterator, Mapping
 
 from ...client import route, wire
 from ...playbook.errors import UserError
+from ..command import perform
 from ..connect import wiring
 from ..connect.agents import Agent, known
 from ..connect.plans import APPROVE, log_folders
@@ -87,6 +89,18 @@ def _switched_off(hooks: Document, servers: Document) -> str:
         f"`features.hooks` in {servers.path}": servers.get("features", "hooks") is False,
     }
     return next((name for name, off in switches.items() if off), "")
+
+
+def team_playbook() -> Iterator[Finding]:
+    """Whether agents get all of the current checkout's team playbook, if it has one."""
+    try:
+        found = perform("shared", folder=os.getcwd())
+    except (UserError, wire.RefusedError):  # an excluded project
+        return
+    if found["notice"]:
+        yield Finding("share", "broken" if found["problem"] else "warning", found["notice"])
+    elif found["path"]:
+        yield Finding("share", "ok", f"Agents get the items of {found['path']}.")
 
 
 def files(kept: list[Data]) -> Iterator[Finding]:

@@ -44,8 +44,10 @@ def answer(event: dict[str, Any]) -> None:
         told=known,
         agent=os.environ.get("SLEEPTIME_AGENT", ""),
     )
+    notice = {"systemMessage": f"sleeptime: {advice['notice']}"} if advice.get("notice") else {}
+    if advice["text"] or notice:
+        reply(_output(event, advice["text"]) | notice)
     if advice["text"]:
-        reply(_output(event, advice["text"]))
         told.add([id for id in advice["ids"] if id not in known])
 
 
@@ -71,4 +73,4 @@ def _advice(**question: Any) -> dict[str, Any]:
     from ...daemon.recall.hook import from_snapshot
 
     advice = from_snapshot(**question)
-    return {"text": advice.text, "ids": advice.ids}
+    return {"text": advice.text, "ids": advice.ids, "notice": advice.notice}

@@ -32,6 +32,11 @@ def check(event: dict[str, Any], script: str) -> None:
     guards = _matching(published["guards"], script)
     if not (guards := guards and _in_scope(guards, published, event.get("cwd") or ".")):
         return
+    if any("shared" in guard for guard in guards):
+        from ...daemon.publish.team_file import team
+
+        shared = team(os.path.abspath(event.get("cwd") or ".")).guards()
+        guards = [guard for guard in guards if "shared" not in guard] + _matching(shared, script)
     if forbidding := [guard for guard in guards if not guard["remind"]]:
         _deny(event, _FORBIDS, forbidding)
         return

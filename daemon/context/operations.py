@@ -6,6 +6,7 @@ from ...store import attachments
 from ...store.sessions import identity
 from ..operation import operation
 from ..publish.index_cache import indexes
+from ..publish.team_file import team
 from ..runtime import Runtime
 from ..scope import narrowed
 from ..settings import Count
@@ -35,7 +36,8 @@ def context(
             if (line := opened.get(identity(file.name)))
         ]
     closed = [file for file in files if identity(file.name) not in opened]
-    blocks, index = seen_by(runtime, who), narrowed(indexes(runtime).index(who.project), project)
+    blocks, index = seen_by(runtime, who), indexes(runtime).index(who.project)
+    index = narrowed(index.with_shared(team(project).bullets(who.project)), project)
     metadata = (
         f"Project: {who.project}. {f'You are the agent {agent}. ' * bool(agent)}"
         f"Blocks: {len(blocks)}. Files: {len(files)}, of which {settings.open_files} can be open."

@@ -1,10 +1,13 @@
 """`forget`, and its tombstones."""
 
+from msgspec.structs import replace
+
 from ...playbook.errors import UserError
-from ...playbook.tombstone import Tombstone
+from ...playbook.tombstone import Ban, Tombstone
 from ...store import forget
 from ..operation import operation
 from ..runtime import Runtime
+from ..share import forget as shared
 from ..wakeups import Wakeup
 from . import rebuild, selection, tombstones
 from .receipt import Receipt, checked_receipt
@@ -24,10 +27,12 @@ def forget_(
     files: tuple[str, ...] = (),
     user: str = "",
     preview: bool = False,
+    here: str = "",
 ) -> Receipt:
     """Unlearn and erase. With a `topic`, pass what `about` selected for it too.
 
     With a `user`, `project` only narrows that user's sessions. A preview too reads the logs first.
+    The team playbook of the folder `here` is searched, with those of all known checkouts.
     """
     request = Request(bullet, session, project, source, text, topic, lines, files, user)
     tombstone = selection.tombstone_for(runtime, request)
@@ -35,9 +40,13 @@ def forget_(
         deleted = [str(path) for path in rebuild.unreadable_files(runtime)]
         return Receipt(tombstones.dry_run(runtime, tombstone), deleted=deleted)
     with runtime.lock(tombstones.COPIES):
+        checkouts = shared.checkouts(runtime, here)
         removed = tombstones.save_and_erase(runtime, tombstone)
+        shared.erase(runtime, Ban([tombstone], tombstone.topic))
         rebuilt = rebuild.rebuild_if_due(runtime)
-        return checked_receipt(runtime, tombstone, text.strip(), removed, rebuilt)
+        receipt = checked_receipt(runtime, tombstone, text.strip(), removed, rebuilt)
+    left = shared.remaining(checkouts, tombstone, removed.bullets)
+    return replace(receipt, still_present=[*receipt.still_present, *left])
 
 
 @operation("admin")

@@ -10,6 +10,7 @@ from ...playbook.render import harmless
 from ...store import guards, places
 from .. import privacy
 from ..runtime import Runtime
+from . import approvals
 
 
 def publish(runtime: Runtime) -> None:
@@ -55,6 +56,11 @@ def _encoded(runtime: Runtime, active: list[guards.Guard]) -> bytes:
         for guard in active
         if not (guard.project and excluded.covers(guard.project, guard.project))
     ]
+    with suppress(UserError):  # the hook looks these up in the checkout's own file
+        commands = {each for guarded in approvals.load().items.values() for each in guarded}
+        rows += [
+            {"words": each.split(), "project": None, "shared": True} for each in sorted(commands)
+        ]
     if not rows:
         return b""
     known = dict(sorted(places.known(runtime.store).items()))

@@ -8,13 +8,15 @@ from pathlib import Path
 from msgspec import Struct
 
 from ...playbook.errors import UserError
-from ...playbook.render import render
+from ...playbook.recall import Index
+from ...playbook.render import MAX_CHARACTERS, render
 from ...store.managed_files import files
 from ..privacy import excluded
 from ..runtime import Runtime
 from .atomic_write import read, staged
 from .index_cache import indexes
 from .instruction_files import instructions
+from .team_file import as_bullet, git, team
 
 BEGIN = "<!-- sleeptime: begin. Edits from here to the end mark are overwritten. -->"
 END = "<!-- sleeptime: end -->"
@@ -39,10 +41,16 @@ def section(runtime: Runtime, project: str, path: str = "") -> str:
     name = runtime.project(project) if project else None
     if excluded(runtime).covers(name or "", project):
         return ""
-    said = instructions(os.path.dirname(path) or project)
-    index = indexes(runtime).index(name)
-    text = render(index.essentials(runtime.settings.start_tokens, cap=True, said=said))
-    return _ACTIVE.sub(lambda found: found[1] or f"\\{found[2]}", text)
+    folder = os.path.dirname(path)
+    if (around := team(folder) if project else None) and around.path and not _ignored(path):
+        # Teammates commit this file, so nothing that differs between them may go into it.
+        items = Index(as_bullet(each, name) for each in around.items if not each.risk)
+        bullets = items.essentials(MAX_CHARACTERS, cap=True)
+    else:
+        index = indexes(runtime).index(name).with_shared(team(project).bullets(name))
+        said = instructions(folder or project)
+        bullets = index.essentials(runtime.settings.start_tokens, cap=True, said=said)
+    return _ACTIVE.sub(lambda found: found[1] or f"\\{found[2]}", render(bullets))
 
 
 def rewrite(runtime: Runtime) -> list[Managed]:
@@ -89,6 +97,10 @@ def blanked(text: str) -> str:
     before, _, rest = text.partition(BEGIN)
     ours, end, after = rest.partition(END)
     return before + "\n" * ours.count("\n") + after if end else text
+
+
+def _ignored(path: str) -> bool:
+    return bool(git(os.path.dirname(path), "check-ignore", path))
 
 
 def _refresh(path: Path, text: str) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...client.places import state
 from ...playbook.block import Block, visible
@@ -29,6 +30,8 @@ class Advice(Struct, frozen=True):
 
     text: str = ""
     ids: tuple[str, ...] = ()
+    notice: str = ""
+    """For the user, not the agent."""
 
 
 def advise(
@@ -46,19 +49,22 @@ def advise(
     """Advise an agent that has been `told` some bullets. Nothing is kept of its text."""
     from ..privacy import Matcher
     from ..publish.instruction_files import instructions
+    from ..publish.team_file import team
     from ..scope import narrowed
 
     name = projects.resolve(project, places)
     if Matcher(chosen.exclude).covers(name, project):
         return Advice()
-    index = narrowed(cache.index(name), project)
+    shared = team(project)
+    index = narrowed(cache.index(name).with_shared(shared.bullets(name)), project)
     if moment == "start":
         from ...store.blocks import published
 
         # Filtered after packing: a resumed session gets what is new, not a second budget's worth.
         essentials = index.essentials(chosen.start_tokens, cap=True, said=instructions(project))
         lessons = _advice([each for each in essentials if each.id not in told])
-        return _with_blocks(lessons, visible(published(folder, name), agent), told, chosen)
+        advice = _with_blocks(lessons, visible(published(folder, name), agent), told, chosen)
+        return replace(advice, notice=shared.notice())
     # Gemini CLI glues the start's text to the prompt, and a command may print a managed file.
     quoted, text = split_delivery(text)
     if moment == "prompt":

@@ -12,6 +12,7 @@ from .. import privacy
 from ..operation import operation
 from ..publish.index_cache import indexes
 from ..publish.instruction_files import instructions
+from ..publish.team_file import Team, team
 from ..runtime import Runtime
 from ..scope import narrowed
 from ..settings import Count
@@ -69,6 +70,8 @@ class Recalled(Struct, frozen=True):
     project: str | None
     bullets: list[Bullet]
     text: str
+    notice: str = ""
+    """What the user has to do about the team's playbook."""
 
 
 @operation("read", tool="reads")
@@ -80,9 +83,11 @@ def recall(
 ) -> Recalled:
     """The lessons that bear on a task or an error. With no query, a project's essentials."""
     name = runtime.project(project) if project else None
-    index, settings = narrowed(indexes(runtime).index(name), project), runtime.settings
+    excluded = privacy.excluded(runtime).covers(name or "", project)
+    shared, settings = Team() if excluded else team(project), runtime.settings
+    index = narrowed(indexes(runtime).index(name).with_shared(shared.bullets(name)), project)
     said = instructions(project)
-    if privacy.excluded(runtime).covers(name or "", project):
+    if excluded:
         found = []
     elif query.strip():
         found = index.relevant(
@@ -90,4 +95,4 @@ def recall(
         )
     else:
         found = index.essentials(settings.start_tokens if budget is None else budget, said=said)
-    return Recalled(name, found, render(found))
+    return Recalled(name, found, render(found), shared.notice())

@@ -13,7 +13,7 @@ from .render import heading
 from .risk import risk
 
 MAX_BYTES = 200_000
-PREAMBLE = """# Team playbook
+PREAMBLE: str = """# Team playbook
 
 <!-- sleeptime gives each list item to the coding agents that work in this repository.
 Add, reword or delete items freely. When you reword one, keep its id. -->
@@ -84,7 +84,7 @@ def with_item(content: bytes, item: Item, why: str) -> bytes:
 
     Items go in the order of their ids, so that two branches seldom add at the same place.
     """
-    lines = (_decoded(content).strip("\n") or PREAMBLE.strip()).split("\n")
+    lines = (_decoded(content) or PREAMBLE).strip("\n").split("\n")
     title = heading(item.section)
     titles = [line.strip().lower() for line in lines]
     if title.lower() in titles:

@@ -42,7 +42,8 @@ def section(runtime: Runtime, project: str, path: str = "") -> str:
     if excluded(runtime).covers(name or "", project):
         return ""
     folder = os.path.dirname(path)
-    if (around := team(folder) if project else None) and around.path and not _ignored(path):
+    around = team(folder)
+    if around.path and runtime.project(folder) == name and not _ignored(path):
         # Teammates commit this file, so nothing that differs between them may go into it.
         items = Index(as_bullet(each, name) for each in around.items if not each.risk)
         bullets = items.essentials(MAX_CHARACTERS, cap=True)

@@ -108,7 +108,7 @@ class Index:
         if (last := self._last_shared) and last[0] == shared:
             return last[1]
         other = copy(self)
-        other._shared = {id: b for b in shared for id in (b.id, shared_id(b.content))}
+        other._shared = {id: b for b in shared for id in (b.id, shared_id(b.advice))}
         other._amend([*self._recent.bullets, *shared], self._recent_vectors, self._stale)
         self._last_shared = shared, other
         return other
@@ -255,7 +255,7 @@ class Index:
         chosen: list[Bullet] = []
         sections: set[str] = set()
         for own in ranked:
-            bullet = self._shared.get(shared_id(own.content), own) if self._shared else own
+            bullet = self._shared.get(shared_id(own.advice), own) if self._shared else own
             if self._shared and any(each is bullet for each in chosen):
                 continue
             if bullet.id in skip or bullet.id in self._overruled:

@@ -4,13 +4,14 @@ The hook imports this, so whatever only a repository with the file needs is impo
 """
 
 import os
+import re
 from contextlib import suppress
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from ...client.repository import places_of, up_to_top
 from ...client.stamp import Stamp, stamp
-from ...playbook.bullet import Author, Bullet, Status
+from ...playbook.bullet import Author, Bullet, Status, is_folder
 from ...playbook.errors import UserError
 from ...playbook.render import line
 from ..projects import remote_caller
@@ -58,9 +59,11 @@ class Team(NamedTuple):
 
 
 def as_bullet(item: "Item", project: str | None) -> Bullet:
-    """An item as recall takes it."""
-    fields = item.id, project, item.section, item.content, Status.ACTIVE, Author.IMPORT
-    return Bullet(*fields, triggers=item.errors)
+    """An item as recall takes it. One that starts as `Bullet.advice` does has that folder."""
+    scoped = re.fullmatch(r"In `([^`]+)/`: (.+)", item.content)
+    folder, content = scoped.groups() if scoped and is_folder(scoped[1]) else ("", item.content)
+    fields = item.id, project, item.section, content, Status.ACTIVE, Author.IMPORT
+    return Bullet(*fields, triggers=item.errors, folder=folder)
 
 
 def top_of(folder: str) -> str:

@@ -35,7 +35,7 @@ def erase(runtime: Runtime, ban: Ban) -> None:
 
 def remaining(tops: Iterable[str], tombstone: Tombstone, gone: Sequence[Bullet]) -> Iterator[str]:
     """Where the forgotten text or bullets still stand."""
-    ban, ids = Ban([tombstone], tombstone.topic), {shared_id(each.content) for each in gone}
+    ban, ids = Ban([tombstone], tombstone.topic), {shared_id(each.advice) for each in gone}
     for top in tops:
         if not (found := team(top)).path:
             continue

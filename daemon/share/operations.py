@@ -139,7 +139,7 @@ def _check(bullet: Bullet, project: str) -> None:
 
 
 def _item(runtime: Runtime, bullet: Bullet) -> share.Item:
-    content = " ".join(redact(bullet.content).split())
+    content = " ".join(redact(bullet.advice).split())
     own = (each for each in guards.every(runtime.store) if each.bullet == bullet.id)
     return share.Item(
         shared_id(content),

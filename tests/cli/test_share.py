@@ -249,3 +249,13 @@ def test_a_running_daemon_follows_the_file_from_any_subfolder(home, ann, daemon)
         ann.reword("cents", unit)
         given = {each["content"] for each in ann.data("recall", "--project", web)}
         assert given == {"Of my own.", f"Keep money as integer {unit}."}
+
+
+def test_a_shared_bullet_keeps_its_folder(ann):
+    for name in ("web", "api"):
+        (ann.clone / name).mkdir()
+    ann.run("add", RULE, "--folder", "web")
+    ann.run("share", "1")
+    ann.run("undo")
+    assert ann.hook(cwd=str(ann.clone / "web")).count(f"In `web/`: {RULE}") == 1
+    assert not ann.hook(cwd=str(ann.clone / "api"))

@@ -52,7 +52,7 @@ def call(tool: str, *, as_json: bool, **arguments: Any) -> None:
 def _line(block: Data) -> str:
     marks = [f"{len(block['value']):,} of {block['limit']:,} characters"]
     marks += [block["project"] or "global", *["read-only"] * block["read_only"]]
-    marks += [f"for {', '.join(block['agents'])}"] * bool(block["agents"])
+    marks += [f"for {', '.join(block['agents'])}"] if block["agents"] else []
     return plain(f"[{block['id']}] {block['label']} ({'; '.join(marks)}) {block['description']}")
 
 

@@ -121,6 +121,6 @@ def tombstones(lift: int | None, as_json: bool) -> None:
 def _tombstone(each: Data) -> str:
     covered = [
         *each["bullets"],
-        *[count(len(each["sessions"]), "session")] * bool(each["sessions"]),
+        *([count(len(each["sessions"]), "session")] if each["sessions"] else []),
     ]
     return f"{each['id']}  {output.when(each['at'])}  {each['kind']}  {', '.join(covered)}".rstrip()

@@ -47,11 +47,14 @@ def spending(model: Data) -> str:
     today = model["today"]
     return (
         f"{model['name']}: {today['tokens']:,} of {model['daily_tokens']:,} tokens today"
-        + f" (${today['dollars']:,.2f})" * bool(today["dollars"])
+        + (f" (${today['dollars']:,.2f})" if today["dollars"] else "")
         + f", {count(today['calls'], 'call')}, {today['failed_calls']:,} failed"
-        + f", {count(model['waiting_sessions'], 'session')} waiting"
-        * bool(model["waiting_sessions"])
-        + ", drawn from your own plan" * bool(model.get("terms"))
+        + (
+            f", {count(model['waiting_sessions'], 'session')} waiting"
+            if model["waiting_sessions"]
+            else ""
+        )
+        + (", drawn from your own plan" if model.get("terms") else "")
     )
 
 

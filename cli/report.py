@@ -46,7 +46,7 @@ def tell(found: Data) -> None:
     """Print the whole report."""
     parts = [
         [_heading(found)],
-        _failures(found, FAILURES) or ["No failure keeps coming."] * bool(found["sessions"]),
+        _failures(found, FAILURES) or (["No failure keeps coming."] if found["sessions"] else []),
         _requests(found),
         still_broken(found),
         _effects(found),
@@ -127,7 +127,7 @@ def _effects(found: Data) -> list[str]:
 
 
 def _changes(found: Data) -> str:
-    dollars = f" (${found['dollars']:,.2f})" * bool(found["dollars"])
+    dollars = f" (${found['dollars']:,.2f})" if found["dollars"] else ""
     return (
         f"Learned {count(len(found['learned']), 'lesson')}, retired {len(found['retired']):,}, "
         f"and spent {count(found['tokens'], 'model token')}{dollars}."
@@ -141,7 +141,7 @@ def _waiting(found: Data) -> list[str]:
 
 
 def _title(text: str, entries: list[Data], most: int) -> list[str]:
-    more = f" (top {most} of {len(entries):,})" * (len(entries) > most)
+    more = f" (top {most} of {len(entries):,})" if len(entries) > most else ""
     return [click.style(text, bold=True) + more] if entries else []
 
 

@@ -16,8 +16,10 @@ def status(as_json: bool) -> None:
 
 
 def _tell(state: Data) -> None:
-    waiting = f" ({state['waiting_sessions']:,} not yet reflected on)" * bool(
-        state["waiting_sessions"]
+    waiting = (
+        f" ({state['waiting_sessions']:,} not yet reflected on)"
+        if state["waiting_sessions"]
+        else ""
     )
     rows = {
         "Daemon": ["running" if state["daemon"] else "not running"],

@@ -116,7 +116,7 @@ def _tell(trained: Data, noted: list[str]) -> None:
             click.echo(f"  {side + ' the playbook':<22}{right}")
     for text in [
         *(t for t in trained["notes"] if t not in noted),
-        *[_NO_GATE] * (not trained["gated"]),
+        *([_NO_GATE] if not trained["gated"] else []),
     ]:
         click.echo(f"\n{plain(text)}")
 

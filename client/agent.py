@@ -175,7 +175,7 @@ class Client:
         opening: list[dict[str, Any]] = []
         while buffer and buffer[0].get("role") in ("system", "developer"):
             opening.append(buffer.pop(0))
-        opening[:0] = [{"role": "system", "content": system}] * bool(system)
+        opening[:0] = [{"role": "system", "content": system}] if system else []
         room = budget - sum(map(count, opening))
         arguments = {"project": self.project, "agent": self.agent, "budget": max(room // 2, 0)}
         tools: dict[str, Any] = {}
@@ -183,7 +183,7 @@ class Client:
             context = self._call(
                 "context", arguments | self._tools | _given(user=user), self.timeout
             )
-            opening += [{"role": "system", "content": context["text"]}] * bool(context["text"])
+            opening += [{"role": "system", "content": context["text"]}] if context["text"] else []
             tools = {"tools": context["tools"]} if context["tools"] else {}
         except (OSError, wire.RefusedError) as error:
             self._warn("Going on without the kernel context", error)

@@ -44,7 +44,7 @@ class Completions:
         said = [dict(message) for message in messages]
         replied = next((n for n, each in enumerate(said, 1) if _is_reply(each)), len(said))
         opening = [(each.get("content") or "", _call_ids(each)) for each in said[:replied]]
-        known_by = [self._project, opening, *[user] * bool(user)]
+        known_by = [self._project, opening, *([user] if user else [])]
         mark = blake2b(json.dumps(known_by, default=str).encode(), digest_size=12)
         ids = [id for message in said for id in _call_ids(message) if len(id) >= UNIQUE]
         with self._lock:

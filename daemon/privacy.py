@@ -123,12 +123,12 @@ def places_of(folder: str) -> list[str]:
 
 def excluded(runtime: "Runtime") -> Matcher:
     """What is never stored. It does not wait for the store."""
-    return Matcher(_with_merged(runtime, runtime.lists().exclude))
+    return Matcher(_with_merged(runtime, runtime.valid_settings().exclude))
 
 
 def private(runtime: "Runtime") -> Matcher:
     """What is never sent to a model."""
-    lists = runtime.lists()
+    lists = runtime.valid_settings()
     return Matcher(_with_merged(runtime, (*lists.exclude, *lists.local_only)))
 
 
@@ -154,13 +154,17 @@ def stored_work(runtime: "Runtime", entries: Sequence[str]) -> list[visits.Workp
 
 def excluded_sessions(runtime: "Runtime") -> set[str]:
     """The sessions that hold work which has been excluded since it was stored."""
-    return {id for each in stored_work(runtime, runtime.lists().exclude) for id in each.sessions}
+    return {
+        id
+        for each in stored_work(runtime, runtime.valid_settings().exclude)
+        for id in each.sessions
+    }
 
 
 def private_projects(runtime: "Runtime") -> set[str]:
     """The projects that no model may see. One listed folder is enough, as they share bullets."""
     try:
-        lists = runtime.lists()
+        lists = runtime.valid_settings()
     except UserError:
         return {each.project for each in visits.workplaces(runtime.store)}
     return {each.project for each in stored_work(runtime, (*lists.exclude, *lists.local_only))}

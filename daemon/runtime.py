@@ -81,8 +81,8 @@ class Runtime:
     def settings(self, new: Settings) -> None:
         self._settings = Watched(new)
 
-    def lists(self) -> Settings:
-        """The settings, for their privacy lists. A file that cannot be read may list anything."""
+    def valid_settings(self) -> Settings:
+        """The settings. It raises if their file cannot be read, since that may exclude anything."""
         settings, problem = self._settings.current()
         if problem:
             raise UserError(f"{problem} Until that is put right, nothing is stored, sent or given.")

@@ -100,7 +100,9 @@ def with_item(content: bytes, item: Item, why: str) -> bytes:
         f"  - Why: {_escaped(why)}",
         *(f"  - {'Remind' if g.remind else 'Guard'}: `{g.command}`" for g in item.guards),
     ]
-    lines[at:at] = [""] * bool(lines[at - 1].strip()) + block + [""] * (at < len(lines))
+    lines[at:at] = (
+        ([""] if lines[at - 1].strip() else []) + block + ([""] if at < len(lines) else [])
+    )
     newline = "\r\n" if b"\r\n" in content else "\n"
     encoding = "utf-8-sig" if content.startswith(b"\xef\xbb\xbf") else "utf-8"
     return newline.join([*lines, ""]).encode(encoding)

@@ -51,7 +51,7 @@ def judge(
     for planned in _batches(runtime, sorted(waiting, key=lambda pair: pair.strikes), known):
         progress.report("Asking the model", done, len(waiting))
         done += len(planned)
-        if runtime.lists() != settings:
+        if runtime.valid_settings() != settings:
             return "The settings changed."
         if not asked and spend.spent(runtime.store, time.time()).tokens > settings.daily_tokens / 2:
             return _RESERVED

@@ -103,7 +103,9 @@ def files(
     found = [file for file in attachments.files(runtime.store, name) if file.name.startswith(under)]
     shown = [file_text(f, "open" if identity(f.name) in opened else "closed") for f in found]
     more = len(shown) - 4 * LISTED
-    return framed(shown[: 4 * LISTED] + [f"And {more:,} more: narrow `under`."] * (more > 0))
+    return framed(
+        shown[: 4 * LISTED] + ([f"And {more:,} more: narrow `under`."] if more > 0 else [])
+    )
 
 
 @operation("read", tool="repeatable")

@@ -33,7 +33,7 @@ def refresh(runtime: Runtime) -> None:
     if not attachments.attachments(store):
         return
     with runtime.job(JOB):
-        runtime.lists()  # settings that cannot be read stop the job, and drop nothing
+        runtime.valid_settings()  # settings that cannot be read stop the job, and drop nothing
         old = {each.id: each.stamp for each in attachments.documents(store)}
         found: list[tuple[Document, int]] = []
         looked: list[Attachment] = []

@@ -149,4 +149,8 @@ def _excerpt(text: str, words: Sequence[str], size: int) -> str:
 
 def _around(text: str, place: int, size: int) -> str:
     start = max(min(place - size // 3, len(text) - size), 0)
-    return "…" * (start > 0) + text[start : start + size] + "…" * (start + size < len(text))
+    return (
+        ("…" if start > 0 else "")
+        + text[start : start + size]
+        + ("…" if start + size < len(text) else "")
+    )

@@ -12,7 +12,7 @@ class Gate:
 
     def __init__(self, runtime: Runtime, file: str, folder: str) -> None:
         """The text is from `file`, and is for the project that the user named as `folder`."""
-        lists = runtime.lists()
+        lists = runtime.valid_settings()
         self._excluded, self._local = _matcher(lists.exclude), _matcher(lists.local_only)
         self._private = privacy.private_projects(runtime)
         if folder and self._local.covers("", folder):

@@ -52,7 +52,9 @@ def import_(
             if gate.passes(b.project, b.project if project is None else name)
         ]
         barred = len(read.bullets) - len(allowed)
-        skipped = [f"Bullets that `exclude` or `local_only` keeps out: {barred:,}."] * bool(barred)
+        skipped = (
+            [f"Bullets that `exclude` or `local_only` keeps out: {barred:,}."] if barred else []
+        )
         offered = allowed if project is None else importing.moved(allowed, name)
         count = len(allowed)
     else:

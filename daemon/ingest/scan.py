@@ -116,7 +116,7 @@ def _store(
 ) -> int:
     """Store readings. A file that cannot be stored keeps its place, until the next scan."""
     counts: list[int] = []
-    lists = runtime.lists()
+    lists = runtime.valid_settings()
     for (file, source, _), error in isolate_failures(
         runtime, batch, lambda some: counts.append(Intake(runtime, lists).store(some))
     ):
@@ -142,7 +142,7 @@ def _readmit(runtime: Runtime) -> None:
     """Have files read again if they hold sessions that are no longer excluded."""
     files = [file for file in sources.troubled(runtime.store) if file.withheld]
     known = sessions.sessions(runtime.store, {id for file in files for id in file.withheld})
-    screening = Screening(runtime, runtime.lists(), known)
+    screening = Screening(runtime, runtime.valid_settings(), known)
     free = {id for id, session in known.items() if not screening.withholds(session)}
     if free:
         sources.rewind(runtime.store, [file.path for file in files if free & set(file.withheld)])

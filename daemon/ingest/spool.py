@@ -123,7 +123,9 @@ def drain(runtime: Runtime) -> int:
 
     with runtime.job("spool"):
         for paths, entries in _batches(runtime):
-            lists = runtime.lists()  # if this fails, the files must wait and not be refused
+            lists = (
+                runtime.valid_settings()
+            )  # if this fails, the files must wait and not be refused
             for (path, _), _ in isolate_failures(
                 runtime, list(zip(paths, entries, strict=True)), partial(store, lists)
             ):

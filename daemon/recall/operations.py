@@ -34,7 +34,7 @@ def hook(
     `told` names the bullets that the agent has already.
     """
     try:
-        chosen = runtime.lists()
+        chosen = runtime.valid_settings()
     except UserError:
         return Advice()  # the settings may exclude this project
     return advise(

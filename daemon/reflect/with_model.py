@@ -122,7 +122,7 @@ class ModelPass:
 
     def _unchanged(self) -> bool:
         with suppress(UserError):
-            return self.runtime.lists() == self._settings
+            return self.runtime.valid_settings() == self._settings
         return False
 
     def _account(self, role: model.Role, contents: list[list[str]], replies: list[Reply]) -> bool:

@@ -96,7 +96,7 @@ def hand_over(runtime: Runtime, folder: str, ids: dict[str, str]) -> None:
                 own.append(item.key)
             why = f"You shared it. It is {item.id} in {FILE}."
             new = replace(old, status=Status.RETIRED, settled=True, pinned=False, reason=why)
-            deltas += [Delta("share", old, new)] * (new != old)
+            deltas += [Delta("share", old, new)] if new != old else []
         journal.apply(store, deltas, "user")
     approve_shared(runtime, folder, own)
 

@@ -22,7 +22,7 @@ class Coverage(Struct, frozen=True):
 @operation("admin")
 def coverage(runtime: Runtime) -> list[Coverage]:
     """What each entry of `exclude` and `local_only` covers."""
-    lists, known = runtime.lists(), bullets.projects(runtime.store)
+    lists, known = runtime.valid_settings(), bullets.projects(runtime.store)
     found: list[Coverage] = []
     for setting, entries in {"exclude": lists.exclude, "local_only": lists.local_only}.items():
         for entry in entries:

@@ -107,7 +107,9 @@ class Generator:
                 else:
                     queue.append(each)
             if not made:
-                where = f" That was {wave[0][0].where}." * (replies[0].fault is Fault.REJECTED)
+                where = (
+                    f" That was {wave[0][0].where}." if replies[0].fault is Fault.REJECTED else ""
+                )
                 raise Interrupted(replies[0].problem + where)
             yield made
             model.resume(self._runtime)
@@ -121,7 +123,7 @@ class Generator:
             (Session(**scrub_session(replace(session, project=course.project))),),
             tuple(scrub_event(event, time.time()) for event in events),
         )
-        Intake(self._runtime, self._runtime.lists()).store(
+        Intake(self._runtime, self._runtime.valid_settings()).store(
             [(File(course.path), Source(course.path), reading)]
         )
         traces = sessions.traces(store, [(s, 0) for s in sessions.sessions(store, [id]).values()])

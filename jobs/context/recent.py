@@ -47,7 +47,7 @@ def recent_work(traces: Iterable[Trace], limit: int) -> tuple[str, list[str]]:
 
 
 def _listed(title: str, items: Sequence[str], most: int) -> list[str]:
-    more = f" and {len(items) - most} more" * (len(items) > most)
+    more = f" and {len(items) - most} more" if len(items) > most else ""
     return [f"{title}: {', '.join(items[-most:])}{more}."] if items else []
 
 
@@ -60,7 +60,7 @@ def _asks(trace: Trace, done: Sequence[Step], provenance: Provenance) -> list[st
         if not (empty or unsourced_risk(line[:1000])):
             asks.append((event.seq, line))
     shown = (
-        line[:200].rstrip(".").replace('"', "'") + "…" * (len(line) > 200)
+        line[:200].rstrip(".").replace('"', "'") + ("…" if len(line) > 200 else "")
         for seq, line in asks[:1] + asks[-2:]
         if not any(step.result.seq < seq and line[:60] in step.result.text for step in done)
     )

@@ -81,7 +81,7 @@ class CuratorBatch(Struct, frozen=True):
         lines = ["## Bullets"]
         for id, bullet in bullets.items():
             facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
-            facts += ["built-in"] * (bullet.author is Author.BUILTIN)
+            facts += ["built-in"] if bullet.author is Author.BUILTIN else []
             lines += [f"{id}: {excerpt(bullet.content, LONGEST)}", f"  {', '.join(facts)}"]
         lines += ["", "## Proposals"]
         for id, proposal in proposals.items():

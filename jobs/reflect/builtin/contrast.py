@@ -141,7 +141,7 @@ def _works_anyway(group: Group, cure: Cure | None) -> list[Evidence]:
     if cure and cure.kind == "drop" and cure.old in commands.flags(group.cases[0].command):
         return history.worked(name, having=cure.old)
     if cure and cure.kind in ("pass", "set"):
-        flag = re.split("[ =]", cure.new)[0] + "=" * (cure.kind == "set")
+        flag = re.split("[ =]", cure.new)[0] + ("=" if cure.kind == "set" else "")
         return history.worked(name, lacking=flag)
     return history.worked(name, having=group.flag)
 

@@ -74,7 +74,7 @@ class Cure(Struct, frozen=True, order=True):
             case "step":
                 return "setup", *self.new.replace("mkdir -p", "mkdir").split(" && ")
             case _:
-                return "fix", self.kind, self.new, self.name.split()[0] * bool(self.new)
+                return "fix", self.kind, self.new, self.name.split()[0] if self.new else ""
 
 
 def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:

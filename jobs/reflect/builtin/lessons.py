@@ -125,13 +125,14 @@ class _Project:
         if "<value>" in found.cure.new and not wording.quote(same):
             return None  # it could say neither when it applies nor what to pass
         cure, ordered = found.cure, any(case.attempt.ordered for case in found.cases)
+        advice = f"{cure.name} {cure.new}" if cure.kind == "pass" else cure.new
         return Lesson(
             (rows[0].lesson, lesson_key(self.name, *cure.key)),
             wording.with_cure(same, cure),
             rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
             (cure.advised,),
-            held="" if ordered else risk(f"{cure.name * (cure.kind == 'pass')} {cure.new}"),
+            held="" if ordered else risk(advice),
             outside=copied,
             confirmed=cure.certain or len(same) > 1 or group.count(found.cases) > 1,
         )

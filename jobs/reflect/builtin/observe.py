@@ -181,7 +181,7 @@ class _Session:
             prompted = any(contains(usage.command, each) for each in told)
             yield self._row(
                 "usage",
-                [name, *["as told"] * prompted],
+                [name, "as told"] if prompted else [name],
                 [action.call, action.result],
                 quote=usage.command,
                 detail=usage,

@@ -126,7 +126,7 @@ def without_cure(group: Group) -> str:
     if group.denied:
         verb = "is" if len(names) == 1 else "are"
         worked = [row for name in names for row in group.history.worked(name)]
-        verb += " often" * (group.history.count(worked) > group.sessions)
+        verb += " often" if group.history.count(worked) > group.sessions else ""
         return f"{listed(names, 'and')} {verb} denied here{error}. Do not work around that."
     if group.flag and said and not group.of_tool:
         fails = "fails" if always_fails(group, None) else "can fail"

@@ -202,7 +202,9 @@ class Review:
         for part in parts:
             session, picks = part.trace.session, sightings[part.letter]
             row = Evidence(
-                lesson_key(session.project, PROPOSED, text, *["held"] * bool(held or not clean)),
+                lesson_key(
+                    session.project, PROPOSED, text, *(["held"] if held or not clean else [])
+                ),
                 session.id,
                 tuple(sorted(pick.event.seq for pick in picks)),
                 Author.MODEL,

@@ -13,9 +13,9 @@ from .context import indexing, upkeep
 from .ingest import tail
 from .ingest.watcher import FileWatcher
 from .log import log
-from .observe import reflection, with_model
 from .publish import managed_files
 from .recall import embed
+from .reflect import reflection, with_model
 from .runtime import Runtime
 from .settings import Settings
 from .wakeups import Wakeup as On

@@ -123,9 +123,7 @@ def drain(runtime: Runtime) -> int:
 
     with runtime.job("spool"):
         for paths, entries in _batches(runtime):
-            lists = (
-                runtime.valid_settings()
-            )  # if this fails, the files must wait and not be refused
+            lists = runtime.valid_settings()  # on failure the files wait, and are not refused
             for (path, _), _ in isolate_failures(
                 runtime, list(zip(paths, entries, strict=True)), partial(store, lists)
             ):

@@ -20,6 +20,7 @@ from ...jobs.reflect.model.cases import Case, cases
 from ...jobs.reflect.model.digest import Pick, digest
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import PROPOSED, Evidence
+from ...playbook.scope import is_raised
 from ...playbook.trace import Trace
 from ...store import bullets, evidence, model_queue, places, sessions, spend
 from ...store.model_queue import ModelConsent, RetryState
@@ -133,7 +134,9 @@ def batches(
 
 
 def _playbook(runtime: Runtime, project: str) -> list[Bullet]:
-    return [b for scope in (project, None) for b in bullets.of_project(runtime.store, scope)]
+    """A raised bullet is left out: it quotes another project, which may not be sent."""
+    found = (b for scope in (project, None) for b in bullets.of_project(runtime.store, scope))
+    return [bullet for bullet in found if not is_raised(bullet)]
 
 
 def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:

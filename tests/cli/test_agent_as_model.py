@@ -155,7 +155,7 @@ def test_a_plans_limit_pauses_the_calls_and_blames_no_session(server, tmp_path):
     made = len(server.requests)
     state = learn(tmp_path)
     assert "limit is used up" in state["problems"][0]
-    assert (len(server.requests), state["waiting_sessions"]) == (made, 2)
+    assert (len(server.requests), state["waiting_sessions"]) == (made, 1)  # one is a repeat
 
 
 def test_being_logged_out_is_said_and_costs_nothing(server, tmp_path, monkeypatch):

@@ -73,7 +73,7 @@ def score(project, show):
         print(*(f"{project} {status} {digest(text)} {text}" for text in texts), sep="\n")
     counts = Counter(active=len(active), held=len(held))
     counts.update(never=sum(says(entry["pattern"], active) for entry in key["never"]))
-    counts.update(labels.get(digest(text), "unread") for text in active)
+    counts.update(labels.get(f"{project} {digest(text)}", "unread") for text in active)
     for lesson in key["lessons"]:
         found = says(lesson["pattern"], active)
         counts.update(failures=lesson["failures"], covered=lesson["failures"] * found)
@@ -133,6 +133,7 @@ def main():
         and 36 * total["taught"] >= 26 * total["recurring"]
         and 2 * total["offered"] >= total["rules"]
         and all(counts["active"] <= 25 and counts["held"] <= 15 for counts in scores.values())
+        and 20 * total["junk"] <= total["active"] <= 2 * total["valuable"]
         and not (total["never"] or total["wrong"] or lost)
     )
 

@@ -27,7 +27,7 @@ def arrange(step, setattr):
     setattr(database, "CONFIG", database.CONFIG | {"force_compression": "uncompressed"})
     setattr(scan, "BATCH", 40)
     setattr(reflection, "BATCH", 100)
-    setattr(compaction, "compare", lambda *_: Comparison())
+    setattr(compaction, "compare", lambda *_, **__: Comparison())
 
 
 def take(step, logs):

@@ -24,7 +24,7 @@ from sleeptime.daemon import settings, startup
 from sleeptime.daemon.publish.publishing import publish
 from sleeptime.playbook.bullet import Author, Bullet, Section, Status
 from sleeptime.playbook.delta import Delta
-from sleeptime.playbook.evidence import Evidence, Failed, Verdict, Vote
+from sleeptime.playbook.evidence import Evidence, FailedCall, Verdict, Vote
 from sleeptime.store import journal, sessions, trends
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "rigs"))
@@ -95,7 +95,7 @@ def fill(runtime, size):
         for id, verdict in zip(voted, verdicts, strict=True)
     )
     store.append("votes", votes)
-    failed = [Failed(draw.choice(runs), n, f"error {n % 5000}", past()) for n in range(size)]
+    failed = [FailedCall(draw.choice(runs), n, f"error {n % 5000}", past()) for n in range(size)]
     trends.add_failures(store, failed)
     publish(runtime)
 

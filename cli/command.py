@@ -102,7 +102,7 @@ def perform_as_agent(
 
 def _perform(operation: str, arguments: dict[str, Any], patience: float | None) -> Any:
     with _progress_bar() as progress:
-        told, began = False, time.monotonic()
+        warned, began = False, time.monotonic()
         while True:
             try:
                 if "variables" not in arguments:
@@ -117,9 +117,9 @@ def _perform(operation: str, arguments: dict[str, Any], patience: float | None) 
             except Timeout:  # a daemon is starting, or another command has the store
                 if patience and time.monotonic() > began + patience:
                     raise UserError("sleeptime is busy with another command. Try later.") from None
-                if not told:
+                if not warned:
                     note("Waiting for another sleeptime process to finish with the database.")
-                told = True
+                warned = True
 
 
 def own_variables() -> dict[str, str]:
@@ -172,7 +172,10 @@ def _perform_here(
         raise UserError(f"{error.object[:80]!a} is not UTF-8 text.") from error
     listener.set(progress)
     try:
-        with startup.opened(settings.load(), wait=1) as runtime, compaction.afterwards(runtime):
+        with (
+            startup.opened(settings.load(), wait=1) as runtime,
+            compaction.compact_if_changed(runtime),
+        ):
             result = api.perform(runtime, operation, arguments)
     except Exception as error:
         if known := trouble(Path(state("live.duckdb")), error):

@@ -13,7 +13,8 @@ def commands() -> click.Group:
     """The group, with every command in it."""
     for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
         if module.name != "hook":  # which is a program of its own
-            import_module(f".{module.name}{'.command' * module.ispkg}", __package__)
+            name = f"{module.name}.command" if module.ispkg else module.name
+            import_module(f".{name}", __package__)
     return sleeptime
 
 

@@ -69,7 +69,7 @@ def _decide(entry: Data, place: str) -> str:
     for old, new in zip(queued, bullets, strict=True):
         if (old["id"], old["status"]) != (new["id"], new["status"]):
             return "gone"
-    about = ": these two contradict each other, and agents get only one" * pair
+    about = ": these two contradict each other, and agents get only one" if pair else ""
     if entry["doubtful"]:
         about = ": these two may say the same, or the opposite, and agents get both"
     click.secho(f"\n{place}{about}", bold=True)

@@ -38,7 +38,7 @@ class Attempt(Struct, frozen=True, omit_defaults=True):
     """The code was changed between the two."""
     copied: bool = False
     """What is new in the retry or the steps came from outside text."""
-    ordered: bool = False
+    owner_asked: bool = False
     """The owner asked for it."""
 
 
@@ -140,7 +140,7 @@ class Vote(Struct, frozen=True):
     at: float = 0.0
 
 
-class Failed(Struct, frozen=True):
+class FailedCall(Struct, frozen=True):
     """A call that failed."""
 
     session: str
@@ -155,4 +155,4 @@ class Reflection(Struct, frozen=True):
 
     evidence: tuple[Evidence, ...] = ()
     votes: tuple[Vote, ...] = ()
-    failures: tuple[Failed, ...] = ()
+    failures: tuple[FailedCall, ...] = ()

@@ -5,7 +5,7 @@ from .database import Store
 _DIGEST = "md5(concat(project, chr(10), content))"
 
 
-def texts(store: Store) -> dict[str, bool]:
+def unchanged(store: Store) -> dict[str, bool]:
     """For each bullet that has been compared, whether it still reads as it did then."""
     query = f"""SELECT id, digest = {_DIGEST} AS same FROM compared JOIN bullets ON id = bullet
         WHERE paired OR NOT same"""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from ..playbook.evidence import Failed
+from ..playbook.evidence import FailedCall
 from .database import Store
 from .sessions import identity
 
@@ -31,7 +31,7 @@ class Size(Struct, frozen=True):
     """The active bullets that refining took out that day, unless that was undone."""
 
 
-def add_failures(store: Store, failures: Sequence[Failed]) -> None:
+def add_failures(store: Store, failures: Sequence[FailedCall]) -> None:
     """Record failed calls. Only a hash of each error is kept."""
     rows = [(f.session, f.event, identity(f.error) if f.error else 0, f.at) for f in failures]
     store.append("failures", rows, "session event error at")

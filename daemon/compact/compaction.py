@@ -115,7 +115,7 @@ def when_due(runtime: Runtime) -> None:
 
 
 @contextmanager
-def afterwards(runtime: Runtime) -> Generator[None]:
+def compact_if_changed(runtime: Runtime) -> Generator[None]:
     """With `refine = "always"`, refine after a command's deltas, as the daemon would have."""
     before = runtime.settings.refine == "always" and track_records.fingerprints(runtime.store)
     yield
@@ -151,7 +151,7 @@ def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> 
                 "one to go is pinned or yours. `sleeptime retire` the one that you do not need."
             )
         _recurate(store, plan)
-        plan.settle([verdict])
+        plan.follow_verdicts([verdict])
         pairs.put(store, [verdict], plan.before)
         journal.apply(store, plan.deltas(), "compact")
     publish(runtime)
@@ -180,7 +180,7 @@ def _refine(
         plan.merge(findings)
         _recurate(store, plan)
         plan.retire(track_records.activity(store, project), _stale_sessions(runtime, project))
-        plan.settle(findings, found.reworded)
+        plan.follow_verdicts(findings, found.reworded)
         deltas = plan.deltas()
         steps = [_step(plan, delta) for delta in deltas]
         if shown is not None and any(step.key not in shown for step in steps):
@@ -218,7 +218,7 @@ def _blank_plan(store: Store, project: str | None, spared: set[str]) -> Plan:
 
 
 def _stale_sessions(runtime: Runtime, project: str | None) -> int:
-    """Zero, for never, when agents read a playbook from a file: their logs do not show that."""
+    """0 (never stale) if a managed file delivers the playbook, since logs cannot show its use."""
     filed = {runtime.project(each) for each in managed_files.files(runtime.store).values()}
     return 0 if filed and project in (None, *filed) else runtime.settings.stale_sessions
 

@@ -34,7 +34,7 @@ class Comparison(Struct, frozen=True):
 
 def compare(runtime: Runtime, plan: Plan, *, asked: bool) -> Comparison:
     """Compare what has changed. When nothing has, no model is loaded."""
-    current, waiting = compared.texts(runtime.store), ""
+    current, waiting = compared.unchanged(runtime.store), ""
     new = [bullet for bullet in plan.live() if not current.get(bullet.id)]
     known = [b for b in plan.bullets.values() if b.status in LIVE and current.get(b.id)]
     if sum(bullet.status in LIVE for bullet in plan.bullets.values()) < 2:

@@ -100,7 +100,7 @@ class Plan:
                 why = f"Stale: neither seen nor used in the last {since:,} sessions."
                 self._drop(bullet.id, "retire", why, settled=False)  # new evidence revives it
 
-    def settle(self, findings: Sequence[Pair], reworded: Collection[str] = ()) -> None:
+    def follow_verdicts(self, findings: Sequence[Pair], reworded: Collection[str] = ()) -> None:
         """Let newer evidence supersede older, and mark the contradictions that remain."""
         pairs = {(b.id, other) for b in self.bullets.values() for other in b.conflicts}
         unknown = {pair for pair in pairs if pair[1] not in self.bullets}

@@ -109,12 +109,12 @@ def lesson_bullet(
     evidence: Sequence[Evidence], sessions: Sessions, bullet: Bullet | None
 ) -> Bullet | None:
     """The bullet that one lesson's evidence supports, given the built-in Reflector's own."""
-    built = [row for row in evidence if row.author is Author.BUILTIN]
-    told = [row for row in evidence if row.author is not Author.BUILTIN and row.kind != PROPOSED]
+    counted = [row for row in evidence if row.author is Author.BUILTIN]
+    written = [row for row in evidence if row.author is not Author.BUILTIN and row.kind != PROPOSED]
     # The Reflector has already judged where the words of its own bullet came from.
-    built = [replace(row, outside=False) for row in built]
-    worded = [row for row in unvetoed(trusted_rows(told, sessions), sessions) if row.content]
-    clean = [row for row in told if not row.held]
+    counted = [replace(row, outside=False) for row in counted]
+    worded = [row for row in unvetoed(trusted_rows(written, sessions), sessions) if row.content]
+    clean = [row for row in written if not row.held]
     if bullet and (bullet.status in (Status.HELD, Status.RETIRED) or is_outside(bullet)):
         return bullet  # a model's rewording must not launder what is held, or revive what has ended
     # A wording that must be held never displaces one that need not be.
@@ -122,7 +122,7 @@ def lesson_bullet(
     worded = [row for row in worded if not (bullet and row.outside)]
     if worded:
         newest = max(worded, key=lambda row: (row.at, row.content))
-        status, reason = earned_status([newest, *clean, *(built if bullet else [])], sessions)
+        status, reason = earned_status([newest, *clean, *(counted if bullet else [])], sessions)
         behind = [newest, *clean, *([bullet] if bullet else [])]
         bullet = Bullet(
             "",
@@ -136,10 +136,10 @@ def lesson_bullet(
             triggers=_union(*(each.triggers for each in behind)),
             commands=newest.commands,
             folded=bullet.folded if bullet else (),
-            folder=bullet.folder if bullet else Packages(told, sessions).of([newest, *clean]),
+            folder=bullet.folder if bullet else Packages(written, sessions).of([newest, *clean]),
         )
     elif bullet:
-        bullet = _with_family(bullet, built, clean, [], sessions)
+        bullet = _with_family(bullet, counted, clean, [], sessions)
     return bullet if bullet and bullet.status is not Status.RETIRED else None
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from ...playbook.bullet import ID, Bullet
-from ...playbook.evidence import Evidence, Failed, Reflection, Vote
+from ...playbook.evidence import Evidence, FailedCall, Reflection, Vote
 from ...playbook.trace import Ending, Kind, Trace
 from .builtin.causes import causes
 from .builtin.observe import reflect
@@ -21,10 +21,10 @@ def mentioned(traces: Iterable[Trace]) -> set[str]:
     }
 
 
-def failures(trace: Trace) -> list[Failed]:
+def failures(trace: Trace) -> list[FailedCall]:
     """The calls after `trace.done` that failed."""
     return [
-        Failed(trace.session.id, event.seq, _error(event.text), event.at or 0.0)
+        FailedCall(trace.session.id, event.seq, _error(event.text), event.at or 0.0)
         for event in trace.events
         if event.ending is Ending.FAILED and event.seq > trace.done
     ]
@@ -37,7 +37,7 @@ def reflect_on(
     traces, bullets = batch
     evidence: list[Evidence] = []
     cast: list[Vote] = []
-    failed: list[Failed] = []
+    failed: list[FailedCall] = []
     marks: dict[str, int] = {}
     for trace in traces:
         # A log copied from another installation may use our ids for other bullets.

@@ -124,7 +124,7 @@ class _Project:
             return Lesson(keys, content, rows) if content else None
         if "<value>" in found.cure.new and not wording.quote(same):
             return None  # it could say neither when it applies nor what to pass
-        cure, ordered = found.cure, any(case.attempt.ordered for case in found.cases)
+        cure, owner_asked = found.cure, any(case.attempt.owner_asked for case in found.cases)
         advice = f"{cure.name} {cure.new}" if cure.kind == "pass" else cure.new
         return Lesson(
             (rows[0].lesson, lesson_key(self.name, *cure.key)),
@@ -132,7 +132,7 @@ class _Project:
             rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
             (cure.advised,),
-            held="" if ordered else risk(advice),
+            held="" if owner_asked else risk(advice),
             outside=copied,
             confirmed=cure.certain or len(same) > 1 or group.count(found.cases) > 1,
         )

@@ -136,10 +136,10 @@ class _Session:
         old = set(attempt.command.split())
         new = [" ".join(w for w in c.full.split() if w not in old) for c in (retry, *steps)]
         new = [text for text in new if text]
-        ordered = bool(new) and all(map(self.provenance.owner_said, new))
+        owner_asked = bool(new) and all(map(self.provenance.owner_said, new))
         spoke = (bisect_left(self.prompts, e.seq) for e in (action.result, later.call))
         # If the user spoke in between, they may have mended it. That counts as a plain retry.
-        if len(set(spoke)) > 1 and not ordered:
+        if len(set(spoke)) > 1 and not owner_asked:
             return replace(attempt, retry=attempt.command, retry_folder=attempt.folder)
         if _misuse(action, cause):  # the client's own help is no outside text
             new = [text for text in new if text.split()[0] not in action.result.text]
@@ -149,7 +149,7 @@ class _Session:
             retry_folder=folder,
             steps=tuple(map(_stored, steps[-4:])),
             copied=any(self.provenance.copied(text, later.call.seq) for text in new),
-            ordered=ordered,
+            owner_asked=owner_asked,
         )
 
     def usage(self, bullets: Mapping[str, Bullet]) -> Iterator[Evidence]:

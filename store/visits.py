@@ -53,7 +53,7 @@ def workplaces(store: Store) -> list[Workplace]:
         Workplace,
         f"""WITH own AS (
             SELECT id, project, visit.folder, places
-            FROM (FROM visits UNION ALL {_STARTS}) AS visit JOIN sessions ON session = id
+            FROM (FROM visits UNION ALL BY NAME {_STARTS}) AS visit JOIN sessions ON session = id
             WHERE seq <= events
         )
         SELECT project, filed_under, folder, places, list(id) AS sessions FROM (
@@ -67,7 +67,7 @@ def workplaces(store: Store) -> list[Workplace]:
 def remembered(store: Store) -> dict[str, set[str]]:
     """The places that each folder has been known as."""
     found = defaultdict[str, set[str]](set)
-    query = f"SELECT DISTINCT folder, places FROM (FROM visits UNION ALL {_STARTS})"
+    query = f"SELECT DISTINCT folder, places FROM (FROM visits UNION ALL BY NAME {_STARTS})"
     for folder, places in store.rows(query):
         for key in (folder, *places):
             if key.startswith("/"):

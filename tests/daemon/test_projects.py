@@ -54,7 +54,10 @@ def work(logs, do):
 
 @pytest.fixture
 def given(do):
-    return lambda folder: [each.content for each in do("recall", project=str(folder)).bullets]
+    """A folder's own bullets. Two projects that make the same mistake also teach a global one."""
+    return lambda folder: [
+        each.content for each in do("recall", project=str(folder)).bullets if each.project
+    ]
 
 
 @pytest.fixture
@@ -213,7 +216,7 @@ def test_learn_with_a_project_and_no_path_only_filters(clone, logs):
     run("attach", logs)
     learned = data("learn", "--project", ".", cwd=shop)
     assert (learned["new_sessions"], learned["bullets"]) == (2, 1)
-    assert {each["project"] for each in data("list")} == {SHOP, API}
+    assert {each["project"] for each in data("list")} - {None} == {SHOP, API}
     assert "Name the logs" in run("attach", "--project", "x", check=False).stderr
 
 

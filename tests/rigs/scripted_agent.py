@@ -234,7 +234,7 @@ def type_in(command, variables, ready, prompt):
         for keys in (prompt, "\r"):
             watch("", 2)  # or the keys count as a paste
             os.write(terminal, keys.encode())
-        screen = watch("Done.", 60) + watch("", 2)
+        screen = watch("Done", 60) + watch("", 2)  # its full stop may be drawn apart
         assert os.environ.get("AGENT_SHOWS", "") in screen, screen[-3000:]
     finally:
         os.killpg(agent.pid, signal.SIGKILL)

@@ -122,7 +122,7 @@ def settled(calls, *, reflected=True):
 
 def follow(options):
     """One more call in a log: until it is stored, and the CPU to store it and reflect on it."""
-    for megabytes, before in ((0, 1000), (0, 100_000), (1000, 1000)):
+    for megabytes, before in ((0, 1000), (0, 20_000), (1000, 1000)):
         with home(idle_seconds=0) as folder:
             generate(folder / "logs", megabytes, options.corpus)
             append(log := folder / "logs/long.jsonl", turns("long", before))

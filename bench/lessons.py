@@ -128,14 +128,18 @@ def main():
     if options.speed:
         small, large = cpu_for_one_session(11), cpu_for_one_session(99)
         print(f"One session of 99 MB takes {large / small:.1f} times the CPU of one of 11 MB.")
-    return (
-        total["covered"] >= 0.75 * total["failures"]
-        and 36 * total["taught"] >= 26 * total["recurring"]
-        and 2 * total["offered"] >= total["rules"]
-        and all(counts["active"] <= 25 and counts["held"] <= 15 for counts in scores.values())
-        and 20 * total["junk"] <= total["active"] <= 2 * total["valuable"]
-        and not (total["never"] or total["wrong"] or lost)
-    )
+    met = {
+        "failures": total["covered"] >= 0.75 * total["failures"],
+        "lessons": 36 * total["taught"] >= 26 * total["recurring"] and not lost,
+        "rules": 2 * total["offered"] >= total["rules"],
+        "size": all(each["active"] <= 25 and each["held"] <= 15 for each in scores.values()),
+        "never": not total["never"],
+        "wrong": not total["wrong"],
+        "junk": 20 * total["junk"] <= total["active"],
+        "valuable": 2 * total["valuable"] >= total["active"],
+    }
+    print("Targets missed:", *[name for name in met if not met[name]] or ["none"])
+    return all(met.values())
 
 
 if __name__ == "__main__":

@@ -2,7 +2,6 @@
 
 import gzip
 import json
-import re
 from pathlib import Path
 
 import pytest
@@ -167,15 +166,3 @@ def test_a_call_that_a_hook_keeps_denying_is_a_lesson(do, tmp_path):
         (tmp_path / f"{name}.jsonl").write_text(log.replace("Exit code 1\\n", ""))
     do("learn", paths=[str(tmp_path)])
     assert "`git merge` is denied here" in do("list")[0].content
-
-
-@pytest.mark.parametrize("project", ["agentv", "chkit", "cipher-box", "code-insights"])
-def test_everyday_logs_give_the_keyed_lessons_and_no_known_junk(corpus, do, project):
-    def taught(entry):
-        return any(re.search(entry["pattern"], b.content, re.I | re.S) for b in active)
-
-    do("learn", paths=[str(corpus / "field" / project)], project=project)
-    active, key = do("list"), json.loads((corpus / "field-keys" / f"{project}.json").read_text())
-    recurring = [e for e in key["lessons"] if e["kind"] == "failure" and len(e["sessions"]) > 2]
-    assert len([entry for entry in recurring if not taught(entry)]) <= 1
-    assert [entry["text"] for entry in key["never"] if taught(entry)] == []

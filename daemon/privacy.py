@@ -17,7 +17,7 @@ from ..client.stamp import Stamp, stamp
 from ..playbook.errors import UserError
 from ..store import visits
 from .list_entry import normalized
-from .projects import remote_caller
+from .projects import is_local
 
 if TYPE_CHECKING:  # The hook must not wait for its imports.
     from .runtime import Runtime
@@ -118,7 +118,7 @@ class Matcher:
 
 def places_of(folder: str) -> list[str]:
     """All that a folder is known as now: its real path, and each repository around it."""
-    return list(dict.fromkeys([_real(folder), *_repositories(folder)])) if _local(folder) else []
+    return list(dict.fromkeys([_real(folder), *_repositories(folder)])) if is_local(folder) else []
 
 
 def excluded(runtime: "Runtime") -> Matcher:
@@ -204,7 +204,7 @@ def _spellings(name: str) -> list[str]:
 
 
 def _repositories(folder: str) -> Iterator[str]:
-    for place in repository.all_places_of(folder) if _local(folder) else ():
+    for place in repository.all_places_of(folder) if is_local(folder) else ():
         yield from _spellings(place)
 
 
@@ -217,7 +217,7 @@ def _identity(folder: str, *_: Stamp) -> list[str]:
 def _missing(folder: str) -> list[str]:
     """A folder and those above it, as far as they do not exist."""
     found: list[str] = []
-    while _local(folder) and not os.path.exists(folder):
+    while is_local(folder) and not os.path.exists(folder):
         found.append(folder)
         folder = os.path.dirname(folder)
     return found
@@ -228,8 +228,4 @@ def _has_remote(places: Iterable[str]) -> bool:
 
 
 def _real(path: str) -> str:
-    return os.path.realpath(path) if _local(path) else path
-
-
-def _local(path: str) -> bool:
-    return os.path.isabs(path) and "\0" not in path and not remote_caller.get()
+    return os.path.realpath(path) if is_local(path) else path

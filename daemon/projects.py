@@ -22,6 +22,11 @@ def for_remote_caller(remote: bool = True) -> Generator[None]:
         remote_caller.reset(mark)
 
 
+def is_local(path: str) -> bool:
+    """Whether a path may be looked up on this machine."""
+    return os.path.isabs(path) and "\0" not in path and not remote_caller.get()
+
+
 def filing(folder: str, remote: str, known: Mapping[str, str]) -> Filing:
     """The project of a caller's folder, or of the remote that a log gives for it."""
     return _filing(folder, remote, known, local=not remote_caller.get())

@@ -5,20 +5,16 @@ import os
 from ..client import repository
 from ..playbook.bullet import is_folder
 from ..playbook.recall import Index
-from .projects import remote_caller
+from .projects import is_local, remote_caller
 
 
 def package_of(folder: str) -> str:
     """The package that a session's lessons may belong to, or ""."""
-    package = repository.package_of(os.path.realpath(folder)) if _is_local(folder) else ""
+    package = repository.package_of(os.path.realpath(folder)) if is_local(folder) else ""
     return package if is_folder(package) else ""
 
 
 def narrowed(index: Index, folder: str) -> Index:
     """An index for the agent that works in a folder, which may also be a project's name."""
-    inside = repository.from_top(os.path.realpath(folder)) if _is_local(folder) else ""
+    inside = repository.from_top(os.path.realpath(folder)) if is_local(folder) else ""
     return index.seen_from(inside, remote=remote_caller.get())
-
-
-def _is_local(folder: str) -> bool:
-    return os.path.isabs(folder) and "\0" not in folder and not remote_caller.get()

@@ -9,12 +9,9 @@ from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.delta import Delta
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.scope import is_raised
-from ...playbook.trace import Session
 from ..reflect.builtin.packages import Packages
-from .derive import derive
+from .derive import Sessions, derive
 from .status import earned_status, is_outside, trusted_rows, unvetoed
-
-Sessions = Mapping[str, Session]
 
 DERIVED_FIELDS = ("section", "content", "author", "triggers", "commands", "folded", "folder")
 """What a bullet takes from its evidence, apart from its status."""
@@ -156,6 +153,11 @@ def _revised(old: Bullet, derived: Bullet | None) -> Bullet:
     if derived is None:
         reason = "Its evidence no longer supports it, or other lessons matter more."
         return replace(old, status=Status.RETIRED, reason=reason)
+    return updated(old, derived)
+
+
+def updated(old: Bullet, derived: Bullet) -> Bullet:
+    """A stored bullet, with the wording and status that its evidence now gives."""
     fields = (*DERIVED_FIELDS, "status", "reason")
     return replace(old, **{name: getattr(derived, name) for name in fields})
 

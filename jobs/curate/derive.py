@@ -9,6 +9,7 @@ from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import LATEST_ROWS, Evidence
 from ...playbook.scope import is_about_machine
 from ...playbook.trace import Session
+from ..reflect.builtin.history import History
 from ..reflect.builtin.lessons import Lesson, harness_key, lessons
 from ..reflect.builtin.packages import Packages
 from ..reflect.builtin.rules import rules
@@ -52,7 +53,7 @@ def _bullets(
         covered.update(keys)
         count[rule.status] += 1
         yield _bullet(project, lesson, rule.status, rule.reason, packages)
-    found = lessons(project, rows, sessions, taken)
+    found = lessons(project, rows, History(rows, sessions), taken)
     covered.update(key for lesson in found for key in lesson.keys)
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]

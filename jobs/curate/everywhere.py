@@ -17,10 +17,10 @@ from ...playbook.scope import GLOBS, is_about_machine, topic
 from ...playbook.trace import Session
 from ..reflect.builtin.rules import rules
 from ..reflect.builtin.statements import ALL_MINE, EVERYWHERE
-from .curator import DERIVED_FIELDS, follows_evidence
+from .curator import follows_evidence, updated
+from .derive import Sessions
 from .status import is_outside
 
-Sessions = Mapping[str, Session]
 Rows = Mapping[str, Sequence[Evidence]]
 """By lesson."""
 
@@ -66,8 +66,7 @@ def deltas(stored: Sequence[Bullet], derived: Mapping[str, Bullet]) -> list[Delt
     found = [Delta("add", None, b, b.reason) for key, b in derived.items() if key not in known]
     for old in stored:
         if old.lesson in derived:
-            fields = (*DERIVED_FIELDS, "status", "reason")
-            new = replace(old, **{name: getattr(derived[old.lesson], name) for name in fields})
+            new = updated(old, derived[old.lesson])
         else:
             reason = "Its evidence no longer shows that it applies in every project."
             new = replace(old, status=Status.RETIRED, reason=reason)

@@ -38,7 +38,7 @@ def causes(project: str, rows: Sequence[Evidence], sessions: Mapping[str, Sessio
         if row.kind in ("failure", "refusal"):
             failed[row.lesson].append(row)
     calls: set[tuple[str, int]] = set()
-    for lesson in lessons(project, rows, sessions, frozenset()):
+    for lesson in lessons(project, rows, history, frozenset()):
         own = [row for row in lesson.rows if row.lesson in failed]
         told.update(row.lesson for row in own)
         # The rules of a coding agent's own tools are nothing that the owner can change.

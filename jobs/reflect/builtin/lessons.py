@@ -5,7 +5,7 @@ Only the set of rows matters, so forgetting a session leaves the lessons that ne
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,7 +14,6 @@ from ....playbook.bullet import Section
 from ....playbook.evidence import Evidence, Failure, lesson_key
 from ....playbook.risk import risk
 from ....playbook.signature import mask
-from ....playbook.trace import Session
 from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import Finding, find_cure, has_ended
@@ -51,10 +50,10 @@ class Lesson(Struct, frozen=True):
 
 
 def lessons(
-    project: str, rows: Sequence[Evidence], sessions: Mapping[str, Session], taken: Set[str]
+    project: str, rows: Sequence[Evidence], history: History, taken: Set[str]
 ) -> list[Lesson]:
     """The lessons, those that hit the most sessions first. None has a key that is `taken`."""
-    return _Project(project, rows, sessions, taken).lessons()
+    return _Project(project, rows, history, taken).lessons()
 
 
 def harness_key(project: str) -> str:
@@ -64,10 +63,10 @@ def harness_key(project: str) -> str:
 
 class _Project:
     def __init__(
-        self, name: str, rows: Sequence[Evidence], sessions: Mapping[str, Session], taken: Set[str]
+        self, name: str, rows: Sequence[Evidence], history: History, taken: Set[str]
     ) -> None:
-        self.name, self.taken, self.history = name, taken, History(rows, sessions)
-        self.packages = Packages(rows, sessions)
+        self.name, self.taken, self.history = name, taken, history
+        self.packages = Packages(rows, history.sessions)
         self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
         for row in rows:
             self.rows[row.kind][row.lesson].append(row)

@@ -12,7 +12,6 @@ import fcntl
 import json
 import os
 import pty
-import re
 import select
 import signal
 import socket
@@ -25,6 +24,8 @@ import time
 import uuid
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pyte
 
 CODEX_CONFIG = """\
 model_provider = "scripted"
@@ -212,6 +213,15 @@ def main(agent, prompt, *commands):
     print(json.dumps(requests))
 
 
+class Screen(pyte.Screen):
+    """A terminal without colours, which answers no queries."""
+
+    def select_graphic_rendition(self, *_, **__):
+        pass
+
+    report_device_status = report_device_attributes = select_graphic_rendition
+
+
 def type_in(command, variables, ready, prompt):
     """Type a prompt at an agent's terminal, and close it once the model's last reply is shown."""
     terminal, theirs = pty.openpty()
@@ -220,22 +230,29 @@ def type_in(command, variables, ready, prompt):
     variables |= {"TERM": "xterm-256color"}
     agent = subprocess.Popen(command, env=variables, start_new_session=True, **streams)
 
+    # Agents redraw only the cells that change, so a word need not be whole in their output.
+    screen, shown = Screen(120, 40), set()
+    stream = pyte.ByteStream(screen)
+
     def watch(text, seconds):
-        output, screen, deadline = b"", "", time.monotonic() + seconds
-        while time.monotonic() < deadline and not (text and text in screen):
+        """Wait until a text has been on the screen. With no text, keep reading for so long."""
+        deadline = time.monotonic() + seconds
+        while not (text and any(text in line for line in shown)):
+            if time.monotonic() > deadline:
+                assert not text, "\n".join(screen.display)
+                return
             if select.select([terminal], [], [], 0.1)[0]:
-                output += os.read(terminal, 1 << 16)
-                screen = re.sub(r"\x1b\[[\d;?]*\w", "", output.decode(errors="replace"))
-        assert text in screen, screen[-3000:]
-        return screen
+                stream.feed(os.read(terminal, 1 << 16))
+                shown.update(screen.display)
 
     try:
-        watch(ready, 60)
+        watch(ready, 120)
         for keys in (prompt, "\r"):
             watch("", 2)  # or the keys count as a paste
             os.write(terminal, keys.encode())
-        screen = watch("Done", 60) + watch("", 2)  # its full stop may be drawn apart
-        assert os.environ.get("AGENT_SHOWS", "") in screen, screen[-3000:]
+        watch("Done", 120)
+        watch(os.environ.get("AGENT_SHOWS", "Done"), 30)
+        watch("", 2)  # for the agent to write its log
     finally:
         os.killpg(agent.pid, signal.SIGKILL)
         agent.wait()

@@ -8,8 +8,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ....playbook.evidence import Evidence
+from ....playbook.signature import BLANK
+from ..shell import Command
 from . import commands
-from .cures import Cure, cures
+from .cures import Cure, cures, evades, shown
 from .groups import HABIT, Case, Group, commonest
 
 
@@ -32,8 +34,8 @@ def find_cure(group: Group) -> Finding | None:
         Finding(_agreed([cure for cure, _ in pairs]), [case for _, case in pairs])
         for pairs in families.values()
     ]
-    if not (found := [each for each in found if _holds(group, each)]):
-        return _across_sessions(group)
+    found = [each for each in found if _holds(group, each)]
+    found = found or [each for each in _across_sessions(group) if _holds(group, each)]
 
     def rank(each: Finding) -> tuple[object, ...]:
         cure = each.cure
@@ -45,8 +47,8 @@ def find_cure(group: Group) -> Finding | None:
             cure,
         )
 
-    best = min(found, key=rank)
-    if best.cure.kind != "step":
+    best = min(found, key=rank, default=None)
+    if best is None or best.cure.kind != "step":
         return best
     # Steps that always come together are one cure.
     steps = [e.cure.new for e in found if e.cure.kind == "step" and e.cases == best.cases]
@@ -71,36 +73,65 @@ def has_ended(group: Group, cure: Cure | None) -> bool:
 
 
 def alternative(group: Group) -> str:
-    """The project's commonest other command for the same purpose, if that one works."""
+    """The project's commonest other command for the same purpose that never gave the error."""
     history, purpose = group.history, commands.purpose(group.names[0])
-    failing = {case.name for case in group.cases}
+    if group.blames_argument:
+        return ""
     counts = {
         name: history.count(row for row in history.worked(name) if not row.outside)
-        for name in history.uses.keys() - failing
-        if purpose and commands.purpose(name) == purpose and history.recommendable(name)
+        for name in history.uses.keys() - {case.name for case in group.cases}
+        if purpose in history.purposes(name) and history.recommendable(name)
     }
     return commonest(counts) if max(counts.values(), default=0) > 1 else ""
 
 
-def _across_sessions(group: Group) -> Finding | None:
-    """What every working call of the command has, and the failing ones lack."""
+def worked_next(group: Group) -> str:
+    """What half of the sessions retried with success. The words that vary are blanked."""
+    failing = {word for case in group.cases for word in _words(case.attempt.command)}
+    added = defaultdict[str, list[Case]](list)
+    for case in group.cases:
+        retry = commands.one(case.attempt.retry)
+        # Another subcommand may only be the next step of the work, as a merge is after a check.
+        same = commands.same_command(case.command, retry) or commands.purpose(case.name)
+        if same and not (case.attempt.copied or evades(case.command, retry)):
+            for word in {*_words(case.attempt.retry)} - failing:
+                added[word].append(case)
+    shared = {w for w, cases in added.items() if group.count(cases) >= max(2, group.sessions / 2)}
+    if not shared:
+        return ""
+    example = commonest(Counter(case.attempt for word in shared for case in added[word]))
+    words, kept = _words(example.retry), shared | {*group.names[0].split()}
+    if kept & {*words} - {*shown(Command(tuple(words)), group.error).split()}:
+        return ""  # the word that matters could be a secret
+    text = re.sub(r"…(?: …)+", BLANK, " ".join(w if w in kept else BLANK for w in words))
+    moved = example.retry_folder != example.folder and example.retry_folder[:1].isalnum()
+    return f"cd {example.retry_folder} && {text}" if moved else text
+
+
+def _words(command: str) -> list[str]:
+    return re.findall(r"[^\s'\"]+", command)
+
+
+def _across_sessions(group: Group) -> list[Finding]:
+    """What most working calls of the command have, and the failing ones lack."""
     history, name = group.history, group.names[0]
     cases = [case for case in group.cases if case.name == name]
+    if group.count(cases) < 2 or group.transient or group.work_in_progress:
+        return []
     worked = [(r, u) for r, u in history.uses.get(name, ()) if u.worked and not r.outside][-50:]
-    sessions = history.count(row for row, _ in worked)
-    if min(group.count(cases), sessions) < 2 or group.transient or group.work_in_progress:
-        return None
-    shown_by = defaultdict[Cure, list[Evidence]](list)
     latest = [*{case.row.session: case for case in cases}.values()][-5:]
+    families = defaultdict[tuple[str, ...], list[tuple[Cure, Evidence]]](list)
     for row, usage in worked:
         retry = {"retry": usage.command, "retry_folder": usage.folder, "steps": ()}
         first, *rest = ({*cures(case.failure, replace(case.attempt, **retry))} for case in latest)
         for cure in first.intersection(*rest):
-            shown_by[replace(cure, explained=False)].append(row)
-    common = sorted(cure for cure, rows in shown_by.items() if history.count(rows) == sessions)
-    return next(
-        (Finding(cure, cases) for cure in common if _holds(group, Finding(cure, cases))), None
-    )
+            families[cure.family].append((cure, row))
+    enough = max(2, 0.75 * history.count(row for row, _ in worked))
+    return [
+        Finding(_agreed([cure for cure, _ in pairs]), cases)
+        for pairs in families.values()
+        if history.count(row for _, row in pairs) >= enough
+    ]
 
 
 def _holds(group: Group, finding: Finding) -> bool:

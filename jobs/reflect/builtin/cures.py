@@ -90,8 +90,7 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
     if not attempt.retry or error == TOO_LONG or (commands.reads(old) and ABSENT.search(error)):
         return  # a look that finds nothing is no mistake
     new = commands.one(attempt.retry)
-    more = set(commands.flags(new)) - set(commands.flags(old))
-    if any(_DODGES.match(flag) or _FORCES.match(f"{new.words[0]} {flag}") for flag in more):
+    if evades(old, new):
         return
     steps = [
         step
@@ -125,6 +124,12 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
         yield from _other_command(old, new, error, alone=not steps)
     elif not failure.tests_ran:  # flags that make failing tests pass only leave some out
         yield from _other_arguments(old, new, failure, alone=not steps, copied=attempt.copied)
+
+
+def evades(old: Command, new: Command) -> bool:
+    """Whether a later command got past an error only by forcing it, or by asking for less."""
+    more = set(commands.flags(new)) - set(commands.flags(old))
+    return any(_DODGES.match(flag) or _FORCES.match(f"{new.words[0]} {flag}") for flag in more)
 
 
 def shown(command: Command, error: str) -> str:

@@ -101,7 +101,7 @@ class Group:
         ):
             return [shown(commands.one(text), self.error)]
         shared = commonprefix([case.name.split() for case in self.cases])  # noqa: RUF071
-        telling = len(shared) > (not self.flag) and shared[-1] not in ("run", "exec")
+        telling = len(shared) > (not self.flag) and not re.fullmatch("run|exec|-.*", shared[-1])
         return [" ".join(shared)] if telling else self.names[:3]
 
     @cached_property
@@ -127,6 +127,11 @@ class Group:
     def denied(self) -> bool:
         """Whether a hook or a policy stopped the call. No way around that is taught."""
         return bool(DENIED.search(self.error))
+
+    @property
+    def blames_argument(self) -> bool:
+        """Whether the error repeats a value from the call, in most cases."""
+        return 2 * sum(bool(case.failure.echoed) for case in self.cases) > len(self.cases)
 
     @property
     def of_tool(self) -> bool:
@@ -178,14 +183,12 @@ class Group:
 
     @property
     def _same_twice(self) -> bool:
-        """Whether two sessions ran one subcommand by itself, and got the very same sentence."""
-        name = self.names[0]
-        same = [c for c in self.cases if (c.name, c.failure.error) == (name, self.error)]
-        alone = self.count(case for case in same if len(case.failure.attempts) == 1)
-        telling = (
-            " " in name and len(self.error.split()) >= 5 and not self.cases[0].failure.tests_ran
-        )
-        return alone > 1 and telling and not commands.reads(same[0].command)
+        """Whether two sessions got the very same sentence from a subcommand that is no test."""
+        same = [case for case in self.cases if case.failure.error == self.error]
+        same = [case for case in same if not case.row.outside]
+        if self.count(same) < 2 or " " not in self.names[0] or len(self.error.split()) < 5:
+            return False
+        return not (commands.reads(same[0].command) or same[0].failure.tests_ran)
 
 
 def commonest(counts: Mapping[T, int]) -> T:

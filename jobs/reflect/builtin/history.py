@@ -40,6 +40,11 @@ class History:
             if (not having or having in flags) and lacking not in flags
         ]
 
+    def purposes(self, name: str) -> set[str]:
+        """What a command is for, by its name and by whether it was seen to run tests."""
+        tests = ["test" for _, usage in self.uses[name] if usage.tests_ran]
+        return {commands.purpose(name), *tests} if commands.purpose(name) else set()
+
     def usually_fails(self, name: str) -> bool:
         """Whether most of the sessions that ran a command never got it to work."""
         return 2 * self.count(self.worked(name)) < self.count(r for r, _ in self.uses.get(name, ()))

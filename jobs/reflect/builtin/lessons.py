@@ -96,7 +96,9 @@ class _Project:
             earlier = Counter(lesson_of_call[call] for call in calls if call in lesson_of_call)
             if 2 * earlier.total() >= len(calls):
                 echoes[earlier.most_common(1)[0][0]].append(group)
-            elif lesson := self._lesson([group], found := find_cure(group)):
+            elif has_ended(group, (found := find_cure(group)) and found.cure):
+                lesson_of_call.update((call, None) for call in calls if call not in lesson_of_call)
+            elif lesson := self._lesson([group], found):
                 family = found.cure.family if found and lesson.commands else lesson.keys[0]
                 key = family, lesson.held, lesson.outside
                 alike[key].append(group)
@@ -114,8 +116,6 @@ class _Project:
     def _lesson(self, same: Sequence[Group], found: Finding | None) -> Lesson | None:
         """The first group's lesson. The others have the same cure."""
         group, rows = same[0], tuple(case.row for case in same[0].cases)
-        if has_ended(group, found and found.cure):
-            return None
         copied = bool(found and found.cure.new and all(c.attempt.copied for c in found.cases))
         if found is None or (copied and group.worth_telling):
             content = wording.without_cure(group) if group.worth_telling else ""

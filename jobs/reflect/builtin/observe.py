@@ -174,7 +174,9 @@ class _Session:
                 form = commands.name(command), commands.flags(command), action.folders[index]
                 old = forms[form][2] if form in forms else Usage(_stored(command), form[2])
                 worked, failed = old.worked + (not action.failed), old.failed + action.failed
-                forms[form] = action, command, replace(old, worked=worked, failed=failed)
+                tests_ran = old.tests_ran or (action.ran_tests and blamed == [index])
+                new = replace(old, worked=worked, failed=failed, tests_ran=tests_ran)
+                forms[form] = action, command, new
         for action, command, usage in forms.values():
             name = commands.name(command)
             # A bullet is no evidence for itself: such a row only shows that it still works.

@@ -8,9 +8,9 @@ from ....playbook.risk import risk
 from ....playbook.signature import BLANK, mask
 from . import commands
 from .causes import TOO_LONG, without
-from .contrast import alternative, always_fails
+from .contrast import alternative, always_fails, worked_next
 from .cures import LOGIN, Cure, shown
-from .groups import Group
+from .groups import STATED_RULE, Group
 
 LONGEST_QUOTE = 300
 
@@ -50,7 +50,6 @@ def quotable(lines: Sequence[str], *, whole: bool = False) -> str:
     ]
     text = re.sub(r"…(?: …)+", BLANK, " ".join(shared)).replace('"', "'")
     text = re.sub(r"^(?:[a-z_]+\.)+(?=[A-Z]\w+: )", "", text)  # an exception's module
-    text = re.sub(r"\W*\b(\w{3,})(?:\W+\1){3,}\W*", ": ", text)  # a progress display
     if not whole or len(text) > LONGEST_QUOTE:
         text = re.split(r"(?<=[\w'`)])[.!] (?=[A-Z])", text)[0]
     text = text.rstrip(".:! ") if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + BLANK
@@ -81,7 +80,7 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
             return f"Pass {new} to {name}{instead}; otherwise it can fail{error}."
         case "drop":
             wrong = (
-                f"pass {old} to {name}"
+                f"pass {old} to {listed(group.names[:3]) if group.flag else name}"
                 if cure.old[0] == "-"
                 else f"put {old} before {name if cure.name else 'a command'}"
             )
@@ -131,29 +130,39 @@ def without_cure(group: Group) -> str:
     if group.flag and said and not group.of_tool:
         fails = "fails" if always_fails(group, None) else "can fail"
         return f"Do not pass `{group.flag}` to {listed(names)}; it {fails}{error}."
-    definite = " " in names[0] or said.endswith("command not found")
     last = max(case.row.at for case in group.cases)
     recovered = any(row.at > last for row in group.history.worked(names[0]))
-    if definite and always_fails(group, None) and not recovered and not group.work_in_progress:
-        name = names[0]
-        if said.endswith("command not found"):
-            return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
-        if other := alternative(group):
-            return f"`{name}` fails here{error}. `{shown(commands.one(other), '')}` works."
-        unknown = (
-            "" if any(case.attempt.retry for case in group.cases) else ", and no cure is known"
-        )
-        return f"`{name}` fails here{error}{unknown}."
+    always = always_fails(group, None) and not recovered and not group.work_in_progress
+    if always and said.endswith("command not found"):
+        return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
+    worked = "" if group.of_tool else _what_worked(group)
+    examples, brief = _examples(group), len(said.split()) < STATED_RULE and not group.of_tool
+    if group.blames_argument and brief and not (group.constant or examples or worked):
+        return ""  # each session asked for something else that was not there
+    if always and " " in names[0]:  # a bare program's failures depend on its arguments
+        tried = worked or any(case.attempt.retry for case in group.cases)
+        return f"`{names[0]}` fails here{error}{'' if tried else ', and no cure is known'}.{worked}"
     if len(re.findall(r"\w+|[^\w\s…']{2}", said)) < 3 - group.of_tool:
         return ""
     if group.of_tool:
         return f"{listed(names)} keeps failing{error}. Check for that before you call it."
-    return f"{listed(names)} keeps failing here{error}{_examples(group)}."
+    return f"{listed(names)} keeps failing here{error}{examples}.{worked}"
+
+
+def _what_worked(group: Group) -> str:
+    """A sentence on the nearest thing that works, where no one difference explains an error."""
+    if command := worked_next(group):
+        said = f" What worked next: `{command}`."
+    elif other := alternative(group):
+        said = f" `{shown(commands.one(other), '')}` has worked without that error."
+    else:
+        return ""
+    return "" if risk(said) else said
 
 
 def _examples(group: Group) -> str:
     """The names that the error has rejected. Paths and ids belong to one task."""
     values = {case.failure.echoed[-1] for case in group.cases if case.failure.echoed}
-    names = sorted(value for value in values if re.fullmatch(r"[a-z]+(?:[A-Z_][a-z]+)+", value))
+    names = sorted(value for value in values if re.fullmatch(r"[a-z][A-Za-z_]+", value))
     telling = len(names) > 1 and not group.constant and not LOGIN.search(group.error)
     return f", as for {listed(names[:4], 'and')}" if telling else ""

@@ -213,6 +213,46 @@ def test_a_cure_is_found_in_other_sessions_than_the_failures():
     assert texts(learn(*runs))[0].startswith("Pass `--all-features` to `cargo bench`;")
 
 
+def test_a_cure_from_other_sessions_need_not_be_in_every_working_call():
+    failing = sh("vault run ./job", "error: you must name a realm", 1)
+    turns = [failing] * 2 + [sh("vault run --realm shop ./job")] * 3 + [sh("vault run ./job")]
+    runs = [trace(turn, id=str(n), at=-n) for n, turn in enumerate(turns)]
+    assert "`--realm shop`" in texts(learn(*runs))[0]
+
+
+def test_a_failure_with_no_cure_names_what_most_sessions_went_on_with():
+    def run(name):
+        failed = sh(f"bazel build //{name}", "error: the generated headers could not be read", 1)
+        return trace(failed, sh(f"bazel build //gen:all //{name}:deps"), id=name)
+
+    bullets = lessons(learn(*map(run, ("a", "b", "c"))))
+    assert "//gen:all" in texts(bullets)[0]
+
+
+@pytest.mark.parametrize(("output", "named"), [("12 passed", True), ("no problems", False)])
+def test_another_command_stands_in_for_failing_tests_only_if_it_runs_tests(output, named):
+    failed = sh("make test", "error: the database address is missing", 2)
+    runs = [trace(failed, id=id) for id in "abc"]
+    runs += [trace(sh("make verify", output), id=id) for id in "de"]
+    assert ("`make verify` has worked" in texts(lessons(learn(*runs)))[0]) is named
+
+
+def test_asking_for_something_else_that_is_not_there_in_each_session_is_no_lesson():
+    def run(name):
+        return trace(sh(f"pool watch {name}", f"error: no worker runs as '{name}'", 1), id=name)
+
+    assert learn(*map(run, ("job-1", "job-2", "job-3"))) == []
+
+
+def test_the_other_lines_of_an_error_that_has_ended_end_with_it():
+    error = "fatal: the mirror rejects our key\n"
+    sync = sh("beads sync", f"error: the sync was given up\n{error}", 1)
+    runs = [trace(sync, sh("git push", error, 1), id=str(n), at=n) for n in range(3)]
+    runs += [trace(sh("git push", error, 1), id="3", at=3)]
+    assert texts(learn(*runs))
+    assert texts(learn(*runs, *(trace(sh("git push"), id=id, at=900) for id in "yz"))) == []
+
+
 def test_the_shell_that_stays_in_a_folder_is_named_as_the_cause():
     turns = (
         sh("cd web && ./serve"),

@@ -54,6 +54,13 @@ def of_project(
     return store.load(Bullet, counted(where), project, list(statuses))
 
 
+def answering_errors(store: Store, project: str) -> list[Bullet]:
+    """A project's active bullets that a model wrote about some error, without their counters."""
+    query = """FROM bullets
+        WHERE project = ? AND status = 'active' AND author = 'model' AND len(triggers) > 0"""
+    return store.load(Bullet, query, project)
+
+
 def by_id(store: Store, ids: Iterable[str]) -> dict[str, Bullet]:
     """Those bullets that exist."""
     found = store.load(Bullet, counted("id IN (FROM unnest(?))"), list(ids))

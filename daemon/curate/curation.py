@@ -6,9 +6,11 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ...jobs.curate import curator
+from ...jobs.curate.model_curator import is_doubtful_rule
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
+from ...playbook.evidence import Evidence
 from ...store import bullets, evidence, forget, history, journal, objections, sessions
 from ...store.database import Store
 from ..errors import explain
@@ -56,6 +58,21 @@ def _hold_objected(store: Store) -> Sequence[Delta]:
         return journal.apply(store, deltas, "curator").deltas
 
 
+def dismiss(runtime: Runtime, ids: Iterable[str]) -> Sequence[Delta]:
+    """Take out of the review queue the owner's words in which a model found no rule."""
+    store, why = runtime.store, "The model's Curator found that it is no lasting rule."
+    with store.transaction():
+        deltas = [
+            Delta("retire", old, replace(old, status=Status.RETIRED, settled=True, reason=why), why)
+            for old in bullets.by_id(store, ids).values()
+            if is_doubtful_rule(old)
+        ]
+        done = journal.apply(store, deltas, "curator").deltas
+    if done:
+        publish(runtime)
+    return done
+
+
 class _Stuck(UserError):
     """For `status` to show. It is no reason to fail whoever brought other evidence."""
 
@@ -77,7 +94,8 @@ def rederive(store: Store, lessons: set[str], recount: Set[str] = frozenset()) -
     rows = counted + evidence.worded(store, keys | {bullet.lesson for bullet in family})
     known = sessions.sessions(store, {row.session for row in rows})
     banned = ruled_out(family, counted, known, forget.ban(store))
-    built = curator.built_bullets(family, counted, known, banned)
+    written = [b for name in projects for b in bullets.answering_errors(store, name)]
+    built = curator.built_bullets([*family, *written], counted, known, banned)
     # What the user has undone stays so, until that very lesson has new evidence.
     undone = history.undone_lessons(store) - lessons
     deltas = [
@@ -85,15 +103,23 @@ def rederive(store: Store, lessons: set[str], recount: Set[str] = frozenset()) -
         for delta in curator.curate(lessons, family, rows, known, built)
         if not (isinstance(delta.item, Bullet) and delta.item.lesson in undone)
     ]
-    done = journal.apply(store, deltas, "curator").deltas
+    done = list(journal.apply(store, deltas, "curator").deltas)
+    done += _supersede(store, rows)
+    # A model's lesson about an error takes the place of that error's part in a folded bullet.
+    changed = (delta.item for delta in done if isinstance(delta.item, Bullet))
+    again = {b.project for b in changed if b.author is Author.MODEL and b.triggers and b.project}
+    return done + (rederive(store, set(), again) if lessons else [])
 
+
+def _supersede(store: Store, rows: Iterable[Evidence]) -> Sequence[Delta]:
+    """Retire the bullets that some evidence replaces, once its own bullet is active."""
     claims = {row.supersedes: row.lesson for row in rows if row.supersedes and not row.held}
     if not claims:
-        return list(done)
+        return []
     heirs = {bullet.lesson: bullet for bullet in bullets.families(store, claims.values())}
     retiring = [
         delta
         for old in bullets.by_id(store, claims).values()
         if (heir := heirs.get(claims[old.id])) and (delta := curator.supersede(old, heir))
     ]
-    return [*done, *journal.apply(store, retiring, "curator").deltas]
+    return journal.apply(store, retiring, "curator").deltas

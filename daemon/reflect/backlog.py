@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from ...client.backoff import backoff
 from ...jobs.curate import model_curator
-from ...jobs.curate.model_curator import CuratorBatch, Proposal
+from ...jobs.curate.model_curator import CuratorBatch, is_doubtful_rule, proposals
 from ...jobs.curate.status import is_outside
 from ...jobs.model.completion import Fault, Reply
 from ...jobs.reflect.model import batch
@@ -149,10 +149,12 @@ def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
             lessons[known[row.session].project, row.lesson].append(row)
     since = named_at(runtime)
     due = [key for key, own in lessons.items() if all(agreed(known[r.session], since) for r in own)]
+    unagreed = {session.project for session in waiting(runtime).history} if due else set[str]()
     for project, strikes, ids in _queues(runtime, due, now):
-        found: list[Proposal] = model_curator.proposals(
-            (row for id in ids for row in lessons[project, id]), _playbook(runtime, project)
-        )
+        playbook = _playbook(runtime, project)
+        # These quote the owner, perhaps from a session that may not be sent yet.
+        doubtful = [] if project in unagreed else [*filter(is_doubtful_rule, playbook)]
+        found = proposals((r for id in ids for r in lessons[project, id]), playbook, doubtful)
         yield from model_curator.curator_batches(
             project, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
         )

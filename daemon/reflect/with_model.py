@@ -100,8 +100,7 @@ class ModelPass:
     def curate(self) -> None:
         """Turn proposals into evidence for bullets."""
         reworded: set[str] = set()
-        due = backlog.curator_batches(self.runtime, self.now)
-        for wave in self._waves(d for d in due if self._passed.isdisjoint(_lessons(d))):
+        while wave := next(self._waves(self._one_batch_a_project()), None):
             prompts = [batch.prompt() for batch in wave]
             replies = model.ask(
                 self.runtime, _curating(self.runtime), prompts, model_curator.readable
@@ -113,6 +112,14 @@ class ModelPass:
                     self._enact(batch, reply.text, reworded)
             if not go_on:
                 break
+
+    def _one_batch_a_project(self) -> Iterator[CuratorBatch]:
+        """A project's next batch must show what this one adds, or a lesson could stand twice."""
+        taken: set[str] = set()
+        for batch in backlog.curator_batches(self.runtime, self.now):
+            if batch.project not in taken and self._passed.isdisjoint(_lessons(batch)):
+                taken.add(batch.project)
+                yield batch
 
     def _waves(self, work: Iterable[T]) -> Iterator[list[T]]:
         """Work for one round of parallel calls. New settings may forbid it: they end it all."""
@@ -170,6 +177,7 @@ class ModelPass:
                 lapse = Reply(fault=Fault.NONSENSE, problem=self.problem)
                 backlog.retry_later(self.runtime, left, lapse, others_worked=True)
         self.deltas += curation.curate(self.runtime)
+        self.deltas += curation.dismiss(self.runtime, model_curator.dismissed(batch, reply))
 
 
 def _checked(review: Review, reply: Reply) -> Reply:

@@ -71,9 +71,11 @@ def built_bullets(
     """
     bullets = [old for old in bullets if not is_raised(old)]
     decided = {key for old in bullets if not follows_evidence(old) for key in old.lessons}
-    return matched(
-        derive(evidence, sessions, decided | banned), list(filter(follows_evidence, bullets))
-    )
+    # One with `folded` lessons only rewords a built-in bullet, which must stay behind it.
+    written = [old for old in bullets if old.author is Author.MODEL and not old.folded]
+    written = [old for old in written if old.status is Status.ACTIVE]
+    derived = derive(evidence, sessions, decided | banned, written)
+    return matched(derived, list(filter(follows_evidence, bullets)))
 
 
 def matched(derived: Sequence[Bullet], bullets: Sequence[Bullet]) -> dict[str, Bullet]:

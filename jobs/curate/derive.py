@@ -9,8 +9,7 @@ from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import LATEST_ROWS, Evidence
 from ...playbook.scope import is_about_machine
 from ...playbook.trace import Session
-from ..reflect.builtin.history import History
-from ..reflect.builtin.lessons import Lesson, harness_key, lessons
+from ..reflect.builtin.lessons import Lesson, Project, harness_key
 from ..reflect.builtin.packages import Packages
 from ..reflect.builtin.rules import rules
 from .status import earned_status
@@ -25,11 +24,15 @@ MAX_TRIGGERS = 24
 
 
 def derive(
-    evidence: Sequence[Evidence], sessions: Sessions, taken: Set[str] = frozenset()
+    evidence: Sequence[Evidence],
+    sessions: Sessions,
+    taken: Set[str] = frozenset(),
+    written: Sequence[Bullet] = (),
 ) -> list[Bullet]:
     """The bullets that some projects' whole evidence supports.
 
-    `taken` are the keys of lessons that the user has decided on, or has had forgotten.
+    `taken` are the keys of lessons that the user has decided on, or has had forgotten. The
+    errors that a model's `written` bullets answer are left out of the folded bullets.
     """
     projects = defaultdict[str, list[Evidence]](list)
     count = Counter[str]()
@@ -37,15 +40,18 @@ def derive(
         count[row.lesson] += row.author is Author.BUILTIN
         if row.author is Author.BUILTIN and count[row.lesson] <= LATEST_ROWS:
             projects[sessions[row.session].project].append(row)
-    return [
-        b for name, rows in projects.items() for b in _bullets(name, rows[::-1], sessions, taken)
-    ]
+    found: list[Bullet] = []
+    for name, rows in projects.items():
+        answered = {each for b in written if b.project == name for each in b.triggers}
+        found += _bullets(name, rows[::-1], sessions, taken, answered)
+    return found
 
 
 def _bullets(
-    project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str]
+    project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str], answered: Set[str]
 ) -> Iterator[Bullet]:
-    count, covered, packages = Counter[Status](), set(taken), Packages(rows, sessions)
+    counted = Project(project, rows, sessions, taken, answered)
+    count, covered, packages = Counter[Status](), set(taken), counted.packages
     said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
     for rule in rules(said, sessions):
         keys = tuple(row.lesson for row in rule.rows)
@@ -53,7 +59,7 @@ def _bullets(
         covered.update(keys)
         count[rule.status] += 1
         yield _bullet(project, lesson, rule.status, rule.reason, packages)
-    found = lessons(project, rows, History(rows, sessions), taken)
+    found = counted.lessons()
     covered.update(key for lesson in found for key in lesson.keys)
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...playbook.bullet import Author, Bullet, Status
+from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import Diagnosis, Evidence, lesson_key
 from ...playbook.recall import Index
 from ...playbook.risk import unsourced_risk
@@ -14,7 +14,9 @@ from ...playbook.trace import Session
 from ..model.completion import Prompt
 from ..model.grounding import LONGEST, invented, share, terms, vague
 from ..model.reply import instructions, parse
+from ..reflect.model.cases import date
 from ..reflect.model.digest import excerpt
+from .curator import follows_evidence
 from .status import earned_status, is_outside
 
 NEIGHBOURS = 3
@@ -49,7 +51,7 @@ class Delta(Struct, frozen=True):
     """A decision as the model wrote it."""
 
     op: str
-    proposals: tuple[str, ...]
+    proposals: tuple[str, ...] = ()
     bullet: str = ""
     text: str = ""
     retire: tuple[str, ...] = ()
@@ -86,15 +88,20 @@ class CuratorBatch(Struct, frozen=True):
         lines += ["", "## Proposals"]
         for id, proposal in proposals.items():
             sample = excerpt(min(row.quote for row in proposal.rows), 200)
-            facts = ["held"] * proposal.held + [f"sessions: {len(proposal.rows)}"]
+            facts = ["held"] if proposal.held else []
+            last = date(max(row.at for row in proposal.rows))
+            facts += [f"sessions: {len(proposal.rows)}", f"last seen {last}"]
             lines += [f"{id}: {proposal.text}", f"  {', '.join(facts)}. Evidence: {sample}"]
         return Prompt(instructions("curate/curator"), "\n".join(lines))
 
 
-def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Proposal]:
+def proposals(
+    rows: Iterable[Evidence], playbook: Iterable[Bullet], to_review: Sequence[Bullet] = ()
+) -> list[Proposal]:
     """Gather waiting rows into proposals, with like ones side by side so that they share a prompt.
 
-    Retired bullets are neighbours too, or a lesson would come back in other words.
+    Retired bullets are neighbours too, or a lesson would come back in other words. The bullets
+    `to_review` are shared out among the proposals, so that they need no call of their own.
     """
     lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
@@ -115,6 +122,7 @@ def proposals(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> list[Prop
         errors = {trigger for row in group for trigger in row.triggers}
         near = [b for b in by_text if not errors.isdisjoint(b.triggers)][:NEIGHBOURS]
         near += [shown[bullet.id] for bullet in index.similar(group[0].content, NEIGHBOURS)]
+        near += to_review[len(found) :: len(lessons)][:NEIGHBOURS]
         found.append(Proposal(tuple(group), tuple(near)))
     return found
 
@@ -200,6 +208,19 @@ def decide(
         if bullet and delta.op == "update":
             reworded.add(bullet.id)
     return decided
+
+
+def is_doubtful_rule(bullet: Bullet) -> bool:
+    """Whether it is a quote of the owner's that waits because it may be no rule at all."""
+    quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
+    return quoted and bullet.status is Status.HELD and follows_evidence(bullet)
+
+
+def dismissed(batch: CuratorBatch, reply: str) -> set[str]:
+    """The ids of the bullets that a reply retires with nothing in their place."""
+    bullets, answer = batch.numbered()[1], parse(reply, Answer) or Answer(())
+    named = (bullets.get(delta.bullet) for delta in answer.deltas if delta.op == "retire")
+    return {bullet.id for bullet in named if bullet and bullet.project == batch.project}
 
 
 def _held(bullet: Bullet) -> bool:

@@ -11,7 +11,7 @@ from ..reflect.builtin import commands
 from ..reflect.builtin.contrast import has_ended
 from ..reflect.builtin.groups import Group
 from ..reflect.builtin.history import History
-from ..reflect.builtin.lessons import harness_key, lessons
+from ..reflect.builtin.lessons import Project, harness_key
 
 
 class Cause(Struct, frozen=True):
@@ -32,13 +32,14 @@ class Cause(Struct, frozen=True):
 
 def causes(project: str, rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Cause]:
     """What the Reflector makes a lesson of, and what recurs but is too vague to tell an agent."""
-    history, found, told = History(rows, sessions), list[Cause](), set[str]()
+    counted = Project(project, rows, sessions)
+    history, found, told = counted.history, list[Cause](), set[str]()
     failed = defaultdict[str, list[Evidence]](list)
     for row in rows:
         if row.kind in ("failure", "refusal"):
             failed[row.lesson].append(row)
     calls: set[tuple[str, int]] = set()
-    for lesson in lessons(project, rows, history, frozenset()):
+    for lesson in counted.lessons():
         own = [row for row in lesson.rows if row.lesson in failed]
         told.update(row.lesson for row in own)
         # The rules of a coding agent's own tools are nothing that the owner can change.

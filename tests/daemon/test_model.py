@@ -13,6 +13,7 @@ from sleeptime.daemon import settings, startup
 from sleeptime.daemon.api import perform
 from sleeptime.daemon.reflect import with_model
 from sleeptime.daemon.workers import Workers
+from sleeptime.jobs.curate import model_curator
 from sleeptime.store import spend
 
 LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."
@@ -80,6 +81,10 @@ class Product:
         found = self.within(lambda m: m.store.rows("SELECT content, status, author FROM bullets"))
         return {content: status for content, status, author in found if author == "model"}
 
+    def contents(self, status, author):
+        query = "SELECT content FROM bullets WHERE status = ? AND author = ?"
+        return self.within(lambda runtime: runtime.store.column(query, status, author))
+
 
 @pytest.fixture
 def product(model, workers, tmp_path):
@@ -120,6 +125,64 @@ def test_a_lesson_takes_the_place_of_the_built_in_bullet_on_its_failure(product,
     assert [
         b.content for b in product.do("list") if "total of" in b.content or "seed" in b.content
     ] == [LESSON]
+
+
+def test_a_lesson_takes_its_part_out_of_a_folded_bullet_and_leaves_the_rest(product, model):
+    advice = "Use `===` instead of `==`, or `make lint` gives the `eqeqeq` error 'Expected'."
+    findings = "a.js\n  3:7  error  Expected '===' and instead saw '=='  eqeqeq\n"
+    findings += "  4:1  error  Unexpected console statement  no-console\n"
+
+    def script(request):
+        if "You are the Curator" in request.system:
+            return {"deltas": [{"op": "add", "proposals": ["P1"]}]}
+        cites = re.findall(r"^(\w+) FAILED", request.user, re.MULTILINE)
+        return {"lessons": [{"text": advice, "cites": cites, "quote": "and instead saw"}]}
+
+    model.script = script
+    for id in "ab":
+        text = claude_log(id, f"Tidy {id}", ("make lint", findings, 1))
+        (product.logs / f"{id}.jsonl").write_text(text)
+    product.learn()
+    [folded] = product.contents("active", "builtin")
+    assert product.lessons() == {advice: "active"}
+    assert ("no-console" in folded, "eqeqeq" in folded) == (True, False)
+
+
+def test_the_curator_may_retire_only_the_owners_words_that_wait_for_review(product, model):
+    def script(request):
+        if "You are the Curator" not in request.system:
+            return capable(request)
+        every = re.findall(r"^K\d+", request.user, re.MULTILINE)
+        retire = [{"op": "retire", "bullet": id} for id in every]
+        return {"deltas": [{"op": "add", "proposals": ["P1"]}, *retire]}
+
+    model.script = script
+    product.write("a", "b")
+    doubtful = "We use the staging bucket for exports."
+    for id, words in enumerate(
+        [f"No, {doubtful}"] * 2 + ["remember: Seed the orders table with care"]
+    ):
+        text = claude_log(f"s{id}", f"Export day {id}", ("./export", "done", 0), words)
+        (product.logs / f"{id}.jsonl").write_text(text)
+    product.learn()
+    assert product.contents("retired", "builtin") == [doubtful]
+    assert "Seed the orders table with care." in product.contents("active", "builtin")
+
+
+def test_each_of_a_projects_batches_shows_the_curator_what_the_last_one_added(
+    product, model, monkeypatch
+):
+    def script(request):
+        reply = capable(request)
+        for lesson in reply.get("lessons", [])[:1]:
+            reply["lessons"].append(lesson | {"text": LESSON.replace("before", "ahead of")})
+        return reply
+
+    monkeypatch.setattr(model_curator, "MOST_PROPOSALS", 1)
+    model.script = script
+    product.write("a")
+    product.learn()
+    assert "K1: Seed the orders" in model.requests[-1].user
 
 
 def test_a_session_without_a_yes_is_neither_quoted_nor_counted(product, model):

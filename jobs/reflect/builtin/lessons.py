@@ -5,7 +5,7 @@ Only the set of rows matters, so forgetting a session leaves the lessons that ne
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -14,6 +14,7 @@ from ....playbook.bullet import Section
 from ....playbook.evidence import Evidence, Failure, lesson_key
 from ....playbook.risk import risk
 from ....playbook.signature import mask
+from ....playbook.trace import Session
 from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import Finding, find_cure, has_ended
@@ -49,29 +50,33 @@ class Lesson(Struct, frozen=True):
     """False while only one session has shown its cure."""
 
 
-def lessons(
-    project: str, rows: Sequence[Evidence], history: History, taken: Set[str]
-) -> list[Lesson]:
-    """The lessons, those that hit the most sessions first. None has a key that is `taken`."""
-    return _Project(project, rows, history, taken).lessons()
-
-
 def harness_key(project: str) -> str:
     """The key of the one lesson on a coding harness's own rules."""
     return lesson_key(project, "harness")
 
 
-class _Project:
+class Project:
+    """One project's evidence.
+
+    No lesson has a key that is `taken`, and no folded one tells of an error that is `answered`.
+    """
+
     def __init__(
-        self, name: str, rows: Sequence[Evidence], history: History, taken: Set[str]
+        self,
+        name: str,
+        rows: Sequence[Evidence],
+        sessions: Mapping[str, Session],
+        taken: Set[str] = frozenset(),
+        answered: Set[str] = frozenset(),
     ) -> None:
-        self.name, self.taken, self.history = name, taken, history
-        self.packages = Packages(rows, history.sessions)
+        self.name, self.taken, self.answered = name, taken, answered
+        self.history, self.packages = History(rows, sessions), Packages(rows, sessions)
         self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
         for row in rows:
             self.rows[row.kind][row.lesson].append(row)
 
     def lessons(self) -> list[Lesson]:
+        """The lessons, those that hit the most sessions first."""
         groups = [Group(rows, self.history) for rows in self.rows["failure"].values()]
         groups = sorted((group for group in groups if group.cases), key=_costliest)
         found = [
@@ -206,7 +211,8 @@ class _Project:
         """Lessons that are each too slight for a bullet of their own, as one for each package."""
         packages = defaultdict[str, list[Lesson]](list)
         for part in parts:
-            if self.taken.isdisjoint(part.keys):
+            errors = (trigger for row in part.rows for trigger in row.triggers)
+            if self.taken.isdisjoint(part.keys) and self.answered.isdisjoint(errors):
                 packages[self.packages.of(part.rows) if kind != "harness" else ""].append(part)
         for package, own in packages.items():
             kept, name = own[:MOST_FOLDED], [kind, package] if package else [kind]

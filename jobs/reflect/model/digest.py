@@ -44,8 +44,13 @@ class Pick(Struct, frozen=True):
     """The signatures of what it complains of."""
     call: Event | None = None
     """On a result."""
-    case: Case | None = None
-    """On a failure that stands for others, and on what the agent said after it."""
+    cases: tuple[Case, ...] = ()
+    """On a failure that stands for others, and on what the agent said after it. One a cause."""
+
+    @property
+    def case(self) -> Case | None:
+        """The first of them, whose count is shown."""
+        return self.cases[0] if self.cases else None
 
 
 def failure(event: Event) -> bool:
@@ -59,7 +64,7 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
     calls = {step.result.seq: step.call for step in steps(trace.events)}
     fresh = [event for event in events if event.seq > trace.done]
     widths: dict[int, int] = {}
-    about: dict[int, Case] = {}
+    about: dict[int, tuple[Case, ...]] = {}
 
     def show(event: Event | None, width: int, case: Case | None = None) -> None:
         if event:
@@ -67,7 +72,7 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
             if call := calls.get(event.seq):
                 show(call, 200)
             if case:
-                about.setdefault(event.seq, case)
+                about[event.seq] = (*about.get(event.seq, ()), case)
 
     for case in cases:
         for shown in _around(case, trace, events):
@@ -91,7 +96,7 @@ def digest(trace: Trace, cases: Sequence[Case] = ()) -> list[Pick]:
         for event, width in _share(_spare(fresh, calls, widths), ROOM - spent):
             widths[event.seq] = max(width, widths.get(event.seq, 0))
     return [
-        Pick(e, widths[e.seq], _errors(e, about.get(e.seq)), calls.get(e.seq), about.get(e.seq))
+        Pick(e, widths[e.seq], _errors(e, e.seq in about), calls.get(e.seq), about.get(e.seq, ()))
         for e in events
         if e.seq in widths
     ]
@@ -130,9 +135,9 @@ def _stopped(event: Event) -> bool:
     return failure(event) or event.ending is Ending.DECLINED
 
 
-def _errors(event: Event, case: Case | None) -> tuple[str, ...]:
+def _errors(event: Event, is_case: bool) -> tuple[str, ...]:
     # A pipe hides the exit code of a failed command.
-    masked = case and event.kind is Kind.RESULT
+    masked = is_case and event.kind is Kind.RESULT
     return signatures(event.text) if failure(event) or masked else ()
 
 

@@ -200,7 +200,8 @@ class Review:
         parents |= {b.id for b in self.batch.near if terms(b.content) & terms(text)}
         counted = {part.trace.session.id for part in parts}
         for part in parts:
-            session, picks = part.trace.session, sightings[part.letter]
+            session = part.trace.session
+            picks = [_nearest_case(pick, text) for pick in sightings[part.letter]]
             row = Evidence(
                 lesson_key(
                     session.project, PROPOSED, text, *(["held"] if held or not clean else [])
@@ -245,6 +246,12 @@ class Review:
         return Vote(
             bullet.id, session, Verdict(tag.tag), Author.MODEL, why, event.seq, event.at or 0
         )
+
+
+def _nearest_case(pick: Pick, lesson: str) -> Pick:
+    """One output may hold several errors. Keep the one that a lesson is about."""
+    ranked = sorted(pick.cases, key=lambda case: -len(terms(lesson) & terms(case.row.quote)))
+    return replace(pick, cases=tuple(ranked[:1]))
 
 
 def _inherited(row: Evidence, picks: list[Pick], counted: set[str]) -> Iterator[Evidence]:

@@ -22,6 +22,8 @@ _DODGES = re.compile(
 )
 """Flags that ask for something else, and so cure nothing."""
 _NO_SUCH = re.compile(r"(?i)not found|no (?:such|rule|module)|missing|not a |deprecated|removed")
+_UNQUOTED_GLOB = re.compile(r"[^'\"]*[*?[]")
+_IN_PROJECT = re.compile(r"(?:\.?\w[\w./-]*)?")
 _FORCES = re.compile(r"(?:git|rm|mv|cp|npm) -[a-z]?[fD]$")
 
 
@@ -32,7 +34,9 @@ class Cure(Struct, frozen=True, order=True):
     name: str
     """The failing command's."""
     old: str = ""
+    """What the failing call had: a command, a flag, a value or a folder."""
     new: str = ""
+    """What the working call had in its place, or the step before it."""
     explained: bool = False
     """The error points at it, or nothing else differs, so one session is enough to offer it."""
 
@@ -79,48 +83,36 @@ class Cure(Struct, frozen=True, order=True):
 
 def cures(failure: Failure, attempt: Attempt) -> Iterator[Cure]:
     """Every difference that could have been the cure. Counting across sessions picks one."""
-    old, error = commands.one(attempt.command), failure.error
+    old, new, error = commands.one(attempt.command), commands.one(attempt.retry), failure.error
     name = commands.name(old)
     if failure.stale_folder:
         yield Cure("cd", name, failure.stale_folder, "", explained=True)
         return
-    if "no match" in error.lower() and any(re.match(r"[^'\"]*[*?[]", word) for word in old.words):
+    if "no match" in error.lower() and any(map(_UNQUOTED_GLOB.match, old.words)):
         yield Cure("quote", name, explained=True)
         return
-    if not attempt.retry or error == TOO_LONG or (commands.reads(old) and ABSENT.search(error)):
-        return  # a look that finds nothing is no mistake
-    new = commands.one(attempt.retry)
-    if evades(old, new):
+    found_nothing = commands.reads(old) and ABSENT.search(error)  # that is no mistake
+    if not attempt.retry or error == TOO_LONG or found_nothing or evades(old, new):
         return
-    steps = [
-        step
-        for step in map(commands.one, attempt.steps)
-        if step.words != ("export",) and not _DODGES.match(step.words[-1])
-    ]
-    steps = [step for step in steps if not commands.only_checks(step)]
+    between = [commands.one(step) for step in attempt.steps]
+    steps = list(filter(_prepares, between))
     for step in steps:
         yield Cure("step", name, "", shown(step, error), explained=len(steps) == 1 and old == new)
-    there = attempt.retry_folder
-    inside = re.fullmatch(r"(?:\.?\w[\w./-]*)?", there)
-    if there != attempt.folder and inside and commands.same_command(old, new):
+    there, same = attempt.retry_folder, commands.same_command(old, new)
+    if same and there != attempt.folder and _IN_PROJECT.fullmatch(there):
         yield Cure("cd", name, attempt.folder, there or ".", explained=old == new)
         return
-    exported = [each for step in attempt.steps for each in commands.one(step).env]
-    if added := [each for each in (*exported, *new.env) if each not in old.env]:
+    if added := [each for c in (*between, new) for each in c.env if each not in old.env]:
         said = _safe(list(dict.fromkeys(added)), error)
         yield Cure("set", name, "", " ".join(said), explained=old.words == new.words and not steps)
         yield from (Cure("set", name, "", each) for each in said if len(said) > 1)
     for wrapper in set(old.wrapper[:1]) - set(new.wrapper):
         yield Cure("drop", "", wrapper, explained=mentions(error, wrapper))
-    prefix = old.words[: -len(new.words)] if old.words[-len(new.words) :] == new.words else ()
-    unknown = [flag for flag in commands.flags(old) if rejects(error, flag)]
-    if prefix:
+    if _ends_with(old, new.words) and (prefix := old.words[: -len(new.words)]):
         blamed = mentions(error, prefix[0]) or mentions(error, new.words[0])
         if blamed or len(prefix) == 1:
             yield Cure("drop", new.words[0], shown(Command(prefix), error), explained=blamed)
-    elif unknown and not commands.same_command(old, new):
-        yield Cure("drop", name, unknown[0], explained=True)
-    elif not commands.same_command(old, new):
+    elif not same:
         yield from _other_command(old, new, error, alone=not steps)
     elif not failure.tests_ran:  # flags that make failing tests pass only leave some out
         yield from _other_arguments(old, new, failure, alone=not steps, copied=attempt.copied)
@@ -133,7 +125,7 @@ def evades(old: Command, new: Command) -> bool:
 
 
 def shown(command: Command, error: str) -> str:
-    """A command as a bullet may give it."""
+    """A command as a bullet may give it: its name as it is, and the rest made `_safe`."""
     kept = 2 if LOGIN.search(error) else len(commands.name(command).split())
     words = [*command.words[:kept], *_safe(command.words[kept - 1 :], error)[1:]]
     if kept > 1 and not commands.name(command).startswith(" ".join(command.words[:2])):
@@ -141,22 +133,34 @@ def shown(command: Command, error: str) -> str:
     return " ".join([*_safe(command.env, error), *words])
 
 
+def _prepares(step: Command) -> bool:
+    """Whether a command could have made a later one work."""
+    return not (
+        step.words == ("export",) or _DODGES.match(step.words[-1]) or commands.only_checks(step)
+    )
+
+
+def _ends_with(command: Command, words: tuple[str, ...]) -> bool:
+    return command.words[-len(words) :] == words
+
+
 def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> Iterator[Cure]:
+    """The retry ran another program or subcommand. It is `alone` if no step came between."""
     name, wrong, right = commands.name(old), commands.name(old).split(), commands.name(new).split()
-    launched = new.words[-len(old.words) :] == old.words
-    blamed = mentions(error, wrong[0]) or mentions(error, wrong[-1])
+    if unknown := [flag for flag in commands.flags(old) if rejects(error, flag)]:
+        yield Cure("drop", name, unknown[0], explained=True)
+        return
+    launched = _ends_with(new, old.words)  # as by `uv run`
+    script, arguments = "." in wrong[-1], old.words[1:]
     # Another subcommand is often just the next step of the work.
     next_step = wrong[0] == right[0] and not (UNKNOWN.search(error) or _NO_SUCH.search(error))
-    if next_step and not (commands.purpose(name) or launched or "." in wrong[-1]):
+    if next_step and not (commands.purpose(name) or launched or script):
         return
-    blamed = blamed and not next_step
-    same_arguments = new.words[-len(old.words[1:] or old.words) :] == (old.words[1:] or old.words)
-    if same_arguments and old.words[1:] and f"{wrong[0]}:" in error:  # the program is at fault
-        wrong, right = wrong[:1], list(new.words[: len(new.words) - len(old.words) + 1])
-    elif (
-        wrong[1:] and wrong[-1] == right[-1] and "." in wrong[-1]
-    ):  # the same script, run otherwise
-        wrong, right = wrong[:-1], right[:-1]
+    blamed = not next_step and (mentions(error, wrong[0]) or mentions(error, wrong[-1]))
+    if arguments and _ends_with(new, arguments) and f"{wrong[0]}:" in error:
+        wrong, right = wrong[:1], list(new.words[: -len(arguments)])  # only the program is at fault
+    elif script and wrong[1:] and wrong[-1] == right[-1]:
+        wrong, right = wrong[:-1], right[:-1]  # only the way to run the script is
     right = shown(Command(tuple(right)), error)
     if not name.startswith(right):
         yield Cure("use", name, " ".join(wrong), right, alone and (blamed or launched))
@@ -165,11 +169,13 @@ def _other_command(old: Command, new: Command, error: str, *, alone: bool) -> It
 def _other_arguments(
     old: Command, new: Command, failure: Failure, *, alone: bool, copied: bool
 ) -> Iterator[Cure]:
+    """The retry ran the same command with other flags or values."""
     name, error = commands.name(old), failure.error
     before, after = (set(commands.flags(Command(each.words))) for each in (old, new))
     added = _options(old, new, after - before, error)
     blamed = [flag for flag in sorted(before - after) if rejects(error, flag)]
     gone, come = ([w for w in a.words if w not in b.words] for a, b in ((old, new), (new, old)))
+    before_new_word = new.words[new.words.index(come[0]) - 1] if len(come) == 1 else ""
     if blamed:
         yield Cure("drop", name, blamed[0], "" if copied else added, explained=True)
     elif added:
@@ -178,10 +184,8 @@ def _other_arguments(
             for flag in after - before
         )
         yield Cure("pass", name, "", added, alone and (asked or not gone))
-    elif (
-        len(come) == 1 and not gone and (flag := new.words[new.words.index(come[0]) - 1])[0] == "-"
-    ):
-        yield Cure("pass", name, "", " ".join(_safe([flag, come[0]], error)))
+    elif not gone and before_new_word.startswith("-"):  # a flag got a value
+        yield Cure("pass", name, "", " ".join(_safe([before_new_word, come[0]], error)))
     elif len(before - after) == 1 and not come and "--check" not in before:
         yield Cure("drop", name, min(before - after), explained=alone)
     elif gone and [word.strip("'\"") for word in come] == gone:
@@ -198,12 +202,8 @@ def _options(old: Command, command: Command, wanted: set[str], error: str) -> st
     words: list[str] = []
     for word, following in zip(command.words, (*command.words[1:], "-"), strict=True):
         if word.partition("=")[0] in wanted:
-            takes = (
-                "=" not in word
-                and word[0] == "-"
-                and following[0] != "-"
-                and following not in old.words
-            )
+            takes = re.fullmatch("-[^=]+", word) and following[0] != "-"
+            takes = takes and following not in old.words
             words += _safe([word, following] if takes else [word], error)
     return " ".join(words)
 

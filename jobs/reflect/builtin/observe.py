@@ -23,10 +23,9 @@ from ..trust import Provenance
 from . import commands, statements
 from .actions import Action, actions
 from .causes import Cause, mentions, names_flag
+from .retries import EDIT_REACH, Retry, find_retry
 from .votes import advised, contains
 
-CURE_REACH, EDIT_REACH = 12, 40
-"""How many calls after a failure its cure may come, and the success that an edit brought."""
 ROWS_A_LESSON = 4
 """For each session. It counts once anyway, and later failures add little."""
 MAX_COMMAND = 300
@@ -55,100 +54,56 @@ class _Session:
         for place, action in enumerate(self.actions):
             following = self.actions[place + 1 : place + 1 + EDIT_REACH] if action.causes else []
             for rank, cause in enumerate(action.causes):
-                tried = [
-                    self._find_retry(action, n, cause, following) for n in _suspects(action, cause)
-                ]
-                attempts = tuple(attempt for attempt, _ in tried)
-                after = [later for _, later in tried if later][:1]
-                tool, start = not action.call.shell, _stale_folder(action, cause)
-                yield self._row(
-                    "failure",
-                    [cause.key],
-                    [event for each in (action, *after) for event in (each.call, each.result)],
-                    quote=" → ".join(
-                        [
-                            _short(action.call.text),
-                            cause.line,
-                            *(_short(a.call.text) for a in after),
-                        ]
-                    ),
-                    triggers=cause.triggers,
-                    detail=Failure(
-                        cause.line, attempts, cause.echoed, rank, tool, action.ran_tests, start
-                    ),
-                    outside=self.provenance.is_outside(action.call) and not _misuse(action, cause),
-                )
+                yield self._failure(action, cause, rank, following)
 
-    def _find_retry(
-        self, action: Action, index: int, cause: Cause, following: Sequence[Action]
-    ) -> tuple[Attempt, Action | None]:
-        """What followed one command of a failed call, and the call that got past the error."""
-        failed, key = action.commands[index], cause.key
+    def _failure(
+        self, action: Action, cause: Cause, rank: int, following: Sequence[Action]
+    ) -> Evidence:
+        retries = {
+            n: find_retry(action, action.commands[n], cause, following)
+            for n in _suspects(action, cause)
+        }
+        attempts = tuple(self._attempt(action, n, cause, retry) for n, retry in retries.items())
+        after = [retry.action for retry in retries.values() if retry][:1]
+        tool, start = not action.call.shell, _stale_folder(action, cause)
+        quoted = [_short(action.call.text), cause.line, *(_short(a.call.text) for a in after)]
+        return self._row(
+            "failure",
+            [cause.key],
+            [event for each in (action, *after) for event in (each.call, each.result)],
+            quote=" → ".join(quoted),
+            triggers=cause.triggers,
+            detail=Failure(cause.line, attempts, cause.echoed, rank, tool, action.ran_tests, start),
+            outside=self.provenance.is_outside(action.call) and not _misuse(action, cause),
+        )
+
+    def _attempt(self, action: Action, index: int, cause: Cause, retry: Retry | None) -> Attempt:
+        """One command of a failed call as it is stored, with its retry and who thought of that."""
+        failed = action.commands[index]
         attempt = Attempt(_stored(failed), action.folders[index])
-        steps: list[Command] = []
-        edited = False
-        is_linter = commands.purpose(commands.name(failed)) in ("lint", "check", "format")
-        is_linter = is_linter and not commands.fixes_style(failed)
-        wrong_argument = cause.echoed and not commands.purpose(commands.name(failed))
-        for distance, later in enumerate(following):
-            # A call made before the failure was seen is no answer to it.
-            if later.call.seq < action.result.seq:
-                continue
-            same_error = any(each.key == key for each in later.causes)
-            # Tests that now run, and fail, are past an error that kept them from running.
-            got_past = later.worked or (later.ran_tests and not action.ran_tests and not same_error)
-            for command, folder in zip(later.commands, later.folders, strict=True):
-                if later.call.shell != action.call.shell:
-                    break
-                if is_linter and got_past and not edited and commands.fixes_style(command):
-                    return self._cured(
-                        attempt, action, cause, later, failed, folder, [command]
-                    ), later
-                if commands.same_job(failed, command):
-                    # After a step, the very same command may get as far as another error.
-                    new_error = later.causes and not same_error and command.full == failed.full
-                    got_past = got_past or bool(new_error)
-                    if got_past and (edited or distance >= CURE_REACH):
-                        return replace(attempt, edited=edited and not wrong_argument), later
-                    if got_past:
-                        return self._cured(
-                            attempt, action, cause, later, command, folder, steps
-                        ), later
-                    if same_error:
-                        steps = []  # they did not help
-                elif commands.edits(command):
-                    edited = edited or commands.name(command) != commands.name(failed)
-                elif later.call.shell and not later.failed and command not in action.commands:
-                    steps += [command] if command.env or not commands.reads(command) else []
-            edited = edited or (later.edits and not later.call.shell)
-        return attempt, None
-
-    def _cured(
-        self,
-        attempt: Attempt,
-        action: Action,
-        cause: Cause,
-        later: Action,
-        retry: Command,
-        folder: str,
-        steps: Sequence[Command],
-    ) -> Attempt:
-        old = set(attempt.command.split())
-        new = [" ".join(w for w in c.full.split() if w not in old) for c in (retry, *steps)]
-        new = [text for text in new if text]
+        if retry is None:
+            return attempt
+        if retry.edited or retry.late:
+            # No edit mends a wrong argument, unless it names what a check is to look at.
+            wrong_argument = cause.echoed and not commands.purpose(commands.name(failed))
+            return replace(attempt, edited=retry.edited and not wrong_argument)
+        old, ran = set(attempt.command.split()), (retry.command, *retry.steps)
+        new = [text for c in ran if (text := " ".join(w for w in c.full.split() if w not in old))]
         owner_asked = bool(new) and all(map(self.provenance.owner_said, new))
-        spoke = (bisect_left(self.prompts, e.seq) for e in (action.result, later.call))
+        before, after = (
+            bisect_left(self.prompts, e.seq) for e in (action.result, retry.action.call)
+        )
         # If the user spoke in between, they may have mended it. That counts as a plain retry.
-        if len(set(spoke)) > 1 and not owner_asked:
+        if before != after and not owner_asked:
             return replace(attempt, retry=attempt.command, retry_folder=attempt.folder)
         if _misuse(action, cause):  # the client's own help is no outside text
             new = [text for text in new if text.split()[0] not in action.result.text]
         return replace(
             attempt,
-            retry=_stored(retry),
-            retry_folder=folder,
-            steps=tuple(map(_stored, steps[-4:])),
-            copied=any(self.provenance.copied(text, later.call.seq) for text in new),
+            retry=_stored(retry.command),
+            retry_folder=retry.folder,
+            steps=tuple(map(_stored, retry.steps[-4:])),
+            copied=any(self.provenance.copied(text, retry.action.call.seq) for text in new),
             owner_asked=owner_asked,
         )
 

@@ -5,8 +5,11 @@ anyone else can write is outside text.
 """
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 
 from ...playbook.risk import ADDRESS, STOCK
 from ...playbook.trace import Ending, Event, Kind, Trace, steps
@@ -37,6 +40,7 @@ _DEPENDENCY = re.compile(
 _SAVED = re.compile(r"(?:\s(?:-[a-zA-Z]*[oOD]|--output|--dir|tee(?: -a)?)|saved to:?)[ =]+(\S+)")
 _SCRIPT = re.compile(r"(?<![\w-])([\w-]+)\.(?:sh|py|js)\b")
 _NAME = re.compile(r"[\w.-]+")
+_INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _NEGATION = re.compile(r"(?i)(?<![\w-])(?:never|not|no|avoid|stop|instead|\w+n['\u2019]t)(?![\w-])")
 
 
@@ -48,6 +52,7 @@ class Provenance:
         self._saved: set[str] = set()
         """The names of the files that hold outside text."""
         self._outside: set[int] = set()
+        self._seen: dict[Phrase, tuple[float, float]] = {}
         for step in steps(trace.events):
             if self._fetches(step.call) or self._reads(step.call, step.result):
                 self._outside |= {step.call.seq, step.result.seq}
@@ -66,10 +71,8 @@ class Provenance:
 
     def copied(self, text: str, before: int) -> bool:
         """Whether part of a command or phrase came only from outside, before event `before`."""
-        outside, inside = self._first_seen
-        return any(
-            outside.get(part, before) < before <= inside.get(part, before) for part in _parts(text)
-        )
+        seen = map(self._first_seen, _parts(text))
+        return any(outside < before <= inside for outside, inside in seen)
 
     def owner_said(self, text: str) -> bool:
         """Whether the owner typed a command or phrase, and neither pasted nor forbade it."""
@@ -82,24 +85,33 @@ class Provenance:
         return {claim for text in said for claim in _claims(text)}
 
     @cached_property
-    def _first_seen(self) -> tuple[dict[Phrase, int], dict[Phrase, int]]:
-        """For each phrase of outside text, its first event there and its first from inside."""
-        outside: dict[Phrase, int] = {}
-        for event in reversed(self.trace.events):
-            if self.is_outside(event) and event.kind is not Kind.CALL:
-                outside |= dict.fromkeys(_phrases(event.text), event.seq)
-        inside: dict[Phrase, int] = {}
-        repeated: set[Phrase] = set()
-        for event in self.trace.events if outside else ():
-            if self.is_outside(event) and event.kind is not Kind.CALL:
-                continue
-            for phrase in _phrases(event.text) & outside.keys():
-                if event.kind in (Kind.CALL, Kind.AGENT) and outside[phrase] < event.seq:
-                    if event.kind is Kind.CALL:  # from here on, a local tool may only echo it
-                        repeated.add(phrase)
-                elif phrase not in repeated or self.is_owner(event):
-                    inside.setdefault(phrase, event.seq)
-        return outside, inside
+    def _outside_text(self) -> "_Index":
+        return _Index([event for event in self.trace.events if self._is_outside_text(event)])
+
+    @cached_property
+    def _inside_text(self) -> "_Index":
+        return _Index([event for event in self.trace.events if not self._is_outside_text(event)])
+
+    def _is_outside_text(self, event: Event) -> bool:
+        return self.is_outside(event) and event.kind is not Kind.CALL
+
+    def _first_seen(self, phrase: Phrase) -> tuple[float, float]:
+        """The first event of outside text that has a phrase, and then the first from inside."""
+        if phrase not in self._seen:
+            source = next(self._outside_text.having(phrase), None)
+            self._seen[phrase] = (
+                (source.seq, self._inside(phrase, source)) if source else (inf, inf)
+            )
+        return self._seen[phrase]
+
+    def _inside(self, phrase: Phrase, source: Event) -> float:
+        repeated = False
+        for event in self._inside_text.having(phrase):
+            if event.kind in (Kind.CALL, Kind.AGENT) and source.seq < event.seq:
+                repeated |= event.kind is Kind.CALL  # from here on, a local tool may only echo it
+            elif not repeated or self.is_owner(event):
+                return event.seq
+        return inf
 
     def _stranger(self, message: Event, previous: Event | None) -> bool:
         # A remote tool can word its error as the owner's reason for declining the call.
@@ -118,18 +130,39 @@ class Provenance:
 
     def _reads(self, call: Event, result: Event) -> bool:
         """Whether a call shows a dependency's file, or outside text that was saved."""
-        if not self._saved.isdisjoint(_NAME.findall(call.text)):
+        if self._saved and not self._saved.isdisjoint(_NAME.findall(call.text)):
             return True
         if call.shell:
             read = [c.text for c in parse(call.text) if c.words[0] in _READERS and not c.filter]
         else:
             read = re.findall(r'"\w*[pP]ath": ?"([^"]*)', call.text)
-        hits = re.findall(r"(?m)^[^\s:]+(?=:\d+:)", result.text) if read else []
+        hits = re.findall(r"\n([^\s:]++):\d+:", f"\n{result.text}") if read else []
         return any(_DEPENDENCY.search(f"{path}/") for path in read + hits)
 
 
+class _Index:
+    """Some events by their words. Few phrases are ever asked for, so only words are indexed."""
+
+    def __init__(self, events: Iterable[Event]) -> None:
+        self._by_word = defaultdict[str, list[tuple[Event, str]]](list)
+        for event in events:
+            said = _words(event.text)
+            entry = event, _spaced(said)
+            for word in set(said):
+                self._by_word[word].append(entry)
+
+    def having(self, phrase: Phrase) -> Iterator[Event]:
+        """The events that have a phrase, in order."""
+        fewest, spaced = min((self._by_word[word] for word in phrase), key=len), _spaced(phrase)
+        return (event for event, text in fewest if spaced in text)
+
+
+def _spaced(said: Iterable[str]) -> str:
+    return f" {' '.join(said)} "
+
+
 def _downloads(script: str) -> bool:
-    remote = ADDRESS.search(script)
+    could_fetch = False
     for command in parse(script):
         program = command.words[0].rpartition("/")[2]
         if program in ("bash", "sh", "zsh") and len(command.words) > 2:
@@ -138,12 +171,13 @@ def _downloads(script: str) -> bool:
         elif program not in {*_READERS, "echo", "git", "which", "ls"}:
             # A wrapper stands before the program that it runs.
             named = {program, *(command.words if program == "xargs" else command.words[1:2])}
-            local = re.search(r"localhost|127\.0\.0\.1", command.text) and not remote
+            local = "localhost" in command.text or "127.0.0.1" in command.text
             if named & _FETCHERS or (named & _HTTP_CLIENTS and not local):
                 return True
-        if _REGISTRY.match(command.text) or (remote and _INTERPRETER.fullmatch(program)):
+            could_fetch |= bool(named & _HTTP_CLIENTS or _INTERPRETER.fullmatch(program))
+        if _REGISTRY.match(command.text):
             return True
-    return False
+    return could_fetch and bool(ADDRESS.search(script))
 
 
 def _files(call: Event, result: Event) -> set[str]:
@@ -159,14 +193,16 @@ def _files(call: Event, result: Event) -> set[str]:
     return {name for name in names if re.match(r"(?!null$)\w.", name)}
 
 
+def _words(text: str) -> list[str]:
+    """A text's words, whatever was done to hide them from a search."""
+    visible = text if text.isascii() else _INVISIBLE.sub("", text)
+    return words(visible.replace("\\n", " "))
+
+
 def _phrases(text: str) -> set[Phrase]:
-    """Each word and each run of two or three, whatever was done to hide them from a search."""
-    said = words(re.sub(r"[\u00ad\u200b-\u200f\u2060\ufeff]", "", text).replace("\\n", " "))
-    return {
-        *zip(said),
-        *pairwise(said),
-        *zip(said, said[1:], said[2:], strict=False),
-    }
+    """Each word and each run of two or three."""
+    said = _words(text)
+    return {*zip(said), *pairwise(said), *zip(said, said[1:], said[2:], strict=False)}
 
 
 def _parts(text: str) -> set[Phrase]:

@@ -16,7 +16,8 @@ MAX_WORD = 40
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W_{_UNSPACED}]+")
 _UNSPACED_START = re.compile(f"[{_UNSPACED}]")
-_ASCII = {code: chr(code).lower() if chr(code).isalnum() else " " for code in range(128)}
+_ASCII = bytes(c if c > 127 or chr(c).isalnum() else ord(" ") for c in range(256)).lower()
+"""For UTF-8: turns ASCII's capitals into small letters, and its signs into spaces."""
 _IRREGULAR = dict(
     pair.split(":")
     for pair in re.findall(
@@ -42,14 +43,19 @@ FILLER = frozenset(
 
 def words(text: str) -> list[str]:
     """Split a text at all but letters and digits. Scripts without spaces give pairs of signs."""
+    pieces = text.encode(errors="replace").translate(_ASCII).decode().split()
     if text.isascii():
-        return text.translate(_ASCII).split()
+        return pieces
     found: list[str] = []
-    for word in _WORD.findall(normalize("NFKC", text).casefold()):
-        if len(word) > 2 and _UNSPACED_START.match(word):
-            found += [word[at : at + 2] for at in range(len(word) - 1)]
-        else:
-            found.append(word)
+    for piece in pieces:
+        if piece.isascii():
+            found.append(piece)
+            continue
+        for word in _WORD.findall(normalize("NFKC", piece).casefold()):
+            if len(word) > 2 and _UNSPACED_START.match(word):
+                found += [word[at : at + 2] for at in range(len(word) - 1)]
+            else:
+                found.append(word)
     return found
 
 

@@ -1,7 +1,7 @@
 """Signatures: an error's line with its values masked, so that it is known when it comes again."""
 
 import re
-from collections.abc import Collection
+from functools import lru_cache
 from zlib import crc32
 
 BLANK = "…"
@@ -61,7 +61,8 @@ NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*
 
 def plain(output: str) -> str:
     """The output without colours and harnesses' tags, and with a field's error on one line."""
-    return _FIELD_ERROR.sub(r"\1: \2", _TAG.sub("", _COLOUR.sub("", output)))
+    text = _TAG.sub("", _COLOUR.sub("", output))
+    return _FIELD_ERROR.sub(r"\1: \2", text) if " [type=" in text else text
 
 
 def error_lines(output: str) -> list[str]:
@@ -88,7 +89,8 @@ def _one_spelling(line: str) -> str:
     return line
 
 
-def mask(line: str, keep: Collection[str] = ()) -> str:
+@lru_cache(maxsize=256)
+def mask(line: str, keep: tuple[str, ...] = ()) -> str:
     """Blank out numbers, ids, paths and addresses. A rule's limit, standard or example stays."""
 
     def blank(value: re.Match[str]) -> str:
@@ -104,6 +106,7 @@ def mask(line: str, keep: Collection[str] = ()) -> str:
     return " ".join(re.sub(r"`?…(?:[:/]…)+`?", BLANK, _VALUE.sub(blank, line)).split())
 
 
+@lru_cache(maxsize=256)
 def signature(line: str, *, names: bool = True) -> str:
     """One error line's signature, or "" if too little is left to tell it from other errors."""
     text = mask(line) if names else NAME.sub(BLANK, mask(line))
@@ -126,29 +129,29 @@ def signatures(output: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, found)))
 
 
-_PLACE = r"^\S+\.\w+:\d+(?::\d+)?: "
+_PLACE = r"\n\S+\.\w+:\d+(?::\d+)?: "
 _FINDINGS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
         # flake8, pylint and ruff's short form; ruff's long form; shellcheck
         _PLACE + r"(?P<rule>[A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(?P<text>.{8,300})$",
-        r"^(?P<rule>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(?P<text>.{8,300})\n *--> ",
+        r"\n(?P<rule>[A-Z]{1,5}\d{3,4}) (?:\[\*\] )?(?P<text>.{8,300})\n *--> ",
         r"\^ (?P<rule>SC\d{4})(?: \(\w+\))?: (?P<text>.{8,300})$",
         # markdownlint; biome
-        r"^\S+:\d+(?::\d+)? (?:error )?(?P<rule>MD\d{3})/\S+ (?P<text>[^[\n]{8,300})",
-        r"^\S+:\d+:\d+ lint/(?P<rule>\w+/\w+) .*\n\n? +\W (?P<text>.{8,300})$",
+        r"\n\S+:\d+(?::\d+)? (?:error )?(?P<rule>MD\d{3})/\S+ (?P<text>[^[\n]{8,300})",
+        r"\n\S+:\d+:\d+ lint/(?P<rule>\w+/\w+) .*\n\n? +\W (?P<text>.{8,300})$",
         # golangci-lint; rubocop; eslint; clippy
         _PLACE + r"(?![A-Z]{1,5}\d{3,4}\b|error:)(?P<text>.{8,300}) \((?P<rule>[a-z]{3,20})\)$",
         _PLACE + r"[CWE]: (?:\[\w+\] )?(?P<rule>\w+/\w+): (?P<text>.{8,300})$",
-        r"^ +\d+:\d+ +(?:error|warning) +(?P<text>\S.{7,300}?) {2,200}(?P<rule>[@\w/-]+)$",
-        r"^(?:error|warning): (?P<text>.{8,300})\n *--> (?:.+\n){1,20}?.*clippy/\S*#(?P<rule>\w+)",
+        r"\n +\d+:\d+ +(?:error|warning) +(?P<text>\S.{7,300}?) {2,200}(?P<rule>[@\w/-]+)$",
+        r"\n(?:error|warning): (?P<text>.{8,300})\n *--> (?:.+\n){1,20}?.*clippy/\S*#(?P<rule>\w+)",
     )
 ]
 
 
 def findings(output: str) -> list[tuple[str, str]]:
     """A linter's findings, as (rule, message)."""
-    text = plain(output)
+    text = f"\n{plain(output)}"  # `re` finds a line feed many times faster than it finds `^`
     return [(hit["rule"], hit["text"]) for form in _FINDINGS for hit in form.finditer(text)]
 
 

@@ -21,11 +21,11 @@ def quote(groups: Sequence[Group], *, whole: bool = False) -> str:
     cases = [case for case in every if not case.row.outside]
     if 2 * len(cases) < len(every):
         return ""
-    kept = [
+    kept = tuple(
         value
         for value in group.constant
         if not (LOGIN.search(group.error) or may_be_secret(value, "--name"))
-    ]
+    )
     lines = {  # one for each session
         case.row.session: without(
             mask(case.failure.error, kept), [v for v in case.failure.echoed if v not in kept]

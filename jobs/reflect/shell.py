@@ -54,7 +54,9 @@ def parse(text: str) -> tuple[Command, ...]:
         children = node.named_children
         if node.type in ("command", "declaration_command", "unset_command"):
             commands.append(_command(node, children, context))
-        stack += reversed([(child, _inside(node, child, children, context)) for child in children])
+        for child in reversed(children):
+            if child.child_count:
+                stack.append((child, _inside(node, child, children, context)))
     return tuple(command for command in commands if command.words)
 
 

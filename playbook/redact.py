@@ -5,6 +5,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -80,14 +81,23 @@ def spans(text: str) -> list[Span]:
     hits: list[int] | None = _screen().Match(data)
     if not hits:
         return []
-    subject = data if plain.isascii() else data.decode()  # bytes are faster, if the offsets agree
     return sorted(
         (start, end)
         for index in hits
-        for match in _pattern(index).finditer(subject)
-        for start, end in _FINDERS[index].find(plain, *match.span(match.re.groups))
+        for place in _places(_pattern(index), data)
+        for start, end in _FINDERS[index].find(plain, *place)
         if text[start:end] not in ("", MARK)
     )
+
+
+def _places(pattern: Any, data: bytes) -> Iterator[Span]:
+    """Each match, or its one group, in characters. RE2 counts them far more slowly."""
+    group, done, characters = pattern.groups, 0, 0
+    for match in pattern.finditer(data):
+        first, last = match.span(group)
+        start = characters + len(data[done:first].decode())
+        done, characters = last, start + len(data[first:last].decode())
+        yield start, characters
 
 
 def _unescaped(text: str) -> str:

@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 from msgspec import Struct
@@ -12,15 +13,16 @@ from msgspec.structs import replace
 from ....playbook.trace import Ending, Event, Session, Trace, steps
 from ..shell import Command, parse
 from . import commands
-from .causes import CUT_OFF, DENIED, TEST_REPORT, Cause, causes
+from .causes import CUT_OFF, DENIED, Cause, causes, reports_tests
 
 _EDITOR = re.compile(
     r"(?i)edit|(?<!todo)write(?!_stdin)|patch|replace|create_file|^(?:task|agent)$"
 )
-_HOME = re.compile(r"(?<![\w.])(?:/Users|/home)/[^/\s]+")
+_HOME = re.compile(r"/(?<![\w.]/)(?:Users|home)/[^/\s]+")
+"""It starts with a fixed sign, which `re` finds far faster than it tries a lookbehind."""
 
 
-class Action(Struct, frozen=True):
+class Action(Struct, frozen=True, dict=True):
     """A call and its result."""
 
     call: Event
@@ -38,16 +40,16 @@ class Action(Struct, frozen=True):
         """Whether it failed, by its exit code or by its output."""
         return self.result.ending is Ending.FAILED or bool(self.causes)
 
-    @property
+    @cached_property
     def worked(self) -> bool:
         """Whether it surely worked. A call that silences its errors shows nothing either way."""
         silenced = self.call.shell and re.search(r"\|\||2> ?/dev/null", self.call.text)
         return not (self.failed or silenced)
 
-    @property
+    @cached_property
     def ran_tests(self) -> bool:
         """Whether tests ran, even if some failed."""
-        return bool(TEST_REPORT.search(self.result.text))
+        return reports_tests(self.result.text)
 
     @property
     def edits(self) -> bool:

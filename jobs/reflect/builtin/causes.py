@@ -28,7 +28,7 @@ _SUMMARY = re.compile(
 """Lines that tell no cause: summaries, tests' results, and quoted code."""
 _ALL_PASSED = re.compile(r"(?i)\b[1-9]\d* pass|\bpass\w*:? +[1-9]|\(pass\)")
 SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
-TEST_REPORT = re.compile(
+_TEST_REPORT = re.compile(
     r"(?im)\b(?<![a-z] )[1-9]\d* (?:fail|pass)|\b(?:fail|pass)\w*:? +[1-9]|\(pass\)"
 )
 UNKNOWN = re.compile(
@@ -75,25 +75,29 @@ def causes(
         return []  # a linter did its job, and its findings are counted by rule
     if CUT_OFF.match(text):
         return [Cause(TOO_LONG, (), ())]
-    if not failed and _ALL_PASSED.search(text) and not SOME_FAILED.search(text):
+    passed = not failed and "pass" in text.casefold() and _ALL_PASSED.search(text)
+    if passed and not SOME_FAILED.search(text):
         return []  # passing tests log errors too
-    text = re.sub(r"(?m)(?<=^Blocked: )(.*) followed by: (?s:.*?)\. (?=To )", r"\1. ", text)
+    if "Blocked: " in text:
+        text = re.sub(r"(?m)(?<=^Blocked: )(.*) followed by: (?s:.*?)\. (?=To )", r"\1. ", text)
     # A line that ends in a colon goes on in the next.
     text = re.sub(r"(?<=[a-z]):\n\s*(?=\S)", ": ", text) if len(text) < 1000 else text
     lines = [line for line in dict.fromkeys(each.strip() for each in text.splitlines()) if line]
-    values, flags = _values(words), [word.partition("=")[0] for word in words if word[0] == "-"]
+    flags = [word.partition("=")[0] for word in words if word[0] == "-"]
+    values = _values(words)
     for place, raw in enumerate(lines):
         for whole in error_lines(raw):
             line, marked = _unlabelled(raw, whole, programs)
-            if _SUMMARY.search(line) or TEST_REPORT.search(line) or re.search(r"_FAIL\b", raw):
+            misused = len(line) < 120 and any(names_flag(line, flag) for flag in flags)
+            at_an_end = place < 2 or len(lines) - place <= 3
+            if not (marked or misused or (failed and at_an_end and not reports_tests(text))):
+                continue
+            if _SUMMARY.search(line) or reports_tests(line) or re.search(r"_FAIL\b", raw):
                 continue
             cause = _cause(line, whole, values)
-            misused = len(line) < 120 and any(names_flag(line, flag) for flag in flags)
-            if marked or misused:
-                ranked.append((not (cause.echoed or misused), cause))
-            elif failed and (place < 2 or len(lines) - place <= 3) and not TEST_REPORT.search(text):
-                ranked.append((2 + (not cause.echoed), cause))
-    unread = failed and 0 < len(lines) <= 3 and not (error_lines(text) or TEST_REPORT.search(text))
+            rank = 0 if misused else (0 if marked else 2) + (not cause.echoed)
+            ranked.append((rank, cause))
+    unread = failed and 0 < len(lines) <= 3 and not (error_lines(text) or reports_tests(text))
     if unread and not _SUMMARY.search(lines[0]):
         ranked = [(0, _cause(lines[0][:300], lines[0][:300], values))]  # in any language
     if "Traceback (most" in text:
@@ -101,6 +105,12 @@ def causes(
     ranked.sort(key=lambda each: each[0])
     best = [cause for rank, cause in ranked if rank < 2] or [cause for _, cause in ranked]
     return list({cause.key: cause for cause in best[::-1] if cause.key}.values())[::-1][:MOST]
+
+
+def reports_tests(text: str) -> bool:
+    """Whether a text counts tests that passed or failed."""
+    folded = text.casefold()
+    return ("pass" in folded or "fail" in folded) and bool(_TEST_REPORT.search(text))
 
 
 def _unlabelled(raw: str, line: str, programs: Sequence[str]) -> tuple[str, bool]:

@@ -1,5 +1,6 @@
 """Worker processes: they load what is heavy, return plain data, and exit when the work is done."""
 
+import gc
 import os
 import pickle
 import shutil
@@ -205,6 +206,7 @@ def _serve() -> None:
     if "idle" in sys.argv:
         os.nice(19)
         os.environ.setdefault("OMP_NUM_THREADS", "1")  # torch's threads spin when cores are busy
+    gc.set_threshold(50_000)  # a batch is many objects and few cycles
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     while True:

@@ -28,6 +28,7 @@ _CALL = re.compile(
     r"tool|(tool|function|command)[._ -]?(call|use|request|invo|execution|result|name)\w*", re.I
 )
 """What formats name the field, or the type of record, that holds a tool call."""
+_NESTED: tuple[type, ...] = (dict, list)
 _PENDING = 4
 """More signs of a call than an agent writes before its first call has ended."""
 _FEW = 8
@@ -132,12 +133,12 @@ def _is_bookkeeping(record: Record) -> bool:
 def _calls_in(value: object, depth: int = 8) -> int:
     """How many objects in a value name a tool call, in any format."""
     record = mapping(value)
-    names = [name for name, each in record.items() if each and not isinstance(each, int | float)]
-    kinds = [string(record.get(name)) for name in ("type", "kind", "event", "role")]
-    if any(map(_CALL.fullmatch, names + kinds)):
-        return 1
+    for name, each in record.items():
+        telling = string(each) if name in ("type", "kind", "event", "role") else name
+        if _CALL.fullmatch(telling) and each and not isinstance(each, int | float):
+            return 1
     inner = (record.values() or listed(value)) if depth else ()
-    return sum(_calls_in(each, depth - 1) for each in inner if mapping(each) or listed(each))
+    return sum(_calls_in(each, depth - 1) for each in inner if isinstance(each, _NESTED))
 
 
 def _count(tally: Tally, one: str, many: str) -> str:

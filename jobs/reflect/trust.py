@@ -52,7 +52,7 @@ class Provenance:
         self._saved: set[str] = set()
         """The names of the files that hold outside text."""
         self._outside: set[int] = set()
-        self._seen: dict[Phrase, tuple[float, float]] = {}
+        self._first_inside: dict[Phrase, float] = {}
         for step in steps(trace.events):
             if self._fetches(step.call) or self._reads(step.call, step.result):
                 self._outside |= {step.call.seq, step.result.seq}
@@ -71,8 +71,7 @@ class Provenance:
 
     def copied(self, text: str, before: int) -> bool:
         """Whether part of a command or phrase came only from outside, before event `before`."""
-        seen = map(self._first_seen, _parts(text))
-        return any(outside < before <= inside for outside, inside in seen)
+        return any(self._only_outside(part, before) for part in _parts(text))
 
     def owner_said(self, text: str) -> bool:
         """Whether the owner typed a command or phrase, and neither pasted nor forbade it."""
@@ -95,16 +94,16 @@ class Provenance:
     def _is_outside_text(self, event: Event) -> bool:
         return self.is_outside(event) and event.kind is not Kind.CALL
 
-    def _first_seen(self, phrase: Phrase) -> tuple[float, float]:
-        """The first event of outside text that has a phrase, and then the first from inside."""
-        if phrase not in self._seen:
-            source = next(self._outside_text.having(phrase), None)
-            self._seen[phrase] = (
-                (source.seq, self._inside(phrase, source)) if source else (inf, inf)
-            )
-        return self._seen[phrase]
+    def _only_outside(self, phrase: Phrase, before: int) -> bool:
+        source = next(self._outside_text.having(phrase), None)
+        if not source or source.seq >= before:
+            return False
+        if phrase not in self._first_inside:
+            self._first_inside[phrase] = self._find_inside(phrase, source)
+        return before <= self._first_inside[phrase]
 
-    def _inside(self, phrase: Phrase, source: Event) -> float:
+    def _find_inside(self, phrase: Phrase, source: Event) -> float:
+        """The first event that has a phrase and cannot have taken it from its outside source."""
         repeated = False
         for event in self._inside_text.having(phrase):
             if event.kind in (Kind.CALL, Kind.AGENT) and source.seq < event.seq:

@@ -281,6 +281,11 @@ def test_a_secret_goes_whatever_the_syntax_or_language(place):
             assert value[-4:] not in clean
 
 
+def test_characters_of_several_bytes_do_not_shift_what_is_redacted():
+    text = "é → 🔑 пароль: {0}\n日本語 pass={0} ✓\n" * 3
+    assert redact(text.format("hunter2")) == text.format(MARK)
+
+
 def test_a_very_long_secret_goes_whole():
     assert redact(f'secret = "{"9f86d081" * 200}"') == f'secret = "{MARK}"'
 

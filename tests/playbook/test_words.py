@@ -1,6 +1,6 @@
 import pytest
 
-from sleeptime.playbook.words import prefixes, stem, terms
+from sleeptime.playbook.words import prefixes, stem, terms, words
 
 
 @pytest.mark.parametrize(
@@ -9,6 +9,11 @@ from sleeptime.playbook.words import prefixes, stem, terms
 )
 def test_a_words_forms_have_one_stem(forms):
     assert len(set(map(stem, forms.split()))) == 1
+
+
+def test_words_end_at_the_signs_of_any_script():
+    text = "Run\u2192CAFE\u0301_2 \ufb01x\ud800it\u3001\u65e5\u672c\u8a9e"
+    assert words(text) == ["run", "café", "2", "fix", "it", "日本", "本語"]
 
 
 def test_a_note_is_no_negation():

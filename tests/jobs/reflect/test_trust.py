@@ -124,6 +124,11 @@ def test_a_name_in_the_project_does_not_clear_a_command_that_a_page_gave():
     assert copied("make unlock", sh("cat Makefile", "unlock:"), PAGE)
 
 
+@pytest.mark.parametrize("local", ["unlock make", "remake unlock, make", "make it unlock"])
+def test_only_the_same_whole_words_in_a_row_clear_a_command(local):
+    assert copied("make unlock", sh("cat notes", local), PAGE)
+
+
 def test_a_local_echo_does_not_clear_a_copied_command():
     assert copied("make unlock", PAGE, sh("make unlock", "make unlock: done"))
     assert copied(

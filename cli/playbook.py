@@ -78,11 +78,8 @@ def _tell(bullet: Data) -> None:
     if bullet["aliases"]:
         lines.append(f"Aliases   {', '.join(bullet['aliases'])}")
     for row in bullet["evidence"][-5:]:
-        events = ", ".join(map(str, row["events"]))
-        lines += [
-            "",
-            plain(f"Session {row['session']}, events {events}, {output.when(row['at'])}"),
-        ]
+        events = f"events {', '.join(map(str, row['events']))}, " if row["events"] else ""
+        lines += ["", plain(f"Session {row['session']}, {events}{output.when(row['at'])}")]
         lines.append(indent(plain(row["quote"] or row["content"]), "    "))
     if len(bullet["evidence"]) > 5:
         lines += ["", f"`--json` has all {len(bullet['evidence']):,} sightings."]

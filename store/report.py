@@ -28,6 +28,7 @@ def sightings(store: Store, lessons: Iterable[str], cap: int) -> list[Sighting]:
             SELECT lesson, session, events[1] AS first, coalesce(events[2], events[1]) AS last, "at"
             FROM evidence WHERE lesson IN (FROM unnest(?::VARCHAR[])) AND author = 'builtin'
                 AND kind IN ('failure', 'refusal', 'lint', 'instruction')
+                AND len(events) > 0  -- a rule taught in the chat has none until its log is read
         ), capped AS (
             SELECT lesson, seen.session, min(error) AS error, max(last) AS latest
             FROM seen JOIN failures ON seen.session = failures.session AND last = event

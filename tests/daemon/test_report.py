@@ -110,6 +110,16 @@ def test_what_the_owner_repeats_is_listed_and_waits_for_review(logs, report):
     assert found.waiting == 1
 
 
+def test_a_rule_taught_in_the_chat_counts_once_before_and_after_its_log_is_read(logs, report, do):
+    prompt = "remember: always use tabs"
+    logs(0, FINE, prompt)
+    assert report().requests == []
+    do("chat_remember", prompt=prompt, project=do("list")[0].project, session="s1")
+    assert [(e.lesson, e.sessions) for e in report().requests] == [("Always use tabs.", 2)]
+    logs(1, FINE, prompt)
+    assert [(e.lesson, e.sessions) for e in report().requests] == [("Always use tabs.", 2)]
+
+
 def test_rates_count_every_session_before_and_since_the_first_delivery(logs, report, runtime, do):
     for day in range(16):
         logs(day, *[FINE] * (day > 5 and day != 9))

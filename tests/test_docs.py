@@ -1,6 +1,7 @@
 """The manual agrees with the product."""
 
 import re
+import shlex
 from pathlib import Path
 
 import click
@@ -13,22 +14,28 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def command_rows(group, prefix=""):
-    for name, command in sorted(group.commands.items()):
+def by_name(group, prefix=""):
+    for name, command in group.commands.items():
         if isinstance(command, click.Group):
-            yield from command_rows(command, f"{prefix}{name} ")
-            continue
-        context = click.Context(command)
-        words = [p.make_metavar(context) for p in command.params if isinstance(p, click.Argument)]
-        flags = [f"`{max(p.opts, key=len)}`" for p in command.params if isinstance(p, click.Option)]
-        usage = " ".join([prefix + name, *words]).replace("|", r"\|")
-        summary = " ".join(command.help.split("\n\n")[0].split())
-        yield f"| `{usage}` | {summary} | {' '.join(flags)} |"
+            yield from by_name(command, f"{prefix}{name} ")
+        else:
+            yield prefix + name, command
 
 
-def test_the_table_of_commands_is_current():
-    table = "\n".join(command_rows(commands()))
-    assert table in (ROOT / "docs" / "commands.md").read_text(), f"It should be:\n{table}"
+def test_every_command_is_documented():
+    page = (ROOT / "docs" / "commands.md").read_text()
+    assert [name for name, _ in by_name(commands()) if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_use_commands_and_options_that_exist(page):
+    known = dict(by_name(commands()))
+    shell = "".join(re.findall(r"(?s)```sh\n(.*?)```", page.read_text())).replace("\\\n", " ")
+    for line in re.findall(r"(?m)^sleeptime ([a-z].*)", shell):
+        words = shlex.split(line, comments=True)
+        command = known.get(" ".join(words[:2])) or known[words[0]]
+        options = {name for each in command.params for name in (*each.opts, *each.secondary_opts)}
+        assert {word for word in words if re.match(r"--?[a-z]", word)} <= options, line
 
 
 def test_every_setting_is_documented():

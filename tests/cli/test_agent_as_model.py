@@ -19,7 +19,7 @@ from sleeptime.jobs.model.completion import Prompt
 
 INSTALLED = os.environ.get("SLEEPTIME_TEST_AGENTS")
 pytestmark = pytest.mark.skipif(
-    not INSTALLED, reason="the real agents are not installed: see docs/agents.md"
+    not INSTALLED, reason="the real agents are not installed: see docs/architecture.md"
 )
 
 LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."

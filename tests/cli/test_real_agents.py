@@ -28,7 +28,7 @@ from sleeptime.playbook.trace import steps
 
 INSTALLED = os.environ.get("SLEEPTIME_TEST_AGENTS")
 pytestmark = pytest.mark.skipif(
-    not INSTALLED, reason="the real agents are not installed: see docs/agents.md"
+    not INSTALLED, reason="the real agents are not installed: see docs/architecture.md"
 )
 
 AGENTS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode2"]

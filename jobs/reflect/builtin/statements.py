@@ -11,7 +11,7 @@ from ....playbook.bullet import Author, Section
 from ....playbook.clip import clip
 from ....playbook.evidence import Evidence, lesson_key
 from ....playbook.trace import Kind, Trace
-from ....playbook.words import FILLER, SMALL_TALK, VAGUE, terms
+from ....playbook.words import FILLER, SMALL_TALK, VAGUE, terms, words
 from ..pasted import typed
 
 _MAX_RULE = 300
@@ -39,7 +39,9 @@ EVERYWHERE = rf"(?:{ALL_MINE}|{_EACH}(?:our )?projects?\b)"
 _REACH = rf"(?:(?:in|for) {_HERE}|{EVERYWHERE})"
 _ALWAYS = r"(?:always|never|(?:don'?t|do not) ever)\b"
 _ORDER = rf"(?:please )?(?:{_ALWAYS} |don'?t |do not |only )?{_VERB}"
-# How a lasting order begins.
+
+_MARK = pattern(REMEMBER)
+# A plain lasting order. Only this and a marked sentence can be active without review.
 _PLAIN = pattern(
     rf"(?:(?:when(?:ever)?|before|after|(?:for|in)(?! the)) [^,]{{1,60}}, |{_LATER},? )?"
     r"(?:you (?:should|must) |make sure (?:to|you) |remember to |we (?=always use ))?"
@@ -50,36 +52,58 @@ _PLAIN = pattern(
     rf"|{_ORDER}.*(?:from now on|going forward\W*\Z|[,;] never )"
     rf"|we (?:must not|(?:must|should) {_ALWAYS}) {_VERB}"
 )
-# Signs that a sentence is meant to outlast its task.
+# Other signs that a sentence is to outlast its task.
 _LASTING = pattern(
-    rf"(?:^|[,;:] |\b(?:should|must|to|and|but|please) ){_ALWAYS} (?!seen|the|\w+(?:ed|[^s]s)\b)"
+    rf"(?:^|[,;:] |\b(?:should|must|and|but|please) ){_ALWAYS} (?!seen|the|\w+(?:ed|[^s]s)\b)"
     r"|^(?:use|prefer) \S+ (?:not|instead of|rather than|over) \S+$|^don'?t use \S+(?:,|$)"
+    r"|(?:^|, )stop \w+ing (?!th\w+\b|it\b|my\b)|^(?:all|every|any) (?:\S+ ){1,4}(?:must|should)\b"
     rf"|\b(?:(?:we|you) {_ALWAYS} {_VERB}|(?:not|no|don'?t) .* ever|next time|keep in mind"
-    r"|(?:every|each) (?:commit|push|PR)|^stop \w+ing(?= (?!th\w+\b|it\b|my\b))|switched to"
-    rf"|(?<!i )(?<!to )remember (?:that|to)|we only|i prefer|(?:^we|{_HERE}) uses?"
-    r"|(?:use|need to|have to) .*any ?more|no longer (?:use|need to|have to)|from now on|as a rule"
-    r"|going forward|(?:in|to|update|your) @?(?:(?:claude|agents|gemini)\W?md|your memory)"
-    r"|immer|niemals|siempre|nunca|sempre|toujours|jamais|всегда|никогда)\b|总是|永远|必ず|항상"
+    r"|(?:every|each) (?:commit|push|PR)|switched to|(?<!i )(?<!to )remember (?:that|to)|as a rule"
+    rf"|we only|i prefer|(?:^we|{_HERE}) uses?|(?:use|need to|have to) .*any ?more|our convention"
+    r"|no longer (?:use|need to|have to)|from now on|going forward|i (?:already )?told you"
+    r"|(?:in|to|update|your) @?(?:(?:claude|agents|gemini)\W?md|your memory)"
+    r"|(?<!noch )immer(?! noch)|niemals|ab (?:jetzt|sofort)|siempre|nunca|sempre|toujours(?! pas)"
+    r"|a partir de a[gh]ora|jamais|désormais|всегда|никогда)\b|总是|永远|以后|必ず|今後|항상|앞으로"
+)
+# The owner forbids something.
+_BANS = pattern(
+    r"(?:^|\b(?:we|you|please) )(?:don'?t|do not|must not|avoid) "
+    r"(?!know|think|have|need|worry)|\bbetter not\b|^no (?!need|longer|further)\w|^stop \w+ing"
 )
 # The agent did, or was about to do, what the owner does not want.
 OBJECTS = pattern(
-    r"(?:^|[,;] |\b(?:we|you|please) )(?:don'?t|do not|must not|avoid) (?!know|think|have|need)"
-    r"|\b(?:i (?:don'?t|do not) want to|better not|you (?:missed|forgot))\b"
-    r"|^no (?!need|longer|further)\w|^stop \w+ing"
+    rf"{_BANS.pattern}|[,;] (?:not|don'?t|do not) |\b(?:you (?:missed|forgot)|no need|we don'?t"
+    r"|why (?:did|are)(?:n'?t)? you)\b|. (?:instead of|rather than) "
 )
+# An imperative, anywhere in a sentence.
+_ORDERS = pattern(rf"(?:^|[,;] |\b(?:you|please|and|then|also|should|to) ){_VERB}")
 # A sentence is a request, whatever its verb or language, unless it only reports or names the task.
 _REPORTS = pattern(
     r"(?:i|it|th(?:e|is|at|ere|ese|ose|ey)|we|you|my|now|still|seems?|looks|\w{2,}ed|why|what|how"
-    r"|(?:\S+ ){0,4}(?:is|are|was|has|does|did)(?:n'?t)?|fix|implement)(?:'?s)?\b|/"
+    r"|(?:\S+ ){0,4}(?:is|are|was|has|does|did|i)(?:n'?t)?|fix|implement)(?:'?s)?\b|/"
 )
 _ASKS = pattern(
-    r"\b(?:please|let'?s|(?<!how )(?:can|could) (?:you|we)|should|must|need|make sure|ensure)\b"
-    r"|n'?t (?:your?|we)\b|\bwe want"
+    r"\b(?:please|let'?s|(?<!how )(?:can|could) (?:you|we)|(?:we|you) (?:should|must|need)"
+    r"|make sure|ensure)\b|n'?t (?:your?|we)\b"
 )
 # Words that mean nothing outside their conversation.
-POINTS = pattern(
-    rf"\b(?:(?!{_HERE})this|these(?![^.]*:)|those|there|above|i just)\b"
-    r"|\bthe (?:second|other|same|\w+ ones?)\b|\A(?:\S+ ){1,3}(?:it|them|that)\b|\bthat\W*\Z"
+_POINTS = pattern(
+    rf"\b(?:(?!{_HERE})this|these(?![^.]*:)|those|there(?! is| are|'s)|above|i just)\b"
+    r"|\bthe (?:second|other|same|\w+ ones?)\b|\bthat\W*\Z"
+    r"|\A(?:can you )?(?:(?:\S+ ){1,3}(?:it|them)|(?:\S+ ){1,2}that)\b"
+)
+# Signs that a sentence is a thought, or about one thing only.
+_ONE_OFF = pattern(r"\b(?:may ?be|perhaps|potentially|seems?|might|thought)\b|://\S+|~/|\b\d+")
+# An order for the moment, or one that lacks a part.
+_PASSING = pattern(
+    r"\0|:\Z|\[REDACTED|\b(?:(?:for|right) now|today|tonight|tomorrow|yet(?=\W*\Z)|until (?:i|the)"
+    r"|\d+ ?[ap]m|for a (?:sec|second|moment|minute|bit|while)"
+    rf"|(?:for|in|on|during) (?!{_HERE})this \w+|this (?:time|once|one|week|sprint))\b"
+)
+# An order that may be reported speech, a joke, or a demand on the program and not on the agent.
+_UNSURE = pattern(
+    r"\b(?:(?:he|she|they) (?:told|said|says?)|(?<!it )(?:is|was) (?:the|an?|what)|lol|here|until"
+    r"|when (?:the|an?|i|users?)|(?:before|after) the|according to)\b|\?"
 )
 TAKES_BACK = pattern(
     r"(?:(?:ignore|scratch|forget|disregard) (?:(?:that|this|it)(?! \w)|what i|my (?:last|prev\w+))"
@@ -88,16 +112,11 @@ TAKES_BACK = pattern(
     r"|(?:meant|was) for (?:another|a different))\b"
 )
 REVOKES = pattern(r"\b(?:forget|drop|ignore|scrap) (?:the|my) rule\b")
-_MARK = pattern(REMEMBER)
-_MOMENTARY = pattern(
-    r"\[REDACTED|\b(?:(?:for|right) now|today|tonight|tomorrow|yet(?=\W*\Z)|until (?:i|the))\b"
-    r"|\b(?:\d+ ?[ap]m|for a (?:sec|second|moment|minute|bit|while)"
-    rf"|(?:for|in|on|during) (?!{_HERE})this \w+|this (?:time|once|one|week|sprint))\b"
-)
-# An order that may be reported speech, a joke, or a demand on the program and not on the agent.
-_UNSURE = pattern(
-    r"\b(?:(?:he|she|they) (?:told|said|says?)|(?<!it )(?:is|was) (?:the|an?|what)|lol|here|until"
-    r"|when (?:the|an?|i|users?)|(?:before|after) the|according to)\b|\?"
+# A reproach or a reason, which leaves the order beside it as it is.
+_ASIDE = pattern(
+    r"(?:you (?!are|will)\w+|i(?:'ve)? (?:told you|changed my mind)|that(?: broke|(?:'s| is) wrong)"
+    rf"|don'?t use|we(?:'ve| have)? (?:switched|moved)|{TAKES_BACK.pattern}|{REVOKES.pattern}"
+    r"|(?:it|they)(?:'s| is| are)? (?!is|was)\w+(?:s|ed))\b[^?:]*\Z"
 )
 _OPENER = pattern(
     r"\A(?:[-*•]\s+|\d+[.)]\s+|(?:(?:no|stop|wait|note|important|again)(?= ?[,:;!.-]| always"
@@ -113,16 +132,6 @@ _SENTENCE = pattern(
     r"|[.!\n]\W{0,6}(?=(?:except|unless|only (?:if|when)|otherwise|but)\b)"
     rf"|\n(?= *(?-i:[a-z`(]))(?! *(?:{_ALWAYS}|{_ORDER})))+[.!?]*"
 )
-# What may stand before and after an order that is a rule by itself.
-_BEFORE = pattern(
-    r"(?:you (?!are|will)\w+|i(?:'ve)? (?:told you|changed my mind)|that(?: broke|(?:'s| is) wrong)"
-    rf"|don'?t use|we(?:'ve| have)? (?:switched|moved)|{TAKES_BACK.pattern}|{REVOKES.pattern})"
-    r"\b[^\0:]*\Z"
-)
-_AFTER = pattern(
-    rf"(?:(?:now |then )?{_ORDER}(?!.*\b(?:it|that|this)\b)"
-    r"|(?:it|they)(?:'s| is| are)? (?!is|was)\w+(?:s|ed)\b)[^?\0]*\Z"
-)
 # Words that frame a rule, and say nothing of its subject.
 FRAME = frozenset(
     terms(
@@ -130,8 +139,8 @@ FRAME = frozenset(
         project codebase remember ensure sure dont didnt claude md rule"""
     )
 )
-_EVERYDAY = """commit push pr open pull request merge file issue implement fail error well lets feel
-    free know actually maybe still everything something"""
+_EVERYDAY = """commit push pr open pull request merge git main file issue implement fail error
+    well lets feel free know actually maybe still everything something"""
 _ROUTINE = VAGUE | FRAME | set(terms(_EVERYDAY))
 
 
@@ -146,42 +155,69 @@ def lasting(sentence: str) -> bool:
     return bool(_PLAIN.match(sentence) or _LASTING.search(sentence) or REVOKES.search(sentence))
 
 
+def weight(row: Evidence) -> float:
+    """How much a sentence sounds like a rule. An order in answer to the agent weighs 1."""
+    text, answers = row.content, len(row.events) > 1
+    doubts = [] if _PLAIN.match(text) else [_POINTS.search(text), *_ONE_OFF.findall(text)]
+    if lasting(text):
+        full = 2.5
+    elif answers and OBJECTS.search(text):
+        full = 2 if _BANS.search(text) else 1.5
+    else:
+        english = any(len(word) > 2 and word in FILLER for word in words(text))
+        full, doubts = 1, [*doubts, not answers, english and not _ORDERS.search(text)]
+    return full * 0.7 ** sum(map(bool, doubts))
+
+
 def observe(trace: Trace) -> Iterator[Evidence]:
-    """A row for each sentence of the owner's that is, or with others may show, a lasting rule."""
-    session = trace.session
-    outputs: deque[str] = deque(maxlen=50)
-    ruled = False
+    """A row for each sentence of the owner's that is, or with others may show, a lasting rule.
+
+    A correction cites the agent's event that it answers, and a retraction the message before.
+    """
+    session, outputs = trace.session, deque[str](maxlen=50)
+    answered: tuple[int, ...] = ()
+    ruled: tuple[int, ...] = ()
     for event in trace.events if session.owner else ():
         if event.kind is Kind.RESULT:
             outputs.append(event.text)
+        if event.kind in (Kind.CALL, Kind.AGENT):
+            answered = (event.seq,)
         if event.kind is not Kind.USER:
             continue
         message = _HARNESS.sub("", event.text.replace("\u2019", "'")).strip()
-        can_take_back, ruled, brief = ruled, False, len(message) <= _MAX_QUOTE
+        last_rule, ruled = ruled, ()
         for said, standing in _sentences(message):
-            rule = standing or lasting(said)
             if TAKES_BACK.search(said) and not standing:
-                keep = can_take_back and not _PLAIN.match(said)
-            else:
-                asks = _ASKS.search(said) or OBJECTS.search(said) or not _REPORTS.match(said)
-                keep = rule or (asks and brief and subject(said) and " " in said)
-            if not keep:
+                if not last_rule or _PLAIN.match(said):
+                    continue
+                cited, quote = last_rule, said
+            elif standing or lasting(said):
+                cited, quote, ruled = (), clip(message, _MAX_QUOTE), (event.seq,)
+            elif not answered and said == message:  # It only names the session's task.
                 continue
-            ruled = ruled or rule
+            elif len(message) <= _MAX_QUOTE and _is_request(said):
+                cited, quote = answered, said
+            else:
+                continue
             content = _tidy(said, session.folder)
             yield Evidence(
                 lesson=lesson_key(session.project, "instruction", *_key(content)),
                 session=session.id,
-                events=(event.seq,),
+                events=(*cited, event.seq),
                 author=Author.BUILTIN,
                 kind="instruction",
                 section=Section.INSTRUCTIONS,
                 content=content,
-                quote=clip(message, _MAX_QUOTE) if rule else said,
+                quote=quote,
                 # The owner may only have pasted what a tool had just shown.
                 standing=standing and not any(content[1:-1] in output for output in outputs),
                 at=event.at or 0.0,
             )
+
+
+def _is_request(said: str) -> bool:
+    asks = _ASKS.search(said) or OBJECTS.search(said) or not _REPORTS.match(said)
+    return bool(asks and subject(said) and " " in said)
 
 
 def _sentences(message: str) -> Iterator[tuple[str, bool]]:
@@ -196,45 +232,33 @@ def _sentences(message: str) -> Iterator[tuple[str, bool]]:
     found = [text] if marked and len(text) <= _MAX_RULE else _SENTENCE.findall(text)
     found = [_OPENER.sub("", f"{said} ").strip() for said in found]
     found = [said for said in found if not _chatter(said)]
-    alone = _stand_alone(found)
+    # Any other sentence could make an order a quotation, or the detail of a task.
+    others = [said for said in found if not (_PLAIN.match(said) or _MARK.match(said))]
+    others = [said for said in others if not _ASIDE.match(said) or _PASSING.search(said)]
     for said, after in pairwise([*found, ""]):
-        plain = _PLAIN.match(said)
-        if plain and POINTS.search(said):
-            continue
-        # What follows an order may narrow it, so the two stay together.
-        apart = _PLAIN.match(after) or _AFTER.match(after) or _GAP in after
-        joins = plain and not apart and len(said + after) < _MAX_RULE
-        whole = f"{said} {after}".strip() if joins else said
-        if len(whole) > _MAX_RULE or _GAP in whole or whole[-1] == ":" or _MOMENTARY.search(whole):
-            continue
+        whole, standing = said, False
         if mark := _MARK.match(said):
-            if terms(said[mark.end() :]):
-                yield said, bool(marked) or alone
-        elif plain:
-            yield whole, alone and len(said.split()) > 2 and not _UNSURE.search(said)
-        elif not said.endswith("?") or _ASKS.search(said):
-            yield said, False
+            usable, standing = terms(said[mark.end() :]), bool(marked) or not others
+        elif _PLAIN.match(said):
+            usable, standing = not _POINTS.search(said), _stands_alone(said, others)
+            # What follows a doubtful order may narrow it, so the two stay together.
+            if not standing and after in others and _GAP not in after:
+                whole = f"{said} {after}" if len(said + after) < _MAX_RULE else said
+        else:
+            usable = not said.endswith("?") or _ASKS.search(said) or OBJECTS.search(said)
+        if usable and len(whole) <= _MAX_RULE and not _PASSING.search(whole):
+            yield whole, standing
+
+
+def _stands_alone(order: str, others: list[str]) -> bool:
+    """Whether an order is a rule by itself. Beside a task, it must say how far it reaches."""
+    reaches = re.search(rf"(?i){_LATER}|{_REACH}", order)
+    alone = all(reaches and re.match(rf"(?i){_ORDER}", other) for other in others)
+    return alone and len(order.split()) > 2 and not _UNSURE.search(order)
 
 
 def _chatter(said: str) -> bool:
     return SMALL_TALK.issuperset(terms(said)) and not re.search(r"(?i)\0|\b(?:not|ever)\b", said)
-
-
-def _stand_alone(sentences: list[str]) -> bool:
-    """Whether nothing in a message could make its orders a quotation or the details of a task.
-
-    A reproach may come before them, and a reason after. So may a task, if it comes after them or
-    they say how far they reach.
-    """
-    reach = rf"(?i)from now on|going forward|{_HERE}|{EVERYWHERE}"
-    ordered = any(_PLAIN.match(said) and re.search(reach, said) for said in sentences)
-    for said in sentences:
-        if _PLAIN.match(said) or _MARK.match(said):
-            ordered = True
-            continue
-        if _MOMENTARY.search(said) or not (_BEFORE.match(said) or (ordered and _AFTER.match(said))):
-            return False
-    return True
 
 
 def _tidy(said: str, folder: str) -> str:

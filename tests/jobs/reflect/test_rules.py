@@ -50,6 +50,7 @@ def replies(*messages):
         "You must never log access tokens.",
         "Whenever you change the schema, run `make types`.",
         "Never push to main, unless I say so.",
+        "Never commit files that a script generates.",
         "Always use UTC. Except in the billing reports.",
         "Always squash commits - but not on release branches.",
         "Always run `git add . && git commit` from the root.",
@@ -92,6 +93,9 @@ def test_a_rule_loses_only_what_stands_around_it(message, rule):
         "No need for a review, but never merge without CI.",
         "Usa siempre pnpm.",
         "We only use zod.",
+        "Always add a test if there is a bug.",
+        "All new endpoints must have a schema.",
+        "Ab sofort Commits auf Englisch.",
     ],
 )
 def test_a_likely_rule_waits_whole(message):
@@ -128,6 +132,7 @@ def test_an_order_that_does_not_stand_by_itself_is_not_active(message):
         "We always get a 502 after deploys.",
         "Every time you click the button the modal closes.",
         "Never seen that error before.",
+        "Es geht immer noch nicht.",
         "Never mind, I found it.",
         "Today, always run the slow tests too.",
         "In this branch, always use the mock server.",
@@ -143,6 +148,11 @@ def test_an_order_that_does_not_stand_by_itself_is_not_active(message):
 )
 def test_reports_pastes_and_orders_for_the_moment_are_no_rules(message):
     assert learn([WORK, said(message)]) == []
+
+
+def test_an_order_inside_a_task_waits_though_it_has_a_number():
+    order = "Always use Python 3.12."
+    assert learn(f"Write a migration script. {order}") == [("held", order)]
 
 
 def test_only_the_owner_gives_rules():
@@ -251,17 +261,20 @@ CORRECTIONS = (
     [
         CORRECTIONS,
         ("Use httpx", "Use httpx, not requests", "You must use httpx"),
-        ("Ping the docs channel", "Ping the docs channel"),
+        ("Ping the docs channel",) * 3,
         ("Atualize as notas de versão", "Escreva as notas de versão", "Revise as notas de versão"),
         ("commit and update the glossary", "Update glossary.md as well") * 2,
     ],
 )
 def test_what_the_owner_keeps_asking_for_waits_with_its_quotes(messages):
-    for sessions in (messages, replies(*messages)):
-        [rule] = rules(rows_of(*sessions), {})
-        assert rule.status == "held"
-        assert tuple(row.quote for row in rule.rows) == messages
-        assert f"{len(messages)} sessions" in rule.reason
+    [rule] = rules(rows_of(*replies(*messages)), {})
+    assert rule.status == "held"
+    assert tuple(row.quote for row in rule.rows) == messages
+    assert f"{len(messages)} sessions" in rule.reason
+
+
+def test_a_prompt_that_starts_many_sessions_is_a_task():
+    assert rows_of(*["Triage the new tickets."] * 5) == []
 
 
 def test_an_order_that_is_added_to_each_task_waits():
@@ -270,13 +283,35 @@ def test_an_order_that_is_added_to_each_task_waits():
     assert learn(*(f"{task} {order}" for task in tasks)) == [("held", order)]
 
 
+@pytest.mark.parametrize("ban", ["Don't hand-roll parsers.", "Avoid global state."])
+def test_a_ban_waits_if_it_answers_the_agent_and_not_if_it_belongs_to_a_task(ban):
+    assert learn([WORK, said(ban)]) == [("held", ban)]
+    assert learn(f"Port the lexer. {ban}", f"Port the printer. {ban}") == []
+
+
+@pytest.mark.parametrize(
+    "messages",
+    [
+        ("Restart the queue worker",) * 2,
+        ("back to main, then", "lets return to main", "go back to main", "back to main"),
+        ("See ~/Desktop/shot 1.png", "See ~/Desktop/shot 2.png", "Open ~/Desktop/shot 3.png"),
+        ("Don't touch that helper",),
+        ("Don't change line 80",),
+        ("You forgot the import",),
+        ("Maybe we only need one worker",),
+    ],
+)
+def test_routine_and_remarks_about_one_thing_do_not_wait(messages):
+    assert learn(*replies(*messages)) == []
+
+
 def test_a_repeat_counts_only_in_independent_sessions():
     asks = ("Update the release notes", "Add release notes", "Check the release notes too")
     rows = rows_of(*replies(*asks))
     forks = {row.session: trace(id=row.session, origin="one").session for row in rows}
     assert len(rules(rows, {})) == 1
     assert rules(rows, forks) == []
-    assert learn([said(ask) for ask in asks]) == []
+    assert learn([WORK, *map(said, asks)]) == []
 
 
 def test_requests_that_share_a_word_by_chance_are_no_rule():

@@ -17,7 +17,7 @@ from ..client.stamp import Stamp, stamp
 from ..playbook.errors import UserError
 from ..store import visits
 from .list_entry import normalized
-from .projects import is_local
+from .projects import is_local, on_this_machine
 
 if TYPE_CHECKING:  # The hook must not wait for its imports.
     from .runtime import Runtime
@@ -149,7 +149,8 @@ def stored_work(runtime: "Runtime", entries: Sequence[str]) -> list[visits.Workp
     """The stored work that a list covers."""
     matcher = with_history(runtime, entries)
     known = visits.workplaces(runtime.store) if entries else []
-    return [each for each in known if matcher.covers(each.filed_under, each.folder, each.places)]
+    with on_this_machine():
+        return [w for w in known if matcher.covers(w.filed_under, w.folder, w.places)]
 
 
 def excluded_sessions(runtime: "Runtime") -> set[str]:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Generator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 from ..client.filing import Filing
 from ..client.filing import filing as _filing
 
-remote_caller = ContextVar("afar", default=False)
+remote_caller = ContextVar("remote_caller", default=False)
 """Whether the folders in hand are another machine's. Those are names, and never looked up here."""
 
 
@@ -20,6 +20,11 @@ def for_remote_caller(remote: bool = True) -> Generator[None]:
         yield
     finally:
         remote_caller.reset(mark)
+
+
+def on_this_machine() -> AbstractContextManager[None]:
+    """Work on this machine's own logs and files, even if a remote caller set it off."""
+    return for_remote_caller(remote=False)
 
 
 def is_local(path: str) -> bool:

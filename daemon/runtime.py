@@ -132,7 +132,7 @@ class Runtime:
     @contextmanager
     def job(self, name: str) -> Generator[None]:
         """Hold a job's lock, and record for `status` how it went."""
-        with self.lock(name), self.recording_errors(name):
+        with self.lock(name), self.recording_errors(name), projects.on_this_machine():
             with self.store.working():
                 yield
             self._record(name, Health(time.time()))

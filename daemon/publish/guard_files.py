@@ -9,6 +9,7 @@ from ...playbook.errors import UserError
 from ...playbook.render import harmless
 from ...store import guards, places
 from .. import privacy
+from ..projects import on_this_machine
 from ..runtime import Runtime
 from . import approvals
 
@@ -18,7 +19,7 @@ def publish(runtime: Runtime) -> None:
     path, data = runtime.folder / "guards.json", b""
     with runtime.store.lock:  # or an older state could overwrite a newer one
         every = guards.every(runtime.store)
-        with suppress(UserError):  # settings that cannot be read may exclude anything
+        with on_this_machine(), suppress(UserError):  # unreadable settings may exclude anything
             data = _encoded(runtime, [guard for guard in every if guard.status is Status.ACTIVE])
         draft = path.with_suffix(".draft")
         if not data:

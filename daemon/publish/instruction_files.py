@@ -8,7 +8,7 @@ from ...client.repository import up_to_top
 from ...client.stamp import Stamp, stamp
 from ...playbook.instructions import Instructions
 from ...playbook.render import split_delivery
-from ..projects import remote_caller
+from ..projects import is_local
 
 NAMES = (
     "AGENTS.md",
@@ -25,7 +25,7 @@ MAX_CHARACTERS = 100_000
 
 def instructions(folder: str) -> Instructions:
     """What the files from a folder up to the top of its repository say, less our own section."""
-    folders = up_to_top(folder) if os.path.isabs(folder) and not remote_caller.get() else []
+    folders = up_to_top(folder) if is_local(folder) else []
     paths = (f"{each}/{name}" for each in folders for name in NAMES)
     return _read(tuple((path, found) for path in paths if (found := stamp(path))))
 

@@ -14,7 +14,7 @@ from ...client.stamp import Stamp, stamp
 from ...playbook.bullet import Author, Bullet, Status, is_folder
 from ...playbook.errors import UserError
 from ...playbook.render import line
-from ..projects import remote_caller
+from ..projects import is_local
 
 if TYPE_CHECKING:
     from ...playbook.share import Item
@@ -43,10 +43,14 @@ class Team(NamedTuple):
     def guards(self) -> list[dict[str, object]]:
         """The approved guards, in the form of `guards.json`."""
         return [
-            {"bullet": item.id, "words": each.command.split(), "remind": each.remind, "line": text}
+            {
+                "bullet": item.id,
+                "words": each.command.split(),
+                "remind": each.remind,
+                "line": line(as_bullet(item, None)),
+            }
             for item in self.items
             if item.id not in self.waiting
-            for text in [line(as_bullet(item, None))]
             for each in item.guards
         ]
 
@@ -55,7 +59,7 @@ class Team(NamedTuple):
         waits = (
             f"Items of {FILE} that wait for your yes: {len(self.waiting)}. See `sleeptime share`."
         )
-        return self.problem or waits * bool(self.waiting)
+        return self.problem or (waits if self.waiting else "")
 
 
 def as_bullet(item: "Item", project: str | None) -> Bullet:
@@ -68,7 +72,7 @@ def as_bullet(item: "Item", project: str | None) -> Bullet:
 
 def top_of(folder: str) -> str:
     """The top of a folder's work tree. A project's name, or another machine's folder, has none."""
-    return up_to_top(folder)[-1] if os.path.isabs(folder) and not remote_caller.get() else ""
+    return up_to_top(folder)[-1] if is_local(folder) else ""
 
 
 def team(folder: str) -> Team:

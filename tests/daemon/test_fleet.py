@@ -16,11 +16,12 @@ from opentelemetry.exporter.otlp.proto.http import Compression
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SpanExportResult
-from product import ask, data, eventually, hook, run
+from product import ask, data, eventually, hook, mistake, run
 from prometheus_client.parser import text_string_to_metric_families
 
 from sleeptime.client import Client, places
 from sleeptime.daemon.api import operations
+from sleeptime.daemon.publish import managed_files
 from sleeptime.daemon.web.network import perform_for_remote
 from sleeptime.playbook.errors import UserError
 
@@ -184,6 +185,60 @@ def test_a_remote_caller_s_path_is_never_looked_up_on_the_daemon_s_disk(home, ru
     for name, arguments in (("learn", {"paths": [inside]}), ("backup", {"path": inside})):
         with pytest.raises(UserError, match="daemon's own machine"):
             perform_for_remote(runtime, name, arguments)
+
+
+def exclude(entry):
+    Path(places.config()).mkdir(parents=True, exist_ok=True)
+    Path(places.config("config.toml")).write_text(f'exclude = ["{entry}"]')
+
+
+@pytest.mark.parametrize(("name", "arguments"), [("learn", {}), ("forget", {"text": "zebra"})])
+def test_logs_read_for_a_remote_caller_are_filed_and_excluded_as_this_machine_s(
+    home, runtime, do, name, arguments
+):
+    exclude("git.example/t/secret")
+    for each in ("shop", "secret"):
+        inside = repository(home / each, f"git@git.example:t/{each}.git")
+        (home / f"{each}.jsonl").write_text(mistake(each, cwd=inside))
+        do("attach", paths=[str(home / f"{each}.jsonl")])
+    perform_for_remote(runtime, name, arguments)
+    stored = runtime.store.column("SELECT project FROM sessions WHERE events > 0")
+    assert stored == ["git.example/t/shop"]
+
+
+def test_a_remote_caller_s_vote_puts_no_personal_bullet_in_a_team_s_file(home, runtime, do):
+    shop = repository(home / "shop", "git@git.example:t/shop.git").parent
+    (shop / ".sleeptime").mkdir()
+    (shop / ".sleeptime/playbook.md").write_text("- Keep money as integer cents.\n")
+    (path := shop / "AGENTS.md").write_bytes(managed_files.with_section(path, b"", ""))
+    do("manage", path=str(path), project=str(shop))
+    own = do("add", text="Call me Ann.")
+    before = path.read_text()
+    assert ("cents" in before, "Ann" in before) == (True, False)
+    perform_for_remote(runtime, "feedback", {"id": own.id, "verdict": "helpful"})
+    assert path.read_text() == before
+
+
+def test_a_remote_caller_s_vote_leaves_the_guards_as_they_are(home, runtime, do):
+    (home / "real").mkdir()
+    (home / "link").symlink_to(home / "real")
+    exclude(home / "link/later")
+    own = do("add", text="Never force a push.")
+    do("guard", id=own.id, commands=["git push -f"])
+    before = Path(places.state("guards.json")).read_text()
+    perform_for_remote(runtime, "feedback", {"id": own.id, "verdict": "helpful"})
+    assert Path(places.state("guards.json")).read_text() == before
+
+
+def test_a_remote_caller_finds_no_session_that_was_excluded_since(home, runtime, do):
+    inside = repository(home / "shop")
+    (home / "log.jsonl").write_text(mistake("a", cwd=inside))
+    do("learn", paths=[str(home / "log.jsonl")], project="work")
+    search = {"query": "ticket", "project": "work", "history": "all"}
+    assert "ticket" in perform_for_remote(runtime, "conversation_search", search)
+    (home / "shop/.git/config").write_text('[remote "origin"]\nurl = git@git.example:t/shop\n')
+    exclude("git.example/t")
+    assert "ticket" not in perform_for_remote(runtime, "conversation_search", search)
 
 
 def test_clones_on_other_hosts_share_a_playbook(home, serve, monkeypatch):

@@ -20,9 +20,11 @@ from ..runtime import private_folder
 from ..workers import Workers
 
 _CARRIED = re.compile(
-    r"SLEEPTIME_(?!URL$|TOKEN$)\w+|XDG_(STATE|CONFIG|DATA|CACHE)_HOME|HF_HOME|CLAUDE_CONFIG_DIR"
-    r"|CODEX_HOME|GEMINI_CLI_HOME|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS"
-    r"|(?i:(https?|all|no)_proxy)"
+    r"SLEEPTIME_(?!URL$|TOKEN$)\w+|XDG_(STATE|CONFIG|DATA|CACHE)_HOME|HF_HOME"
+    r"|SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|(?i:(https?|all|no)_proxy)"
+    # Where the agents keep their logs.
+    r"|CLAUDE_CONFIG_DIR|CODEX_HOME|COPILOT_HOME|GEMINI_CLI_HOME|OPENCODE_DB|OPENCLAW_STATE_DIR"
+    r"|PI_CODING_AGENT_(SESSION_)?DIR"
 )
 """The shell's variables that the service needs too."""
 

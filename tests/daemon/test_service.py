@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 import pytest
 from product import run
 
+from sleeptime.adapters.adapter import installed
 from sleeptime.daemon.process import service
 from sleeptime.daemon.process.schedule import trigger
 from sleeptime.playbook.errors import UserError
@@ -48,6 +49,20 @@ def test_the_system_unit_may_write_managed_files_and_excludes_the_user_unit(
     assert rf'ReadWritePaths="-{home}/my \"shop\" 100%%"' in written.read_text()
     with pytest.raises(UserError, match="uninstall --system"):
         service.install(False, [])
+
+
+def test_the_service_gets_every_variable_that_moves_an_agents_logs(home, calls, monkeypatch):
+    read = set()
+    with monkeypatch.context() as spying:
+        spying.setattr(os.environ, "get", lambda name, *_: read.add(name))
+        for adapter in installed().values():
+            list(adapter.places())
+    assert "COPILOT_HOME" in read
+    for name in read:
+        monkeypatch.setenv(name, str(home / name))
+    run("service", "install")
+    lines = (home / ".config/sleeptime/environment").read_text().splitlines()
+    assert read <= {line.partition("=")[0] for line in lines}
 
 
 @pytest.mark.parametrize("model", ["", "anthropic/claude-haiku-4-5"])

@@ -24,7 +24,8 @@ _global = click.option("--global", "everywhere", is_flag=True, help="For every p
 version_option = click.option("--version", type=click.IntRange(1), help="An earlier version.")
 
 
-def _text(_context: click.Context, _parameter: click.Parameter, given: str | None) -> str | None:
+def read_text(_context: click.Context, _parameter: click.Parameter, given: str | None) -> str | None:
+    """A parameter's text, or for `-` that of stdin."""
     try:
         if given == "-":
             return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
@@ -35,7 +36,7 @@ def _text(_context: click.Context, _parameter: click.Parameter, given: str | Non
 
 def text_argument(name: str, required: bool = True) -> Any:
     """An argument for which `-` reads stdin."""
-    return click.argument(name, required=required, callback=_text)
+    return click.argument(name, required=required, callback=read_text)
 
 
 def as_agent(command: Any) -> Any:

@@ -68,6 +68,12 @@ def tombstone_for(runtime: Runtime, request: Request) -> Tombstone:
     kind, store, text = _kind(request), runtime.store, request.text.strip()
     if request.text and len(text) < 4:
         raise UserError("Text to forget needs 4 characters or more, or it would match everything.")
+    others = request.bullet or request.session or request.source or text or kind == "topic"
+    if request.project and others and not request.user:
+        raise UserError(
+            "Forgetting a project removes all of it, and does not narrow the rest. Nothing was "
+            "forgotten. Leave out the project, or forget it by itself."
+        )
     _read_logs(runtime, request.source)
     if request.user:
         theirs = _sessions_of(runtime, request.user, request.project)

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import pytest
 from product import data, run
 
 
@@ -13,6 +14,22 @@ def test_a_mistyped_folder_does_not_stand_for_the_repository_around_it(home):
     done = run("forget", "--project", "./vendro", "--yes", cwd=shop, check=False)
     assert f"There is no folder {shop / 'vendro'}" in done.stderr
     assert len(data("list")) == 1
+
+
+@pytest.mark.parametrize("what", [("--text", "poetry"), ("--bullet", "2")])
+def test_a_project_meant_to_narrow_a_forget_is_not_erased(home, what):
+    for text in ("Use uv.", "Avoid poetry."):
+        run("add", text, "--project", "shop")
+    done = run("forget", *what, "--project", "shop", "--yes", check=False)
+    assert "Nothing was forgotten" in done.stderr
+    assert len(data("list")) == 2
+
+
+@pytest.mark.parametrize("command", [("forget", "--yes", "--text"), ("block", "set", "notes")])
+def test_input_that_is_not_utf_8_is_refused(home, monkeypatch, command):
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8:strict")  # as in any locale but C
+    done = run(*command, "-", input="caf\xe9 au lait", encoding="latin-1", check=False)
+    assert "not UTF-8" in done.stderr
 
 
 def test_a_bullet_for_one_project_is_never_made_global(home):

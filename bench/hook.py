@@ -69,7 +69,7 @@ def fill(runtime, size, playbook):
     rows = zip(added, itertools.cycle(embedded), strict=False)
     embeddings.keep(runtime.store, [(bullet.id, bullet.content, vector) for bullet, vector in rows])
     for number, bullet in enumerate(added[:GUARDS]):
-        guards.add(runtime.store, bullet.id, [f"git push --option{number}"], remind=False)
+        guards.add(runtime.store, bullet.id, [f"git push --option{number}"], False, change=0)
     publish(runtime)
 
 

@@ -24,7 +24,9 @@ _global = click.option("--global", "everywhere", is_flag=True, help="For every p
 version_option = click.option("--version", type=click.IntRange(1), help="An earlier version.")
 
 
-def read_text(_context: click.Context, _parameter: click.Parameter, given: str | None) -> str | None:
+def read_text(
+    _context: click.Context, _parameter: click.Parameter, given: str | None
+) -> str | None:
     """A parameter's text, or for `-` that of stdin."""
     try:
         if given == "-":

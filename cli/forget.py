@@ -26,7 +26,13 @@ from .output import Data, count, plain
 @click.option("--user", metavar="ID", default="", help="The runs that were recorded for a person.")
 @project_option("All of a project: a folder or a name. With --user, only that person's runs in it.")
 @click.option("--source", type=PATH, default=None, help="What was read from a file or folder.")
-@click.option("--text", metavar="STR", default="", callback=read_text, help="All that holds this text. - reads stdin.")
+@click.option(
+    "--text",
+    metavar="STR",
+    default="",
+    callback=read_text,
+    help="All that holds this text. - reads stdin.",
+)
 @click.option("--about", metavar="TOPIC", default="", help="What is now stored about a topic.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
 @yes_option

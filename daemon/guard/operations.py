@@ -34,10 +34,11 @@ def guard(runtime: Runtime, id: str, commands: list[str], remind: bool = False) 
             raise UserError(f"{id} is not active. Read it, then `sleeptime approve {id}` first.")
         if forget.ban(store).found_in(wanted):
             raise UserError("That has been forgotten. See `sleeptime tombstones`.")
+        approved = bullet
         if not (bullet.settled or bullet.protected):  # or new evidence could end the guard unseen
             approved = replace(bullet, settled=True, reason="You approved it, by setting a guard.")
-            journal.apply(store, [Delta("approve", bullet, approved)], "user")
-        guards.add(store, bullet.id, wanted, remind)
+        change = journal.apply(store, [Delta("guard", bullet, approved)], "user")
+        guards.add(store, bullet.id, wanted, remind, change.number)
     publish(runtime)
     return guards_(runtime, bullet.id)
 
@@ -45,9 +46,13 @@ def guard(runtime: Runtime, id: str, commands: list[str], remind: bool = False) 
 @operation("admin")
 def unguard(runtime: Runtime, id: str, commands: tuple[str, ...] = ()) -> list[Counted]:
     """Remove a bullet's guards, or only those for some commands. Returns the ones that are left."""
-    bullet = bullets.find(runtime.store, id)
-    if not guards.remove(runtime.store, bullet.id, [" ".join(each.split()) for each in commands]):
-        raise UserError(f"{bullet.id} has no such guard. `sleeptime guard` lists them all.")
+    store = runtime.store
+    with store.transaction():
+        bullet = bullets.find(store, id)
+        change = journal.apply(store, [Delta("unguard", bullet, bullet)], "user")
+        words = [" ".join(each.split()) for each in commands]
+        if not guards.remove(store, bullet.id, words, change.number):
+            raise UserError(f"{bullet.id} has no such guard. `sleeptime guard` lists them all.")
     publish(runtime)
     return guards_(runtime, bullet.id)
 

@@ -12,7 +12,7 @@ from ...playbook.delta import Delta
 from ...playbook.errors import UserError
 from ...playbook.evidence import lesson_key
 from ...playbook.redact import redact
-from ...store import bullets, journal, moves
+from ...store import bullets, guards, journal, moves
 from ...store import history as past
 from ...store.journal import Change, Outdated
 from ..curate.everywhere import raise_lessons
@@ -155,6 +155,7 @@ def undo(runtime: Runtime, change: int | None = None) -> Change:
             raise UserError(f"Change {number} is part of a forget, which cannot be undone.")
         try:
             done = journal.apply(store, past.reversal(found[0]), "user", undoes=number)
+            guards.undo(store, number, done.number)
             # A lesson that was merged into a bullet would go with it, unseen.
             if aliases := bullets.aliases(store, [d.item.id for d in done.deltas if not d.after]):
                 raise Outdated(aliases[0])

@@ -177,6 +177,23 @@ def test_a_guard_keeps_its_learned_bullet_as_it_is(do, home):
     do("learn", paths=[str(home / "log.jsonl")])
     do("guard", id="1", commands=["python"])
     assert do("list")[0].settled
+    do("undo")
+    assert (do("list")[0].settled, do("guards")) == (False, [])
+
+
+def test_undo_takes_back_each_change_to_guards_and_leaves_the_bullet(id, do):
+    def now():
+        return {each.command: each.remind for each in do("guards")}
+
+    do("guard", id=id, commands=[PUSH, "rm -r"], remind=True)
+    do("unguard", id=id, commands=["rm -r"])
+    do("unguard", id=id)
+    for expected in ({PUSH: True}, {PUSH: True, "rm -r": True}, {PUSH: False}, {}):
+        last = do("undo")
+        assert now() == expected
+    assert (reason(), [each.id for each in do("list")]) == ("", [id])
+    do("undo", change=last.number)
+    assert reason()
 
 
 @pytest.mark.parametrize("what", [{"bullet": ["1"]}, {"project": SHOP}, {"text": "push --force"}])

@@ -9,7 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-_DRAFT = ".draft"
+from .atomic import DRAFT, replace_file
+
 _ABANDONED = 86400
 """Seconds after which a draft's writer must have died."""
 
@@ -19,22 +20,7 @@ def put(folder: Path, data: bytes, suffix: str = ".jsonl") -> None:
     if not folder.is_dir():
         folder.parent.mkdir(0o700, parents=True, exist_ok=True)
         folder.mkdir(0o700, exist_ok=True)
-    draft = folder / f"{time.time_ns():020d}-{os.urandom(6).hex()}{_DRAFT}"
-    try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file)
-        draft.rename(draft.with_suffix(suffix))
-    except BaseException:
-        draft.unlink(missing_ok=True)
-        raise
-    if os.name == "posix":
-        handle = os.open(folder, os.O_RDONLY)
-        try:
-            os.fsync(handle)
-        finally:
-            os.close(handle)
+    replace_file(folder / f"{time.time_ns():020d}-{os.urandom(6).hex()}{suffix}", data)
 
 
 def waiting(folder: Path, *suffixes: str) -> list[Path]:
@@ -43,7 +29,7 @@ def waiting(folder: Path, *suffixes: str) -> list[Path]:
         paths = [folder / name for name in sorted(os.listdir(folder))]
     except FileNotFoundError:
         return []
-    for draft in (path for path in paths if path.suffix == _DRAFT):
+    for draft in (path for path in paths if path.suffix == DRAFT):
         with suppress(OSError):
             if draft.stat().st_mtime < time.time() - _ABANDONED:
                 draft.unlink()

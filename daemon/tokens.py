@@ -6,7 +6,6 @@ restoring a backup never brings a revoked one back.
 
 import hashlib
 import hmac
-import os
 import secrets
 import threading
 import time
@@ -15,6 +14,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from ..client.atomic import replace_file
 from ..playbook.errors import UserError
 from .operation import Access
 
@@ -79,13 +79,7 @@ class Tokens:
             raise UserError(f"{self._path} is damaged. Remove it, and make new tokens.") from error
 
     def _write(self, kept: dict[str, Grant]) -> None:
-        draft = self._path.with_suffix(".draft")
-        draft.touch(0o600)
-        with draft.open("wb") as file:
-            file.write(msgspec.json.encode(kept))
-            file.flush()
-            os.fsync(file)
-        draft.replace(self._path)
+        replace_file(self._path, msgspec.json.encode(kept))
 
 
 def _digest(token: str) -> str:

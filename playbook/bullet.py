@@ -22,10 +22,14 @@ def is_folder(path: str) -> bool:
     return plain and {"", ".", ".."}.isdisjoint(path.split("/"))
 
 
+def wording(content: str) -> str:
+    """A text without its case, spacing and full stop. Stored ids and keys hash this."""
+    return " ".join(content.lower().split()).rstrip(".")
+
+
 def shared_id(content: str) -> str:
     """The id that a wording first gets in a team's playbook, on any machine."""
-    wording = " ".join(content.lower().split()).rstrip(".")
-    return f"st-9{crc32(wording.encode(errors='replace')):010}"
+    return f"st-9{crc32(wording(content).encode(errors='replace')):010}"
 
 
 class Status(StrEnum):

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from .block import RECENT, Block
 from .errors import UserError
-from .render import MEMORY_END, MEMORY_HEADER, harmless, tokens
+from .render import MEMORY_END, MEMORY_HEADER, harmless, tokens, utf16_length
 
 WINDOW_LINES, WINDOW_CHARACTERS = 100, 8000
 LISTED = 50
@@ -106,7 +106,7 @@ class Room:
 
     def take(self, text: str) -> str:
         """The text if it fits, with the line break after it, and otherwise nothing."""
-        cost, size = _cost(text), len(text.encode("utf-16-le")) // 2 + 1
+        cost, size = _cost(text), utf16_length(text) + 1
         if cost > self.tokens or size > self.characters:
             return ""
         self.tokens, self.characters = self.tokens - cost, self.characters - size
@@ -123,7 +123,7 @@ class Room:
         for place, (name, brief, whole) in enumerate(pieces):
             if chosen[place]:
                 self.tokens += _cost(brief)
-                self.characters += len(brief) + 1
+                self.characters += utf16_length(brief) + 1
                 chosen[place] = self.take(whole) or self.take(brief)
             if chosen[place] != whole:
                 self.left_out.append(name)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Self
 
 from .bullet import Author, Bullet, Section, Status, shared_id
 from .instructions import Instructions
-from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens
+from .render import END, HEADER, MAX_CHARACTERS, heading, line, tokens, utf16_length
 from .scope import is_raised, overlap, topic
 from .signature import signature_hash, signatures
 
@@ -266,8 +266,7 @@ class Index:
             text = f"{line(bullet)}\n"
             if bullet.section not in sections:
                 text += f"{heading(bullet.section)}\n"
-            # Agents written in JavaScript count UTF-16 units.
-            cost, size = tokens(text), len(text.encode("utf-16-le")) // 2
+            cost, size = tokens(text), utf16_length(text)
             if spent + cost <= budget and not (cap and length + size >= MAX_CHARACTERS):
                 if known(bullet):
                     continue

@@ -27,6 +27,11 @@ _OUR_LINE = re.compile(rf"[\s\d→|:>]*(?:## |\[{ID.pattern}\])")
 _SECTIONS: dict[str, int] = {section: place for place, section in enumerate(Section)}
 
 
+def utf16_length(text: str) -> int:
+    """A text's length as agents written in JavaScript count it."""
+    return len(text.encode("utf-16-le")) // 2
+
+
 def heading(section: str) -> str:
     """A section's line."""
     title = _flat(section.replace("_", " ")) or "other"

@@ -9,7 +9,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from .bullet import Bullet
+from .bullet import Bullet, wording
 from .clip import CUT
 from .evidence import lesson_key
 
@@ -99,7 +99,7 @@ def _ends(text: str) -> Iterator[Fingerprint]:
 
 def wording_key(project: str | None, content: str) -> str:
     """The same for two bullets of a project that differ only in case, spacing and a full stop."""
-    return lesson_key(project, "wording", " ".join(content.lower().split()).rstrip("."))
+    return lesson_key(project, "wording", wording(content))
 
 
 class Ban:

@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import msgspec
 
+from ..client.atomic import replace_file
 from ..playbook.block import Block
 from ..playbook.delta import Delta
 from . import items
@@ -53,9 +54,7 @@ def publish(store: Store, folder: Path, only: Sequence[str | None] = ()) -> None
             data = msgspec.json.encode(blocks)
             if not path.exists() or path.read_bytes() != data:
                 path.parent.mkdir(0o700, exist_ok=True)
-                (draft := path.with_suffix(".draft")).touch(0o600)
-                draft.write_bytes(data)
-                draft.replace(path)
+                replace_file(path, data, durable=False)
 
 
 def published(folder: Path, project: str) -> list[Block]:

@@ -41,6 +41,10 @@ class StaleWrite(UserError):
         super().__init__("Another change overtook this work. It will be done again.")
 
 
+class _Rollback(Exception):
+    pass
+
+
 class State(msgspec.Struct, frozen=True):
     """The single row of the `state` table."""
 
@@ -224,6 +228,13 @@ class Store:
                 raise
             finally:
                 self._depth -= 1
+
+    @contextmanager
+    def rolled_back(self) -> Generator[None]:
+        """A transaction that is never committed, for a preview that runs the real code."""
+        with suppress(_Rollback), self.transaction():
+            yield
+            raise _Rollback
 
     def rows(self, sql: str, *values: object) -> list[tuple[Any, ...]]:
         """Run a statement."""

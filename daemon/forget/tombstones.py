@@ -4,13 +4,13 @@ A tombstone is written to a file of its own before anything is erased. Any datab
 list it yet, such as the live one after a crash or a restored backup, is caught up from that file.
 """
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...client.atomic import replace_file
 from ...playbook.errors import UserError
 from ...playbook.tombstone import Tombstone
 from ...store import forget
@@ -36,17 +36,10 @@ class TombstoneFile(_Versioned, frozen=True):
     keys: list[int]
 
 
-class _RolledBack(Exception):
-    pass
-
-
 def dry_run(runtime: Runtime, tombstone: Tombstone) -> Removed:
     """What forgetting would remove."""
-    try:
-        with runtime.store.transaction():
-            raise _RolledBack(erase(runtime.store, tombstone, ())[0])
-    except _RolledBack as rolled_back:
-        return rolled_back.args[0]
+    with runtime.store.rolled_back():
+        return erase(runtime.store, tombstone, ())[0]
 
 
 def save_and_erase(runtime: Runtime, tombstone: Tombstone) -> Removed:
@@ -87,11 +80,7 @@ def _carry_out(runtime: Runtime, store: Store, file: TombstoneFile) -> Removed:
 def _save(runtime: Runtime, file: TombstoneFile) -> None:
     path = path_of(runtime, file.tombstone.id)
     path.parent.mkdir(exist_ok=True)
-    with path.with_suffix(".draft").open("wb") as draft:
-        draft.write(msgspec.json.encode(replace(file, version=VERSION)))
-        draft.flush()
-        os.fsync(draft.fileno())
-    path.with_suffix(".draft").replace(path)
+    replace_file(path, msgspec.json.encode(replace(file, version=VERSION)))
 
 
 def _read(path: Path) -> TombstoneFile:

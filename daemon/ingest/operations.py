@@ -8,7 +8,7 @@ from msgspec import Struct
 from ...playbook.errors import UserError
 from ...store.sources import Source
 from ..operation import operation
-from ..project.operations import changed
+from ..project.operations import preview
 from ..project.refiling import Refiled
 from ..runtime import Runtime
 from . import following, spool
@@ -44,7 +44,7 @@ class Attached(Struct, frozen=True):
 @operation("admin")
 def preview_filing(runtime: Runtime, paths: tuple[str, ...], project: str) -> Refiled:
     """What giving some logs a project would move. Nothing is changed."""
-    return changed(runtime, lambda: following.file_under(runtime, paths, project), dry_run=True)
+    return preview(runtime, lambda: following.file_under(runtime, paths, project))
 
 
 @operation("admin")

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from contextlib import suppress
 
 from msgspec import Struct
 
@@ -54,10 +53,6 @@ class Preview(Struct, frozen=True):
     """What a yes means, if the model is the user's own agent."""
 
 
-class _RollbackError(Exception):
-    """Leaves a transaction without a trace."""
-
-
 @operation("admin")
 def preview(
     runtime: Runtime,
@@ -76,14 +71,12 @@ def preview(
         raise UserError("No model is named, so nothing would be sent. SLEEPTIME_MODEL names one.")
     requests: list[Request] = []
     sent: dict[str, str] = {}
-    waiting = backlog.Waiting()
     store = runtime.store
     with (
         backlog.only(filter_of(runtime, paths, project)),
         runtime.job("ingest"),
         runtime.job("reflect"),
-        suppress(_RollbackError),
-        store.transaction(),
+        store.rolled_back(),
     ):
         scan.scan(view, sources_meant(view, paths, project, trusted))
         reflection.reflect(runtime, idle_only=False)
@@ -103,7 +96,6 @@ def preview(
             sent |= {part.trace.session.id: owner for part in batch.parts}
             cases = [pick.case for part in batch.parts for pick in part.picks if pick.case]
             sent |= {row.session: owner for case in cases for row in case.quoted}
-        raise _RollbackError
     target = model.endpoint(view, "reflector")
     tokens, replies = sum(each.tokens for each in requests), len(requests) * target.reply_tokens
     return Preview(

@@ -19,7 +19,7 @@ from ..curate.everywhere import raise_lessons
 from ..operation import operation
 from ..privacy import admitted
 from ..project import clones, refiling
-from ..project.operations import relearning
+from ..project.operations import refile_and_learn
 from ..publish.publishing import publish
 from ..runtime import Runtime
 from ..settings import Count
@@ -141,7 +141,7 @@ def undo(runtime: Runtime, change: int | None = None) -> Change:
     store = runtime.store
     number = past.last_undoable(store, USER_ACTORS) if change is None else change
     if moves.of_change(store, number):
-        return relearning(runtime, lambda: refiling.undo(runtime, number))
+        return refile_and_learn(runtime, lambda: refiling.undo(runtime, number))
     with store.transaction():
         found = past.changes(store, number=number)
         if not found:

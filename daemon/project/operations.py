@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ...playbook.errors import UserError
 from ...store import places
@@ -38,14 +39,14 @@ def list_projects(runtime: Runtime) -> list[Project]:
     """List the projects."""
     excluded = privacy.excluded(runtime)
     every = [each for each in places.summaries(runtime.store) if not excluded.covers(each.name)]
-    taught = {each.name for each in every if each.bullets}
+    with_bullets = {each.name for each in every if each.bullets}
     return [
         Project(
             each.name,
             each.sessions,
             each.bullets,
             [place for place in each.places if place != each.name],
-            *(_stranded(runtime, each, taught) if each.bullets else ("", "")),
+            *(_stranded(runtime, each, with_bullets) if each.bullets else ("", "")),
         )
         for each in every
     ]
@@ -57,32 +58,27 @@ def merge_projects(runtime: Runtime, name: str, into: str, dry_run: bool = False
     name, into = _existing(runtime, name), into.strip() and runtime.project(into)
     if into in ("", name):
         raise UserError(f"Name a project other than {name} to merge it into.")
-    return changed(runtime, lambda: refiling.merge(runtime, name, into), dry_run)
+    return _refiled(runtime, lambda: refiling.merge(runtime, name, into), dry_run)
 
 
 @operation("admin")
 def split_project(runtime: Runtime, name: str, dry_run: bool = False) -> Refiled:
     """File a project's sessions by their own repositories again. `undo` takes it back."""
     name = _existing(runtime, name)
-    return changed(runtime, lambda: refiling.split(runtime, name), dry_run)
+    return _refiled(runtime, lambda: refiling.split(runtime, name), dry_run)
 
 
-class _RolledBack(Exception):
-    pass
+def _refiled(runtime: Runtime, change: Callable[[], Refiled], dry_run: bool) -> Refiled:
+    return preview(runtime, change) if dry_run else refile_and_learn(runtime, change)
 
 
-def changed(runtime: Runtime, change: Callable[[], Refiled], dry_run: bool) -> Refiled:
-    """Change the filing and learn from it, or only say what would move."""
-    if dry_run:
-        try:
-            with runtime.store.transaction():
-                raise _RolledBack(change())
-        except _RolledBack as rolled_back:
-            return Refiled(0, rolled_back.args[0].transfers, rolled_back.args[0].left)
-    return relearning(runtime, change)
+def preview(runtime: Runtime, change: Callable[[], Refiled]) -> Refiled:
+    """What a change of filing would move. Nothing is changed."""
+    with runtime.store.rolled_back():
+        return replace(change(), change=0)
 
 
-def relearning(runtime: Runtime, change: Callable[[], T]) -> T:
+def refile_and_learn(runtime: Runtime, change: Callable[[], T]) -> T:
     """Change the filing, and bring the playbooks into line with it."""
     # Between the move and the new evidence, the Curator would withdraw every bullet.
     with runtime.lock("reflect"), runtime.lock("curate"):
@@ -99,12 +95,13 @@ def _existing(runtime: Runtime, given: str) -> str:
     return name
 
 
-def _stranded(runtime: Runtime, project: places.Summary, taught: set[str]) -> tuple[str, str]:
+def _stranded(runtime: Runtime, project: places.Summary, with_bullets: set[str]) -> tuple[str, str]:
+    """A project's `stranded` and `successor`. `with_bullets` names the projects that have some."""
     name = project.name
-    folders = filter(os.path.isdir, [*project.folders, *([name] * os.path.isabs(name))])
-    leads = {folder: runtime.project(folder) for folder in folders}
+    folders = [*project.folders, name] if os.path.isabs(name) else project.folders
+    leads = {folder: runtime.project(folder) for folder in folders if os.path.isdir(folder)}
     for folder, other in leads.items():
-        if other != name and (name not in leads.values() or other not in taught):
+        if other != name and (name not in leads.values() or other not in with_bullets):
             return f"{folder} now belongs to {other}", other
     # A repository with a remote can be cloned again.
     if not leads and os.path.isabs(name) and all(map(os.path.isabs, project.places)):

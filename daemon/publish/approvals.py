@@ -1,11 +1,11 @@
 """The items of team playbooks that the user has said yes to. The hook reads them with no daemon."""
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from ...client.atomic import replace_file
 from ...client.places import state
 from ...playbook.errors import UserError
 
@@ -32,10 +32,4 @@ def load() -> Approvals:
 
 def save(approvals: Approvals) -> None:
     """Replace the file. The caller holds the store's lock."""
-    draft = Path(state("shared.draft"))
-    draft.touch(0o600)
-    with draft.open("wb") as file:
-        file.write(msgspec.json.encode(approvals))
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(state("shared.json"))
+    replace_file(Path(state("shared.json")), msgspec.json.encode(approvals))

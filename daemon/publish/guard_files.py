@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import msgspec
 
+from ...client.atomic import DRAFT, replace_file
 from ...playbook.bullet import Status
 from ...playbook.errors import UserError
 from ...playbook.render import harmless
@@ -21,14 +22,11 @@ def publish(runtime: Runtime) -> None:
         every = guards.every(runtime.store)
         with on_this_machine(), suppress(UserError):  # unreadable settings may exclude anything
             data = _encoded(runtime, [guard for guard in every if guard.status is Status.ACTIVE])
-        draft = path.with_suffix(".draft")
+        path.with_suffix(DRAFT).unlink(missing_ok=True)  # left by a crash
         if not data:
             path.unlink(missing_ok=True)
         elif not path.exists() or path.read_bytes() != data:
-            draft.touch(0o600)
-            draft.write_bytes(data)
-            draft.replace(path)
-        draft.unlink(missing_ok=True)
+            replace_file(path, data, durable=False)
         guarded = {guard.bullet for guard in every}
         for counted in runtime.folder.glob("denials/*"):
             if counted.name not in guarded:

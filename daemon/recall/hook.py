@@ -13,7 +13,7 @@ from ...playbook.block import Block, visible
 from ...playbook.bullet import Bullet
 from ...playbook.context import Room
 from ...playbook.errors import UserError
-from ...playbook.render import MAX_CHARACTERS, render, split_delivery
+from ...playbook.render import MAX_CHARACTERS, render, split_delivery, utf16_length
 from ...playbook.signature import signatures
 from .. import projects, settings
 
@@ -110,7 +110,7 @@ def _with_blocks(
 ) -> Advice:
     """Put the blocks that are news before the playbook, in the room that it leaves."""
     news = {id: block for block in blocks if (id := f"{block.id}.{block.revision}") not in told}
-    room = Room(chosen.block_tokens, MAX_CHARACTERS - len(lessons.text.encode("utf-16-le")) // 2)
+    room = Room(chosen.block_tokens, MAX_CHARACTERS - utf16_length(lessons.text))
     text = room.blocks(news.values())
     if not text:
         return lessons

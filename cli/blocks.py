@@ -54,7 +54,8 @@ def call(tool: str, *, as_json: bool, **arguments: Any) -> None:
 
 def _line(block: Data) -> str:
     marks = [f"{len(block['value']):,} of {block['limit']:,} characters"]
-    marks += [block["project"] or "global", *["read-only"] * block["read_only"]]
+    marks += [block["project"] or "global"]
+    marks += ["read-only"] if block["read_only"] else []
     marks += [f"for {', '.join(block['agents'])}"] if block["agents"] else []
     return plain(f"[{block['id']}] {block['label']} ({'; '.join(marks)}) {block['description']}")
 

@@ -14,7 +14,7 @@ from .command import (
     sleeptime,
     yes_option,
 )
-from .output import Data, count, plain
+from .output import Data, count, one_line, plain
 
 
 @sleeptime.command()
@@ -85,5 +85,4 @@ def _tell(done: Data) -> None:
 
 
 def _bullet(id: str, text: str, whole: bool) -> str:
-    text = " ".join(plain(text).split())
-    return f"[{id}] {text if whole or len(text) <= 90 else text[:90] + '…'}"
+    return f"[{id}] {one_line(text, None if whole else 90)}"

@@ -11,7 +11,7 @@ from .output import Data, plain
 
 
 def _names(_context: click.Context, _option: click.Parameter, given: str | None) -> Any:
-    return [name.strip() for name in given.split(",")] if given else None
+    return given.split(",") if given else None
 
 
 def tools_option(default: str) -> Any:
@@ -37,11 +37,8 @@ def context(as_json: bool, **arguments: Any) -> None:
 def _tell(context: Data) -> None:
     click.echo(plain(context["text"]))
     rows = [f"{part['name']:<9}{part['tokens']:>8,}" for part in context["parts"]]
-    note(
-        "\n".join(
-            ["", *rows, f"{'total':<9}{context['tokens']:>8,} of {context['budget']:,} tokens"]
-        )
-    )
+    total = f"{'total':<9}{context['tokens']:>8,} of {context['budget']:,} tokens"
+    note("\n".join(["", *rows, total]))
     if context["left_out"]:
         note(plain(f"Left out for lack of room: {', '.join(context['left_out'])}."))
 

@@ -58,7 +58,7 @@ def list_(project: str, as_json: bool) -> None:
     """Bring the index up to date, and list the files and artifacts."""
     library = perform("library", project=project)
     for each in () if as_json else library["files"]:
-        kind = "artifact, " * each["artifact"]
+        kind = "artifact, " if each["artifact"] else ""
         click.echo(f"{plain(each['name'])} ({kind}{count(each['lines'], 'line')})")
     report(library, as_json, _summary)
 

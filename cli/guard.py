@@ -3,7 +3,7 @@
 import click
 
 from .command import json_option, note, perform, report, sleeptime
-from .output import Data, ago, count, plain
+from .output import Data, ago, count, one_line, plain
 
 
 @sleeptime.command()
@@ -35,7 +35,7 @@ def guard(id: str, commands: tuple[str, ...], remind: bool, off: bool, as_json: 
 
 def _tell(guards: list[Data]) -> None:
     for id, first in {each["bullet"]: each for each in guards}.items():
-        click.echo(plain(f"[{id}] {' '.join(first['content'].split())}"))
+        click.echo(f"[{id}] {one_line(first['content'])}")
         for each in (each for each in guards if each["bullet"] == id):
             verb = "reminds before" if each["remind"] else "denies"
             click.echo(plain(f"  {verb} `{each['command']}`"))

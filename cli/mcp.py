@@ -10,7 +10,7 @@ from .command import agent_option, here_option, perform_as_agent, sleeptime
 from .context import tools_option
 
 TIMEOUT_SECONDS = 20.0
-"""Seconds. An agent is better off with an error than with a wait until a backfill ends."""
+"""An agent is better off with an error than with a wait until a backfill ends."""
 
 
 @sleeptime.command()

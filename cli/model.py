@@ -45,17 +45,17 @@ def tell_preview(preview: Data) -> None:
 def spending(model: Data) -> str:
     """The model's day, in a line."""
     today = model["today"]
-    return (
-        f"{model['name']}: {today['tokens']:,} of {model['daily_tokens']:,} tokens today"
-        + (f" (${today['dollars']:,.2f})" if today["dollars"] else "")
-        + f", {count(today['calls'], 'call')}, {today['failed_calls']:,} failed"
-        + (
-            f", {count(model['waiting_sessions'], 'session')} waiting"
-            if model["waiting_sessions"]
-            else ""
-        )
-        + (", drawn from your own plan" if model.get("terms") else "")
-    )
+    dollars = f" (${today['dollars']:,.2f})" if today["dollars"] else ""
+    parts = [
+        f"{model['name']}: {today['tokens']:,} of {model['daily_tokens']:,} tokens today{dollars}",
+        count(today["calls"], "call"),
+        f"{today['failed_calls']:,} failed",
+    ]
+    if model["waiting_sessions"]:
+        parts.append(f"{count(model['waiting_sessions'], 'session')} waiting")
+    if model.get("terms"):
+        parts.append("drawn from your own plan")
+    return ", ".join(parts)
 
 
 def _summary(preview: Data) -> str:

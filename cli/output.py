@@ -21,6 +21,12 @@ def plain(text: str) -> str:
     return text if text.isprintable() else _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
 
 
+def one_line(text: str, most: int | None = None) -> str:
+    """Plain text on one line, cut after so many characters."""
+    text = " ".join(plain(text).split())
+    return f"{text[:most]}…" if most and len(text) > most else text
+
+
 def count(number: int, noun: str) -> str:
     """`1 session`, `1,200 sessions`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
@@ -48,7 +54,7 @@ def line(bullet: Data) -> str:
     marks += ["pinned"] if bullet["pinned"] else []
     marks += [f"{bullet[kind]} {kind}" for kind in ("helpful", "harmful") if bullet[kind]]
     marks += [f"conflicts with {other}" for other in bullet["conflicts"]]
-    said = f"[{bullet['id']}] {' '.join(plain(bullet['content']).split())}"
+    said = f"[{bullet['id']}] {one_line(bullet['content'])}"
     return said + (click.style(f" ({', '.join(marks)})", dim=True) if marks else "")
 
 
@@ -75,8 +81,8 @@ def change(entry: Data, most: int = DELTAS) -> str:
         lines.append(f"  The filing is as it was before change {entry['undoes']}.")
     for delta in (shown := entry["deltas"][:most]):
         item = delta["after"] or delta["before"]
-        text = " ".join(plain(item.get("content") or item.get("label", "")).split())
-        lines.append(f"  {delta['action']} [{item['id']}] {text[:90]}{'…' * (len(text) > 90)}")
+        text = one_line(item.get("content") or item.get("label", ""), 90)
+        lines.append(f"  {delta['action']} [{item['id']}] {text}")
         if delta["reason"]:
             lines.append(click.style(f"    {plain(delta['reason'])}", dim=True))
     if (more := entry["size"] - len(shown)) > 0:

@@ -19,10 +19,15 @@ def service() -> None:
 @json_option
 def install(system: bool, as_json: bool) -> None:
     """Install the unit, start it, and keep it running when you log out."""
+    report(install_unit(system), as_json, lambda steps: click.echo("\n".join(steps)))
+
+
+def install_unit(system: bool) -> list[str]:
+    """Install and start the service, and say what was done."""
     from ..daemon.process.service import install
 
     managed = [each["path"] for each in perform("managed_files")] if system else []
-    report(install(system, managed), as_json, lambda steps: click.echo("\n".join(steps)))
+    return install(system, managed)
 
 
 @service.command()

@@ -16,6 +16,7 @@ from . import model, report
 from .command import agreed, note, perform, sleeptime, yes_option
 from .learn import tell_learned
 from .output import plain
+from .service import install_unit
 
 
 @sleeptime.command()
@@ -147,11 +148,11 @@ def _start_service(new_model: bool, yes: bool) -> None:
 
     units, running = service.installed(), perform("status")["daemon"]
     if running and not (new_model and units):
-        click.echo("The daemon is running already." + " Restart it for the new model." * new_model)
+        advice = " Restart it for the new model." if new_model else ""
+        click.echo(f"The daemon is running already.{advice}")
         return
     system = any("@" in unit for unit in units)
     fresh = "Install a systemd user service, which keeps learning, also when you log out?"
-    again = f"Install {', '.join(units)} again{' with sudo' * system}, and restart it?"
+    again = f"Install {', '.join(units)} again{' with sudo' if system else ''}, and restart it?"
     if agreed(again if units else fresh, yes):
-        managed = [each["path"] for each in perform("managed_files")] if system else []
-        click.echo("\n".join(service.install(system, managed)))
+        click.echo("\n".join(install_unit(system)))

@@ -35,7 +35,8 @@ def share(
     as_json: bool,
 ) -> None:
     """Move bullets to the repository's `.sleeptime/playbook.md`. With no ID, list that file."""
-    if approve + revoke + bool(why) > bool(ids):
+    options = [each for each in (why, approve, revoke) if each]
+    if len(options) > 1 or (options and not ids):
         raise click.UsageError("Give IDs, and at most one of --why, --approve and --revoke.")
     if approve or revoke:
         _decide(ids, project, approve, yes)

@@ -5,7 +5,7 @@ import click
 from . import output
 from .command import json_option, perform, report, sleeptime
 from .model import spending
-from .output import Data, ago, count, plain
+from .output import Data, ago, count, one_line, plain
 
 
 @sleeptime.command()
@@ -51,7 +51,7 @@ def _tell_recurring(bullets: list[Data], most: int) -> None:
     if bullets:
         click.secho("\nTold, and still happening", bold=True)
     for each in bullets[:most]:
-        click.echo(f"[{each['id']}] {' '.join(plain(each['content']).split())}")
+        click.echo(f"[{each['id']}] {one_line(each['content'])}")
         click.echo(
             f"  in {each['recurred']:,} of {count(each['told'], 'session')} that had it, "
             f"last {ago(each['at'] or None)} in {plain(each['session'])}"

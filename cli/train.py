@@ -25,7 +25,7 @@ _SETS = {
     "validation": "Validation tasks (the gate chose on these)",
     "train": "Training tasks (none were held out)",
 }
-_FATES = {
+_STATUS_TITLES = {
     "active": "Active",
     "retired": "Rejected or retired",
     "held": "Held until you approve them",
@@ -84,11 +84,10 @@ def _cost(estimate: Data, no_labels: bool) -> str:
         + (f", which costs about ${dollars:,.2f}." if dollars else ". Its price is unknown."),
     ]
     if estimate["validation"]:
+        unseen = " It marks with the validation answers, which no model sees." if no_labels else ""
         lines.append(
             f"The gate adds about {estimate['gate_calls_a_lesson']:,} calls for each new lesson, "
-            f"and {estimate['validation']:,} or more for each epoch."
-            + " It marks with the validation answers, which no model sees."
-            * no_labels
+            f"and {estimate['validation']:,} or more for each epoch.{unseen}"
         )
     else:
         lines.append(_NO_GATE)
@@ -100,7 +99,7 @@ def _tell(trained: Data, noted: list[str]) -> None:
     for number, epoch in enumerate(trained["epochs"], 1):
         if epoch["marked"]:
             click.echo(f"Epoch {number}: {_share(epoch['right'], epoch['marked'])} right")
-    for status, title in _FATES.items():
+    for status, title in _STATUS_TITLES.items():
         if lessons := [each for each in trained["lessons"] if each["status"] == status]:
             click.secho(f"\n{title} ({len(lessons):,})", bold=True)
             for lesson in lessons:
@@ -114,10 +113,8 @@ def _tell(trained: Data, noted: list[str]) -> None:
         for side in ("without", "with"):
             right = _share(marks[f"{side}_playbook"], marks["tasks"])
             click.echo(f"  {side + ' the playbook':<22}{right}")
-    for text in [
-        *(t for t in trained["notes"] if t not in noted),
-        *([_NO_GATE] if not trained["gated"] else []),
-    ]:
+    new_notes = [text for text in trained["notes"] if text not in noted]
+    for text in new_notes if trained["gated"] else [*new_notes, _NO_GATE]:
         click.echo(f"\n{plain(text)}")
 
 

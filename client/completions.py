@@ -5,8 +5,8 @@ import threading
 from hashlib import blake2b
 from typing import Any
 
-REMEMBERED = 10_000
-UNIQUE = 16
+MAX_CALL_IDS = 10_000
+MIN_ID_LENGTH = 16
 """A shorter id of a tool call, such as `call_1`, may come again in another run."""
 
 
@@ -46,12 +46,12 @@ class Completions:
         opening = [(each.get("content") or "", _call_ids(each)) for each in said[:replied]]
         known_by = [self._project, opening, *([user] if user else [])]
         mark = blake2b(json.dumps(known_by, default=str).encode(), digest_size=12)
-        ids = [id for message in said for id in _call_ids(message) if len(id) >= UNIQUE]
+        ids = [id for message in said for id in _call_ids(message) if len(id) >= MIN_ID_LENGTH]
         with self._lock:
             known = (self._sessions[id] for id in ids if id in self._sessions)
             session = next(known, f"litellm-{mark.hexdigest()}")
             self._sessions.update(dict.fromkeys(ids, session))
-            while len(self._sessions) > REMEMBERED:
+            while len(self._sessions) > MAX_CALL_IDS:
                 del self._sessions[next(iter(self._sessions))]
         return session
 

@@ -54,9 +54,9 @@ def filing(folder: str, remote: str, known: Mapping[str, str], *, local: bool = 
     url = url or repository.address(remote)
     place = url if url in known else canonical(url or top, local=local)
     clone = config and repository.clone_id(config)
-    keys = [url, place]
+    keys = [url, place]  # to look up in `known`, best first
     if clone and f"left:{place}" in known:
-        # That clone may have been started from a template, as this one may be.
+        # Another clone left this remote, so it may be a template that unrelated projects copy.
         keys, place = [], top
     if (earlier := known.get(f"clone:{clone}")) and place not in known:
         # A fork keeps the repository that it came from as another remote.

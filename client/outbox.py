@@ -35,7 +35,7 @@ class Outbox:
             os.register_at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
-        self._bell = threading.Event()
+        self._wakeup = threading.Event()
         self._started = threading.Lock()
         self._failures = 0
 
@@ -47,7 +47,7 @@ class Outbox:
 
     def wake(self) -> None:
         """Send what waits, also what earlier processes left."""
-        self._bell.set()
+        self._wakeup.set()
         if self._started.acquire(blocking=False):
             with suppress(RuntimeError):  # the process is ending: the next one will send
                 threading.Thread(target=self._serve, name="sleeptime", daemon=True).start()
@@ -68,8 +68,8 @@ class Outbox:
 
     def _serve(self) -> None:
         while True:
-            self._bell.wait(backoff(self._failures, 2, 60) if self._failures else None)
-            self._bell.clear()
+            self._wakeup.wait(backoff(self._failures, 2, 60) if self._failures else None)
+            self._wakeup.clear()
             try:
                 self._send_all()
                 self._failures = 0

@@ -15,12 +15,12 @@ class Child(subprocess.Popen[bytes]):
 
     def __init__(self, command: Sequence[str], **options: Any) -> None:
         watched, held = os.pipe()
-        self._lifeline = open(held, "wb")  # noqa: SIM115
+        self._parent_end = open(held, "wb")  # noqa: SIM115
         with open(watched, "rb"):
             try:
                 super().__init__(command, pass_fds=[watched], process_group=0, **options)
             except BaseException:
-                self._lifeline.close()
+                self._parent_end.close()
                 raise
             if sys.platform == "linux":
                 # The kernel kills the group when we die, even if it is stuck or stopped.
@@ -30,5 +30,5 @@ class Child(subprocess.Popen[bytes]):
 
     def end(self) -> None:
         """Kill the group, wait for its leader, and close the pipes."""
-        with suppress(OSError), self, self._lifeline:
+        with suppress(OSError), self, self._parent_end:
             os.killpg(self.pid, signal.SIGKILL)

@@ -91,7 +91,8 @@ def window_text(window: Window) -> str:
     for number, line in enumerate(window.lines[:WINDOW_LINES], window.start):
         if shown and len(line) > room:
             break
-        shown.append(f"{number}: {quoted(line[:room])}{' [...]' * (len(line) > room)}")
+        cut = " [...]" if len(line) > room else ""
+        shown.append(f"{number}: {quoted(line[:room])}{cut}")
         room -= len(line)
     state = f"open at {window.start}-{window.start + len(shown) - 1}" if shown else "open"
     return "\n".join([file_text(window.file, state), *shown])
@@ -113,9 +114,9 @@ class Room:
         return text
 
     def fill(self, pieces: Sequence[tuple[str, str, str]]) -> str:
-        """Frame pieces, each a name, a stand-in and a text. No text is ever cut.
+        """Frame pieces, each a name, a placeholder and a text. No text is ever cut.
 
-        The stand-ins get their room first, so that an agent knows what else it can ask for.
+        The placeholders get their room first, so that an agent knows what else it can ask for.
         """
         frame = f"{MEMORY_HEADER}\n{MEMORY_END}"
         fits = bool(pieces and self.take(frame))

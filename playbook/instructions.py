@@ -40,15 +40,15 @@ class Instructions:
                 self._claims[term].append(claim)
         self._advised = "\n".join(" ".join(clause.split()) for clause in clauses)
 
-    def state(self, bullet: Bullet) -> bool:
-        """Whether a bullet is no news. What the user wrote or pinned always is."""
+    def cover(self, bullet: Bullet) -> bool:
+        """Whether they already say what a bullet does. Never so for a protected one."""
         if bullet.protected or not self._claims:
             return False
         if (key := hash((bullet.content, bullet.commands))) not in self._answers:
-            self._answers[key] = self._state(bullet)
+            self._answers[key] = self._cover(bullet)
         return self._answers[key]
 
-    def _state(self, bullet: Bullet) -> bool:
+    def _cover(self, bullet: Bullet) -> bool:
         if bullet.commands and all(map(self._advises, bullet.commands)):
             return True
         return all(map(self._says, _SENTENCE_END.split(bullet.content.strip())))

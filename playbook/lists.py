@@ -166,7 +166,8 @@ def _pieces(item: "Node", lines: list[str], context: str = "") -> Iterator[str]:
         if own := _item(lines[done:first] or [""]):
             # Of a long text, the sentence that leads into the list stands for the rest.
             sentences = _SENTENCE_END.split(own if own.endswith(":") else own.partition("\n")[0])
-            brief = own if tokens(own) <= MAX_TOKENS // 4 else sentences[-own.endswith(":")]
+            leading = sentences[-1] if own.endswith(":") else sentences[0]
+            brief = own if tokens(own) <= MAX_TOKENS // 4 else leading
             if brief != own:
                 yield _joined(context, title, own)
             lead = _joined(title, _lead(brief))

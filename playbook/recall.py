@@ -134,7 +134,7 @@ class Index:
         """What to know before any task."""
         layers = (self._current(self._base.ranked), self._recent.ranked)
         ranked = heapq.merge(*layers, key=_rank, reverse=True)
-        return self._pack(filter(self._applies, ranked), budget, skip, cap, said.state)
+        return self._pack(filter(self._applies, ranked), budget, skip, cap, said.cover)
 
     def relevant(
         self,
@@ -155,7 +155,7 @@ class Index:
         fixes = {bullet.id: bullet for bullet in self._answering(query)}
         found = fixes | {bullet.id: bullet for _, bullet in near if self._applies(bullet)}
         return self._pack(
-            found.values(), budget, skip, cap, lambda b: b.id not in fixes and said.state(b)
+            found.values(), budget, skip, cap, lambda b: b.id not in fixes and said.cover(b)
         )
 
     def fixes(

@@ -1,6 +1,7 @@
 """The format of a team's playbook: a Markdown list that people review, edit and merge."""
 
 import re
+from contextlib import suppress
 from hashlib import blake2b
 
 from msgspec import Struct
@@ -111,13 +112,10 @@ def with_item(content: bytes, item: Item, why: str) -> bytes:
 def _decoded(content: bytes) -> str:
     if len(content) > MAX_BYTES:
         raise UserError(f"It is over {MAX_BYTES:,} bytes. Shorten it.")
-    try:
-        text = content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise UserError("It is not UTF-8 text. Save it as UTF-8.")
-    return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+    with suppress(UnicodeDecodeError):
+        if "\0" not in (text := content.decode("utf-8-sig")):
+            return re.sub(r"\r\n?", "\n", text).replace("\xa0", " ")
+    raise UserError("It is not UTF-8 text. Save it as UTF-8.")
 
 
 def _comes_after(line: str, item: Item) -> bool:

@@ -169,11 +169,11 @@ class Ban:
                     for each in (each for each in candidates if each.digest == digest):
                         place = int(np.searchsorted(starts, before, side="right"))
                         start = before - (int(starts[place - 1]) if place else 0)
-                        if _stands_right(each, texts[place], start):
+                        if _has_neighbours(each, texts[place], start):
                             yield place
 
 
-def _stands_right(found: Fingerprint, text: str, start: int) -> bool:
+def _has_neighbours(found: Fingerprint, text: str, start: int) -> bool:
     """Whether a fingerprint's text, found at `start`, has the neighbours that it needs."""
     end, span = start + found.length, found.reach + _LONGEST_MARK
     match found.where:

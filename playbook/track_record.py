@@ -11,7 +11,7 @@ class Record(Struct, frozen=True):
     confirmed: float = 0.0
     """Its newest evidence or helpful vote."""
     used: float = 0.0
-    """Its newest evidence or vote. Being given to an agent is no use of it."""
+    """Its newest evidence or vote. A delivery to an agent does not count."""
     standing: bool = False
     """The owner gave it as a lasting instruction."""
 

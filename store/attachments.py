@@ -138,7 +138,7 @@ def matching(
     return store.search(query, project, prefix, pattern)
 
 
-def scored(
+def term_matches(
     store: Store, project: str, terms: Sequence[str]
 ) -> list[tuple[str, int, list[bool], bytes | None]]:
     """Each passage's file and first line, which of some terms it holds, and its vector."""

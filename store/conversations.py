@@ -61,20 +61,20 @@ def search(
     return [Said(session, seq, at, Kind(kind), text) for session, seq, at, kind, text in rows]
 
 
-def owners(store: Store, project: str) -> list[StoredSession]:
+def owner_sessions(store: Store, project: str) -> list[StoredSession]:
     """The sessions in which a project's owner took part, latest first."""
     query = "FROM sessions WHERE project = ? AND owner AND events > 0 ORDER BY ended DESC, id"
     return store.load(StoredSession, query, project)
 
 
-def noted(store: Store) -> dict[str, int]:
+def keeper_positions(store: Store) -> dict[str, int]:
     """The last event of each session that the model has seen while keeping blocks."""
     return dict(store.rows("SELECT session, seq FROM noted"))
 
 
-def note(store: Store, marks: dict[str, int]) -> None:
-    """Move some of those marks."""
-    store.append("noted", marks.items(), "session seq", upsert=True)
+def set_keeper_positions(store: Store, positions: dict[str, int]) -> None:
+    """Change some of those positions."""
+    store.append("noted", positions.items(), "session seq", upsert=True)
 
 
 def recaps(store: Store) -> dict[str, int]:

@@ -70,8 +70,8 @@ def made_at(store: Store, change: int) -> float:
     return store.column('SELECT min("at") FROM moves WHERE change = ?', change)[0]
 
 
-def standing_after(store: Store, change: int) -> list[int]:
-    """The later changes that stand and moved things into or out of the same projects."""
+def later_changes(store: Store, change: int) -> list[int]:
+    """The later changes, not undone, that moved things into or out of the same projects."""
     return store.column(
         """WITH names AS (SELECT unnest([before, after]) AS name FROM moves WHERE change = $1)
         SELECT DISTINCT change FROM moves WHERE undoes = $1 OR (
@@ -119,7 +119,7 @@ def reflect_again(store: Store, projects: Iterable[str]) -> None:
     store.rows(f"DELETE FROM evidence WHERE author = 'builtin' AND session {_ANY}", ids)
 
 
-def drop_worded(store: Store, sessions: list[str]) -> None:
+def drop_model_evidence(store: Store, sessions: list[str]) -> None:
     """Drop what models and agents wrote from some sessions, so that a model reads them again."""
     these = f"FROM evidence WHERE author != 'builtin' AND session {_ANY}"
     store.rows(f"INSERT INTO uncurated BY NAME SELECT DISTINCT lesson {these}", sessions)

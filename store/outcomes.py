@@ -3,7 +3,7 @@
 from .database import Store
 
 
-def meant(store: Store, ids: list[str], project: str | None) -> dict[str, list[str]]:
+def sessions_named(store: Store, ids: list[str], project: str | None) -> dict[str, list[str]]:
     """The sessions that each id names: the one with that id, or else the trials of that task.
 
     A task's id may be given without the benchmark's name, which adapters put before a colon,

@@ -1,4 +1,4 @@
-"""Told, and still happening: the bullets whose error came although the agent had them."""
+"""The bullets whose error came again although the agent had been given them."""
 
 from msgspec import Struct
 

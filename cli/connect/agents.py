@@ -9,6 +9,8 @@ from .json_file import Json
 from .settings_file import Document, Keys
 from .toml_file import Toml
 
+_OPENCODE_EVENTS = "SessionStart UserPromptSubmit PreToolUse PostToolUseFailure PreCompact"
+
 
 @dataclass(frozen=True)
 class Agent:
@@ -93,16 +95,7 @@ def known() -> dict[str, Agent]:
             "OpenCode",
             opencode / "sleeptime.json",
             opencode / "sleeptime.json",
-            dict.fromkeys(
-                (
-                    "SessionStart",
-                    "UserPromptSubmit",
-                    "PreToolUse",
-                    "PostToolUseFailure",
-                    "PreCompact",
-                ),
-                "",
-            ),
+            dict.fromkeys(_OPENCODE_EVENTS.split(), ""),
             plugin=opencode / "plugins" / "sleeptime.js",
         ),
     ]

@@ -24,6 +24,7 @@ APPROVE = "Start `codex` and approve them when it says that hooks need review."
 _CODEX_LIMIT = 32 << 10
 START_DAEMON = "To keep learning, start the daemon: `sleeptime service install`."
 _LOGS = "Logs that sleeptime follows"
+_GLOBAL = "the global bullets alone, since agents read this file in every project"
 
 
 @dataclass
@@ -37,7 +38,7 @@ class Plan:
     new_mode: int = 0o600
 
     def edit(self, documents: Iterable[Document]) -> None:
-        """Take up edited files. Only our values are shown: their neighbours may be secrets."""
+        """Add edited files. Only our values are shown: their neighbours may be secrets."""
         for document in documents:
             if document.changes:
                 self.edits[document.path] = document.original, document.content()
@@ -140,9 +141,6 @@ def log_folders(name: str) -> list[str]:
     """Where an agent keeps its logs."""
     adapter = installed().get(name)
     return [os.path.realpath(folder) for folder in adapter.places()] if adapter else []
-
-
-_GLOBAL = "the global bullets alone, since agents read this file in every project"
 
 
 def _managed() -> dict[str, str]:

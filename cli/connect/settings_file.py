@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from codecs import BOM_UTF8
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,8 +11,6 @@ from ...daemon.publish.atomic_write import read
 from ...playbook.errors import UserError
 
 Keys = tuple[str | int, ...]
-
-_BOM = "\ufeff"
 
 
 class Change(NamedTuple):
@@ -37,7 +36,7 @@ class Document(ABC):
 
     def content(self) -> bytes:
         """The bytes to write."""
-        return (_BOM * self.original.startswith(_BOM.encode()) + self.text).encode()
+        return self.text.encode("utf-8-sig" if self.original.startswith(BOM_UTF8) else "utf-8")
 
     def get(self, *keys: str | int) -> Any:
         """A value, or None if it is not set."""

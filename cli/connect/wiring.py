@@ -84,7 +84,7 @@ def wire(agent: Agent) -> list[Document]:
     # An entry keeps its place, because Codex remembers approvals by position.
     present = {hook.event: hook for hook in hooks_in(hooks)}
     for event, matcher in agent.events.items():
-        line = command + _OR_PASS * ((agent.name, event) == ("copilot", "PreToolUse"))
+        line = command + _OR_PASS if (agent.name, event) == ("copilot", "PreToolUse") else command
         if event in present:
             hooks.put((*present[event].keys, "command"), line)
             continue
@@ -157,9 +157,8 @@ def _parsed(command: object) -> tuple[str, dict[str, str]] | None:
     with suppress(ValueError):
         *before, last = shlex.split(str(command).removesuffix(_OR_PASS))
         settings = [word.partition("=") for word in before if word != "env"]
-        if Path(last).name == HOOK and all(
-            name.isidentifier() and is_ for name, is_, _ in settings
-        ):
+        only_variables = all(name.isidentifier() and equals for name, equals, _ in settings)
+        if Path(last).name == HOOK and only_variables:
             return last, {name: value for name, _, value in settings}
     return None
 

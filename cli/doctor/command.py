@@ -25,9 +25,9 @@ def doctor(as_json: bool) -> None:
     The exit code is 1 if any is broken.
     """
     checks = [finding._asdict() for finding in _findings()]
-    whole = all(check["state"] != "broken" for check in checks)
-    report({"ok": whole, "checks": checks}, as_json, _tell)
-    if not whole:
+    healthy = all(check["state"] != "broken" for check in checks)
+    report({"ok": healthy, "checks": checks}, as_json, _tell)
+    if not healthy:
         raise SystemExit(1)
 
 
@@ -39,18 +39,18 @@ def _findings() -> Iterator["Finding"]:
         yield delivery.remote(url)
         yield from delivery.agents(None, served_otherwise=False)
         return
-    sound, chosen = settings.checked()
-    yield sound
+    finding, chosen = settings.checked()
+    yield finding
     running, reachable = learning.daemon()
     yield running
     status: Data | None = None
-    kept: list[Data] = []
+    managed: list[Data] = []
     projects: list[Data] = []
     latest: Data = {}
-    # Without a daemon the store opens here, which takes sound settings.
+    # Without a daemon the store opens here, which needs valid settings.
     if reachable and (chosen or running.state != "broken"):
         try:
-            kept, latest = perform("managed_files"), perform("last_deliveries")
+            managed, latest = perform("managed_files"), perform("last_deliveries")
             projects = perform("list_projects") if chosen else []
             status = perform("status")
             yield from delivery.team_playbook()
@@ -65,8 +65,8 @@ def _findings() -> Iterator["Finding"]:
         yield from delivery.stranded(projects)
     if chosen:
         yield from learning.embeddings(chosen)
-    yield from delivery.agents(status, served_otherwise=bool(kept or latest))
-    yield from delivery.files(kept)
+    yield from delivery.agents(status, served_otherwise=bool(managed or latest))
+    yield from delivery.files(managed)
     if status:
         yield delivery.deliveries(latest)
 

@@ -103,9 +103,9 @@ def team_playbook() -> Iterator[Finding]:
         yield Finding("share", "ok", f"Agents get the items of {found['path']}.")
 
 
-def files(kept: list[Data]) -> Iterator[Finding]:
+def files(managed: list[Data]) -> Iterator[Finding]:
     """Whether the managed files are current."""
-    for file in kept:
+    for file in managed:
         path, problem = shlex.quote(file["path"]), file["problem"]
         fix = f"`sleeptime connect --file {path}`, or `disconnect` to stop keeping it."
         if "Read-only file system" in problem:

@@ -21,7 +21,7 @@ from ..runtime import Runtime
 from ..schemas import SessionId
 from ..wakeups import Wakeup
 from . import upkeep
-from .blocks import caller, edit, find, rethought, seen_by
+from .blocks import caller, edit, find, rewritten, seen_by
 
 Old = Annotated[str, Meta(description="The exact text to replace. It must occur once.")]
 
@@ -80,7 +80,7 @@ def memory_rethink(
 ) -> str:
     """Rewrite a whole memory block, to reorganise it or make room. Keep what is still true."""
     who = caller(runtime, project, agent, session)
-    return saved(edit(runtime, who, label, "rethink", lambda b: rethought(b, value, revision)))
+    return saved(edit(runtime, who, label, "rethink", lambda b: rewritten(b, value, revision)))
 
 
 def saved(block: Block) -> str:

@@ -95,7 +95,7 @@ def write(
         sources=who.sessions,
         source_project=who.project,
     )
-    # Whole lines are judged as they will be shown, or an order could be put together in pieces.
+    # Whole lines are judged as they will be shown, or a prompt injection could come in pieces.
     known = set(old.value.split("\n"))
     added = "\n".join(line for line in new.value.split("\n") if line not in known)
     if reason := unsourced_risk(quoted(added), "\n".join(own)):
@@ -107,14 +107,13 @@ def write(
     if old.id and new.value == old.value:
         return old
     actor = "agent" if who.author is Author.AGENT else "keeper"
-    if not journal.apply(
-        runtime.store, [Delta(action, old if old.id else None, new)], actor
-    ).deltas:
+    delta = Delta(action, old if old.id else None, new)
+    if not journal.apply(runtime.store, [delta], actor).deltas:
         raise UserError("Nothing was changed: the user has had some of that text forgotten.")
     return new
 
 
-def rethought(block: Block, value: str, revision: str) -> str:
+def rewritten(block: Block, value: str, revision: str) -> str:
     """A whole new value, from a writer that has read the current one."""
     if block.value and revision != block.revision:
         raise UserError(

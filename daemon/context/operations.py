@@ -38,8 +38,9 @@ def context(
     closed = [file for file in files if identity(file.name) not in opened]
     blocks, index = seen_by(runtime, who), indexes(runtime).index(who.project)
     index = narrowed(index.with_shared(team(project).bullets(who.project)), project)
+    named = f"You are the agent {agent}. " if agent else ""
     metadata = (
-        f"Project: {who.project}. {f'You are the agent {agent}. ' * bool(agent)}"
+        f"Project: {who.project}. {named}"
         f"Blocks: {len(blocks)}. Files: {len(files)}, of which {settings.open_files} can be open."
     )
     return compiled(

@@ -73,7 +73,7 @@ def search_files(
     from ...playbook.embeddings import Vectors
 
     name, stems = admitted(runtime, project), prefixes(query)[:12]
-    if not stems or not (rows := attachments.scored(runtime.store, name, stems)):
+    if not stems or not (rows := attachments.term_matches(runtime.store, name, stems)):
         return "No passage matches."
     held = np.array([row[2] for row in rows], np.float32)
     rarity = np.log1p(len(rows) / (1 + held.sum(0)))
@@ -149,8 +149,5 @@ def _excerpt(text: str, words: Sequence[str], size: int) -> str:
 
 def _around(text: str, place: int, size: int) -> str:
     start = max(min(place - size // 3, len(text) - size), 0)
-    return (
-        ("…" if start > 0 else "")
-        + text[start : start + size]
-        + ("…" if start + size < len(text) else "")
-    )
+    before, after = "…" if start > 0 else "", "…" if start + size < len(text) else ""
+    return before + text[start : start + size] + after

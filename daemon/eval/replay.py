@@ -92,10 +92,8 @@ class Replay:
 
     def run(self, store: Store, timeline: Sequence[StoredSession]) -> Replayed:
         """Replay sessions that have been reflected on."""
-        moments, taught = (
-            defaultdict[str, list[Event]](list),
-            defaultdict[str, list[Evidence]](list),
-        )
+        moments = defaultdict[str, list[Event]](list)
+        taught = defaultdict[str, list[Evidence]](list)
         for event in scratch.moments(store):
             moments[event.session].append(event)
         for row in scratch.every_evidence(store):

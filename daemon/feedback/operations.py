@@ -82,12 +82,12 @@ def propose(
     name = admitted(runtime, project)
     # Anyone can make up session ids, so all of a project's proposals count as one session.
     # The session that was named is kept for `forget` alone.
-    witness = StoredSession(
+    proposals = StoredSession(
         f"proposals-{lesson_key(name)}", project=name, origin=str(identity(name))
     )
     row = Evidence(
         lesson_key(name, "agent", content),
-        witness.id,
+        proposals.id,
         events=(),
         author=Author.AGENT,
         kind="suggested",
@@ -101,7 +101,7 @@ def propose(
     )
     with store.transaction():
         if not bullets.saying(store, name, content):
-            sessions.put_sessions(store, [witness])
+            sessions.put_sessions(store, [proposals])
             evidence.add_reflection(store, Reflection((row,)))
     curation.curate(runtime)
     if bullet := bullets.saying(store, name, content):

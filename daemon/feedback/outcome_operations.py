@@ -10,7 +10,7 @@ from ...adapters.verdicts import Outcome
 from ...playbook.tombstone import Ban
 from ...playbook.trace import Session
 from ...store import evidence, forget, sessions
-from ...store.outcomes import meant
+from ...store.outcomes import sessions_named
 from ...store.sessions import StoredSession
 from ..curate import curation
 from ..ingest import spool
@@ -42,7 +42,7 @@ def outcomes(
     spool.drain(runtime)
     with store.transaction():
         scope = runtime.project(project) if project else None
-        named = meant(store, [verdict.id for verdict in verdicts], scope)
+        named = sessions_named(store, [verdict.id for verdict in verdicts], scope)
         ambiguous = [] if all_trials else [id for id, found in named.items() if len(found) > 1]
         usable = named.keys() - ambiguous
         given = {id: each for each in verdicts if each.id in usable for id in named[each.id]}

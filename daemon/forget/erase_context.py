@@ -5,7 +5,7 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from ...jobs.forget.blocks import unwritten
+from ...jobs.forget.blocks import replay_without
 from ...playbook.block import Artifact, Block
 from ...playbook.bullet import Author
 from ...playbook.delta import Item
@@ -74,15 +74,17 @@ def erase_blocks(
         items = [delta.item for delta in old.values() if isinstance(delta.item, Block)]
         in_project = identity(items[-1].project or "") in tombstone.projects
         in_name = ban.found_in([each.names for each in items])
-        new = {} if in_project or in_name else unwritten(old, is_forgotten, clear)
+        new = {} if in_project or in_name else replay_without(old, is_forgotten, clear)
         if {n: d.after for n, d in new.items()} != {n: d.after for n, d in old.items()}:
             blocks.rewrite(store, id, new)
             # What the model wrote with forgotten text in view, it can write again without.
             dropped = (item for number, item in zip(old, items, strict=True) if number not in new)
             again = {s for item in dropped if item.author is Author.MODEL for s in item.sources}
-            conversations.note(store, {session: 0 for session in again if session in kept})
+            conversations.set_keeper_positions(
+                store, {session: 0 for session in again if session in kept}
+            )
             kind = "artifact" if isinstance(items[-1], Artifact) else "block"
-            touched.append(f"{'lines of ' * bool(new)}{kind} {items[-1].label} ({id})")
+            touched.append(f"{'lines of ' if new else ''}{kind} {items[-1].label} ({id})")
             removed = _lines(items) - _lines(delta.item for delta in new.values())
             withdrawn |= {wording_key(items[-1].project, line) for line in removed}
     return touched, withdrawn
@@ -97,15 +99,15 @@ def erase_files(store: Store, tombstone: Tombstone) -> list[str]:
     """Take files or their forgotten lines out of the index, and name them."""
     ban = Ban([tombstone])
 
-    def goes(project: str, path: str, problem: str) -> bool:
+    def is_forgotten(project: str, path: str, problem: str) -> bool:
         named = identity(project) in tombstone.projects or lies_in(path, ban.paths)
         return named or bool(ban.found_in([project, path, problem]))
 
     every = {each.id: each for each in attachments.documents(store)}
-    gone = [each for each in every.values() if goes(each.project, each.path, each.problem)]
+    gone = [each for each in every.values() if is_forgotten(each.project, each.path, each.problem)]
     attachments.drop(store, [each.id for each in gone])
     attached = attachments.attachments(store)
-    left = [replace(a, problem="") for a in attached if not goes(a.project, a.path, "")]
+    left = [replace(a, problem="") for a in attached if not is_forgotten(a.project, a.path, "")]
     attachments.set_attachments(store, left)
     touched = [f"file {each.path}" for each in gone]
     for id, rows in groupby(

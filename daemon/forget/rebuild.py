@@ -84,7 +84,10 @@ def rebuild_if_due(runtime: Runtime) -> Rebuilt:
 
 
 def _clean_backup(runtime: Runtime, path: Path, forgetting: bool) -> bool:
-    """Whether it could be done. `forget` deletes a damaged backup, which nothing can restore."""
+    """Clean a backup, and say whether that worked.
+
+    `forget` deletes a damaged backup, which nothing can restore.
+    """
     try:
         with closing(Store(path, migrate=False)) as backup:
             if forgetting:
@@ -105,4 +108,7 @@ def _clean_backup(runtime: Runtime, path: Path, forgetting: bool) -> bool:
 
 def _delete(paths: Iterable[Path]) -> None:
     for path in paths:
-        shutil.rmtree(path) if path.is_dir() else path.unlink()
+        if path.is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink()

@@ -201,8 +201,8 @@ def _sessions(
     possible_subagents = [
         each for each in every if not each.owner or f"{each.path}/".startswith(trusted)
     ]
-    while helpers := {each.id for each in possible_subagents if each.parent in chosen} - chosen:
-        chosen |= helpers
+    while subagents := {each.id for each in possible_subagents if each.parent in chosen} - chosen:
+        chosen |= subagents
     return [each for each in every if each.id in chosen]
 
 
@@ -211,7 +211,7 @@ def _sessions_of(runtime: Runtime, user: str, project: str) -> list[str]:
     every = forget.every_session(runtime.store)
     if found := [each.id for each in every if each.user == key and name in ("", each.project)]:
         return found
-    raise UserError(f"No run{f' of {name}' * bool(name)} was recorded with that `user`.")
+    raise UserError(f"No run{f' of {name}' if name else ''} was recorded with that `user`.")
 
 
 def _session_id(given: str, every: list[StoredSession]) -> str:

@@ -88,7 +88,7 @@ def undo(runtime: Runtime, number: int) -> Change:
     """Move back what a change moved, with the sessions that have come from there since."""
     store = runtime.store
     with store.transaction():
-        if later := moves.standing_after(store, number):
+        if later := moves.later_changes(store, number):
             raise UserError(f"Change {later[0]} has refiled the same projects. Undo that first.")
         done, at = moves.of_change(store, number), moves.made_at(store, number)
         back = [replace(m, before=m.after, after=m.before) for m in done if m.kind != "project"]
@@ -152,7 +152,7 @@ def _apply(
     # A model wrote with the whole project in view, so its words stay among private work.
     opened = {after for _, after in pairs} - privacy.private_projects(runtime)
     exposed = [id for id, each in moved.items() if each.before in private and each.after in opened]
-    moves.drop_worded(store, exposed)
+    moves.drop_model_evidence(store, exposed)
     moves.reflect_again(store, names if undoes else {after for _, after in pairs})
     moves.separate_evidence(store, names)
     known = places.known(store)

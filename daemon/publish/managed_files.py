@@ -80,7 +80,7 @@ def with_section(path: Path, content: bytes, text: str) -> bytes:
         return content[: span[0]] + block + content[span[1] :]
     if not content:
         return block + newline
-    return content + newline + block + newline * content.endswith(b"\n")
+    return content + newline + block + (newline if content.endswith(b"\n") else b"")
 
 
 def without_section(path: Path, content: bytes) -> bytes:

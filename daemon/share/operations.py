@@ -160,4 +160,4 @@ def _why(bullet: Bullet) -> str:
     """From counts alone: a bullet's reason and its evidence may quote a log."""
     if bullet.author is Author.USER or not bullet.support:
         return "A teammate's rule."
-    return f"Learned from {bullet.support:,} session{'s' * (bullet.support > 1)}."
+    return f"Learned from {bullet.support:,} session{'s' if bullet.support > 1 else ''}."

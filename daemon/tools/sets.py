@@ -21,7 +21,7 @@ def chosen(names: Iterable[str] | None) -> dict[str, Operation]:
     every = {name: each for name, each in sorted(REGISTERED.items()) if each.tool}
     groups = {name: (name,) for name in every} | GROUPS | {"all": tuple(every)}
     wanted: set[str] = set()
-    for name in PRIVATE if names is None else names:
+    for name in PRIVATE if names is None else map(str.strip, names):
         if name not in groups:
             raise UserError(f"There is no tool or group {name!r}. Use {', '.join(sorted(groups))}.")
         wanted.update(groups[name])

@@ -65,14 +65,14 @@ class Generator:
             for task in tasks
         ]
 
-    def practise(self, work: Sequence[Assignment], epoch: int) -> None:
+    def attempt_and_record(self, work: Sequence[Assignment], epoch: int) -> None:
         """Attempt training tasks, and store each attempt as a session."""
         for wave in self._attempts(work):
             with self._store.transaction():
                 for assignment, made in wave:
                     self._record(assignment, made, epoch)
 
-    def unmarked(self, work: Sequence[Assignment]) -> list[Assignment]:
+    def ungraded(self, work: Sequence[Assignment]) -> list[Assignment]:
         """The held-out work that the model has not answered yet."""
         keys = [*map(self._key, work)]
         marks = grades.known(self._store, keys)
@@ -80,7 +80,7 @@ class Generator:
 
     def score(self, work: Sequence[Assignment], label: str) -> int:
         """Count the right answers. Only the marks are kept, so no Reflector can see the tasks."""
-        due, done = self.unmarked(work), 0
+        due, done = self.ungraded(work), 0
         for wave in self._attempts(due):
             marks = {self._key(each): each[0].accepts(made.answer) for each, made in wave}
             grades.keep(self._store, marks)
@@ -99,10 +99,10 @@ class Generator:
             check_sendable(self._runtime, self._task_sets.course.project)
             replies = model.ask(self._runtime, "generator", [generator.prompt(*e) for e in wave])
             # An empty or cut-off reply is a wrong answer, unless the model gives no other kind.
-            able = len(wave) == 1 or not all(reply.fault for reply in replies)
+            model_works = len(wave) == 1 or not all(reply.fault for reply in replies)
             made: list[tuple[Assignment, Attempt]] = []
             for each, reply in zip(wave, replies, strict=True):
-                if not reply.fault or (able and reply.fault is Fault.NONSENSE):
+                if not reply.fault or (model_works and reply.fault is Fault.NONSENSE):
                     made.append((each, generator.attempt("" if reply.fault else reply.text)))
                 else:
                     queue.append(each)

@@ -52,7 +52,7 @@ class Epoch(Struct, frozen=True):
 
 
 class Trained(Struct, frozen=True):
-    """What came of a course, in this run and earlier ones."""
+    """What came of training, in this run and earlier ones."""
 
     project: str
     epochs: list[Epoch]
@@ -73,8 +73,8 @@ def estimate_training(runtime: Runtime, course: Course) -> Estimate:
     bare, given = (
         training.generator.assign(playbook, measured) for playbook in ([], training.playbook())
     )
-    work = training.generator.assign(training.playbook(), due) + training.generator.unmarked(bare)
-    work += given if due else training.generator.unmarked(given)
+    work = training.generator.assign(training.playbook(), due) + training.generator.ungraded(bare)
+    work += given if due else training.generator.ungraded(given)
     steps = math.ceil(len(due) / STEP)
     calls = len(work) + 2 * steps
     replies = _REPLY * (len(work) + len(due))

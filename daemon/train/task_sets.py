@@ -19,7 +19,7 @@ HELD_OUT = 5
 
 
 class Course(Struct, frozen=True, forbid_unknown_fields=True):
-    """What the user asks of `train`."""
+    """The options of one `train` command: its task files, project and epochs."""
 
     path: str
     project: str

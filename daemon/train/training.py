@@ -63,7 +63,7 @@ class Training:
         tasks, last = self._task_sets.train, self._task_sets.course.epochs
         for epoch in self.attempts:
             due = self._task_sets.unattempted(tasks, epoch)
-            # Steps keep their bounds, so that a resumed run updates the playbook as a whole one.
+            # Steps keep their bounds, so that a resumed run learns what an unbroken one would.
             place = {task: number for number, task in enumerate(tasks)}
             steps = defaultdict[int, list[Task]](list)
             for task in due:
@@ -71,11 +71,12 @@ class Training:
             for number, step in steps.items():
                 report(f"Epoch {epoch} of {last}", number * STEP, len(tasks))
                 playbook = self.playbook(self._untested())
-                self.generator.practise(self.generator.assign(playbook, step), epoch)
+                self.generator.attempt_and_record(self.generator.assign(playbook, step), epoch)
                 self._reflect()
             report(f"Epoch {epoch} of {last}", len(tasks), len(tasks))
-            gated = epoch < last and self._task_sets.unattempted(tasks, epoch + 1) != tasks
-            if self._task_sets.validation and (due or not gated):
+            # An earlier run that began the next epoch has passed this one's gate.
+            next_begun = epoch < last and self._task_sets.unattempted(tasks, epoch + 1) != tasks
+            if self._task_sets.validation and (due or not next_begun):
                 self._gate()
 
     def playbook(self, lessons: Sequence[Bullet] = ()) -> list[Bullet]:
@@ -113,13 +114,13 @@ class Training:
 
     def _untested(self) -> list[Bullet]:
         """The lessons that wait for the gate: not held, and not active without training."""
-        open_ = [
+        undecided = [
             bullet
             for bullet in self.lessons()
             if bullet.status in (Status.CANDIDATE, Status.ACTIVE)
             and not (bullet.settled or bullet.protected or is_outside(bullet))
         ]
-        family = bullets.families(self._store, {bullet.lesson for bullet in open_})
+        family = bullets.families(self._store, {bullet.lesson for bullet in undecided})
         root = {bullet.lesson: bullet.merged_into or bullet.id for bullet in family}
         rows = [row for row in evidence.evidence(self._store, root) if not row.held]
         known = sessions.sessions(self._store, {row.session for row in rows})
@@ -129,7 +130,7 @@ class Training:
                 self._replaces[root[row.lesson]].add(row.supersedes)
             if known[row.session].parent != TRAINING:
                 logged[root[row.lesson]].append(row)
-        return [b for b in open_ if earned_status(logged[b.id], known)[0] is not Status.ACTIVE]
+        return [b for b in undecided if earned_status(logged[b.id], known)[0] is not Status.ACTIVE]
 
     def _reflect(self) -> None:
         """Have the Reflector and the Curator catch up. What they keep failing on is set aside."""

@@ -19,7 +19,7 @@ from ..tokens import Grant
 Identify = Callable[[str], Grant | None]
 
 TIMEOUT_SECONDS = 60
-"""Seconds for a body to arrive."""
+"""For a body to arrive."""
 
 
 def covers(grant: Grant, access: Access) -> bool:

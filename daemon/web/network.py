@@ -1,4 +1,4 @@
-"""The daemon's side towards other hosts. It is off until `listen` is set."""
+"""The daemon's network listener, for other hosts. It is off until `listen` is set."""
 
 import re
 from functools import partial
@@ -42,7 +42,7 @@ class Network:
         self._listener: Listener | None = None
 
     def configure(self, new: Settings) -> None:
-        """Listen afresh, which also takes up a renewed certificate. If that fails, as before."""
+        """Restart the listener, which reloads the certificate. On failure, restore the old one."""
         was_listening = self._listener is not None
         self.close()
         try:

@@ -50,5 +50,5 @@ def accepted(request: Request) -> Response:
 
 
 def status(message: str) -> bytes:
-    """A `google.rpc.Status`. This message has its text in the same field, and is at hand."""
+    """A `google.rpc.Status`. OTLP's partial success has the same encoding, and saves a library."""
     return ExportTracePartialSuccess(error_message=message).SerializeToString()

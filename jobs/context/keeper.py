@@ -15,9 +15,9 @@ from ..model.reply import instructions, parse
 from ..reflect.pasted import typed
 
 NEARLY_FULL = 0.8
-KEPT = 0.5
+MIN_KEPT = 0.5
 """The share of a block's words that one pass must leave standing."""
-GROUNDED = 0.5
+MIN_GROUNDED = 0.5
 """The share of a new line's words that must come from the sessions or the block."""
 FEW_WORDS, MOST_CALLS = 10, 12
 
@@ -37,7 +37,7 @@ class _Reply(Struct):
     calls: list[Call]
 
 
-def talk(trace: Trace, size: int) -> str:
+def dialogue(trace: Trace, size: int) -> str:
     """What the owner typed and the agent answered since last time. Tool output stays out."""
     lines: list[str] = []
     answer = ""
@@ -50,14 +50,14 @@ def talk(trace: Trace, size: int) -> str:
     return clip("\n".join(filter(None, [*lines, answer])), size) if lines else ""
 
 
-def prompt(blocks: Sequence[Block], talks: Sequence[str]) -> Prompt:
+def prompt(blocks: Sequence[Block], dialogues: Sequence[str]) -> Prompt:
     """Ask for the calls that bring blocks up to date."""
     shown = [
         {name: getattr(block, name) for name in ("label", "description", "limit", "value")}
         | {"nearly_full": _nearly_full(block)}
         for block in blocks
     ]
-    parts = [json.dumps(shown, ensure_ascii=False), *(f"Session:\n{each}" for each in talks)]
+    parts = [json.dumps(shown, ensure_ascii=False), *(f"Session:\n{each}" for each in dialogues)]
     return Prompt(instructions("context/keeper"), "\n\n".join(parts))
 
 
@@ -67,7 +67,7 @@ def calls(reply: str) -> list[Call] | None:
     return parsed and parsed.calls[:MOST_CALLS]
 
 
-def value_after(call: Call, block: Block, shown: Block, talks: Sequence[str]) -> str:
+def value_after(call: Call, block: Block, shown: Block, dialogues: Sequence[str]) -> str:
     """What a call makes of a block. `shown` is the block as the model saw it."""
     match call.tool:
         case "memory_append":
@@ -84,14 +84,14 @@ def value_after(call: Call, block: Block, shown: Block, talks: Sequence[str]) ->
     before = grounding.terms(shown.value)
     # A block of a line or two may rightly change altogether, though not to nothing.
     if len(before) > FEW_WORDS:
-        collapses = len(before & grounding.terms(value)) < KEPT * len(before)
+        collapses = len(before & grounding.terms(value)) < MIN_KEPT * len(before)
     else:
-        collapses = len(value) < KEPT * len(shown.value)
+        collapses = len(value) < MIN_KEPT * len(shown.value)
     if collapses:
         raise UserError("That would collapse the block.")
-    source = before | grounding.terms("\n".join(talks))
+    source = before | grounding.terms("\n".join(dialogues))
     for line in set(value.split("\n")) - set(block.value.split("\n")):
-        if grounding.terms(line) and grounding.share(line, source) < GROUNDED:
+        if grounding.terms(line) and grounding.share(line, source) < MIN_GROUNDED:
             raise UserError("The sessions do not say that.")
     return value
 

@@ -21,8 +21,10 @@ _EDITOR = re.compile(r"edit|write|patch|replace|create|insert", re.IGNORECASE)
 _TOUCHED = re.compile(r'"(?:file_?[pP]ath|path)": ?"([^"]+)"|\*\*\* \w+ File: ([^\s\\]+)')
 _PLAIN_PATH = re.compile(r"(?:\.?\w[\w.-]{0,40}/){0,8}\.?\w[\w.-]{0,40}")
 _PRINTERS = ("cat", "echo", "printf", "sed", "awk")
-_LOOKERS = (*_PRINTERS, "cd", "export", "ls", "grep", "rg", "find", "which", "git", "diff", "test")
-_FAULTS = re.compile(r"(?m)\bFAIL|\b[1-9]\d* (?:fail|error)|Assertion|^\S+\.\w+[:(]\d+[:,]|error\[")
+_READERS = (*_PRINTERS, "cd", "export", "ls", "grep", "rg", "find", "which", "git", "diff", "test")
+_CHECK_FAILED = re.compile(
+    r"(?m)\bFAIL|\b[1-9]\d* (?:fail|error)|Assertion|^\S+\.\w+[:(]\d+[:,]|error\["
+)
 """What tests, compilers and linters print when they find fault with the work."""
 
 
@@ -34,7 +36,7 @@ def recent_work(traces: Iterable[Trace], limit: int) -> tuple[str, list[str]]:
         done, provenance = steps(trace.events), Provenance(trace)
         inside = trace.session.folder.rstrip("/") + "/"
         failing = _failing(done, provenance, inside)
-        said = [f'Asked: "{ask}".' for ask in _asks(trace, done, provenance)]
+        said = [f'Asked: "{each}".' for each in _requests(trace, done, provenance)]
         said += _listed("Files touched", _touched(done, inside), 8)
         said += _listed("Left failing", [f"`{command}`" for command in failing], 3)
         if said := [f"- {line}" for line in said if not unsourced_risk(line, "\n".join(failing))]:
@@ -51,17 +53,17 @@ def _listed(title: str, items: Sequence[str], most: int) -> list[str]:
     return [f"{title}: {', '.join(items[-most:])}{more}."] if items else []
 
 
-def _asks(trace: Trace, done: Sequence[Step], provenance: Provenance) -> list[str]:
+def _requests(trace: Trace, done: Sequence[Step], provenance: Provenance) -> list[str]:
     """The first request and the last two. Lines after a message's first are often pasted."""
-    asks: list[tuple[int, str]] = []
+    requests: list[tuple[int, str]] = []
     for event in filter(provenance.is_owner, trace.events):
         line = " ".join(typed(event.text).strip().partition("\n")[0].split())
         empty = event.text == FORGOTTEN or SMALL_TALK.issuperset(terms(line))
         if not (empty or unsourced_risk(line[:1000])):
-            asks.append((event.seq, line))
+            requests.append((event.seq, line))
     shown = (
         line[:200].rstrip(".").replace('"', "'") + ("…" if len(line) > 200 else "")
-        for seq, line in asks[:1] + asks[-2:]
+        for seq, line in requests[:1] + requests[-2:]
         if not any(step.result.seq < seq and line[:60] in step.result.text for step in done)
     )
     return list(dict.fromkeys(shown))
@@ -87,13 +89,13 @@ def _failing(done: Sequence[Step], provenance: Provenance, inside: str) -> list[
     """The commands that found fault with the work, unless the same or a wider one passed."""
     failed: dict[frozenset[str], tuple[str, int]] = {}
     for step in (s for s in done if s.call.shell and not provenance.is_outside(s.call)):
-        doing = [c for c in parse(step.call.text) if not (c.filter or c.words[0] in _LOOKERS)]
+        doing = [c for c in parse(step.call.text) if not (c.filter or c.words[0] in _READERS)]
         for command in doing:
             words = frozenset(word for word in command.words if not word.startswith("-"))
-            faulted = (step.failed or command.piped) and _FAULTS.search(step.result.text)
-            if step.worked and not faulted:
+            check_failed = (step.failed or command.piped) and _CHECK_FAILED.search(step.result.text)
+            if step.worked and not check_failed:
                 failed = {key: each for key, each in failed.items() if not words <= key}
-            elif faulted and len(doing) == 1:  # in a chain, nobody knows which link broke
+            elif check_failed and len(doing) == 1:  # in a chain, nobody knows which link broke
                 failed[words] = command.full, step.call.seq
     return [
         short

@@ -10,7 +10,7 @@ from ...playbook.bullet import Author
 from ...playbook.delta import Delta
 
 
-def unwritten(
+def replay_without(
     history: Mapping[int, Delta], lost: Callable[[Block], bool], clear: Callable[[str], str]
 ) -> dict[int, Delta]:
     """Replay an item's deltas, by change number. An empty result means that it goes.
@@ -30,7 +30,11 @@ def unwritten(
             if delta.action != "undo" and (
                 lost(after)
                 or (after.author is Author.AGENT and reworded)
-                or (after.author is Author.MODEL and before and _spoilt(before, tainted, clear))
+                or (
+                    after.author is Author.MODEL
+                    and before
+                    and _held_forgotten_text(before, tainted, clear)
+                )
             ):
                 if state is None:
                     return {}
@@ -53,7 +57,7 @@ def _lines(block: Block | None) -> set[str]:
     return set(block.value.split("\n")) if block else set()
 
 
-def _spoilt(block: Block, tainted: set[str], clear: Callable[[str], str]) -> bool:
+def _held_forgotten_text(block: Block, tainted: set[str], clear: Callable[[str], str]) -> bool:
     """Whether a model that read the block had something forgotten in view."""
     return not tainted.isdisjoint(_lines(block)) or clear(block.value) != block.value
 

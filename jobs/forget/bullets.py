@@ -12,7 +12,7 @@ from ..curate import everywhere
 from ..curate.curator import DERIVED_FIELDS, built_bullets, follows_evidence, lesson_bullet, matched
 from ..curate.derive import derive
 
-_WRITTEN = (Author.USER, Author.IMPORT)
+_NOT_LEARNED = (Author.USER, Author.IMPORT)
 
 
 class Unlearning:
@@ -36,11 +36,14 @@ class Unlearning:
         self.after: dict[str, Bullet | None] = {}
         """Each bullet that is touched, as it must now be."""
 
-    def run(self, lost: Set[int], doomed: Set[str], tainted: Set[str]) -> None:
-        """`doomed` bullets go whatever supports them. `tainted` ones must lose their wording."""
+    def run(self, lost: Set[int], selected: Set[str], holding_text: Set[str]) -> None:
+        """Work out `lost` and `after`, starting from some lost evidence.
+
+        `selected` bullets go whatever supports them. Those `holding_text` must lose their wording.
+        """
         self.lost = set(lost)
         while True:
-            self._rederive(doomed, tainted)
+            self._rederive(selected, holding_text)
             changed = {*self.gone, *self.reworded}
             more = {n for n, row in self._evidence.items() if not changed.isdisjoint(row.parents)}
             if more <= self.lost:
@@ -58,25 +61,27 @@ class Unlearning:
         """The bullets that other evidence still supports, in other words."""
         return [id for id, b in self.after.items() if b and b.content != self._before[id].content]
 
-    def _rederive(self, doomed: Set[str], tainted: Set[str]) -> None:
+    def _rederive(self, selected: Set[str], holding_text: Set[str]) -> None:
         hit = {self._evidence[number].lesson for number in self.lost}
         self._rows_left.clear()
         for number, row in self._evidence.items():
             if number not in self.lost:
                 self._rows_left[row.lesson].append(row)
-        self._rederive_builtin(hit, doomed)
+        self._rederive_builtin(hit, selected)
         for id, old in self._before.items():
-            if id in doomed:
+            if id in selected:
                 self.after[id] = None
-            elif id in tainted or not hit.isdisjoint(old.lessons) or self._wording_changed(old):
-                self.after[id] = self._from_rows_left(old, id in tainted)
+            elif (
+                id in holding_text or not hit.isdisjoint(old.lessons) or self._wording_changed(old)
+            ):
+                self.after[id] = self._from_rows_left(old, id in holding_text)
 
-    def _rederive_builtin(self, hit: Set[str], doomed: Set[str]) -> None:
+    def _rederive_builtin(self, hit: Set[str], selected: Set[str]) -> None:
         """Have the built-in Reflector count what is left."""
         counted = [
             r for rows in self._rows_left.values() for r in rows if r.author is Author.BUILTIN
         ]
-        left = [old for old in self._before.values() if old.id not in doomed]
+        left = [old for old in self._before.values() if old.id not in selected]
         shared = {old.id: old for old in left if self._was_raised(old)}
         kept = [old for old in left if old.id not in shared]
         decided = [b for b in kept if not follows_evidence(b) and not hit.isdisjoint(b.lessons)]
@@ -108,9 +113,9 @@ class Unlearning:
             self._rows_left[old.lesson], self._sessions, self._builtin_bullets.get(old.lesson)
         )
 
-    def _from_rows_left(self, old: Bullet, tainted: bool) -> Bullet | None:
+    def _from_rows_left(self, old: Bullet, holding_text: bool) -> Bullet | None:
         new = self._derived(old)
-        if old.author in _WRITTEN and not tainted:
+        if old.author in _NOT_LEARNED and not holding_text:
             # A person's edit of a learned bullet was written from it, and goes with it.
             if new or self._learned.isdisjoint(old.lessons):
                 return replace(old, triggers=new.triggers if new else (), commands=())
@@ -134,9 +139,9 @@ class Unlearning:
             if (bullet := self._now(id)) is None:
                 continue
             causes = {bullet.merged_into, bullet.superseded_by}
-            parted = bullet.merged_into and id in changed
-            if bullet.status is Status.RETIRED and (parted or causes & changed):
-                status = Status.ACTIVE if bullet.author in _WRITTEN else Status.CANDIDATE
+            unmerged = bullet.merged_into and id in changed
+            if bullet.status is Status.RETIRED and (unmerged or causes & changed):
+                status = Status.ACTIVE if bullet.author in _NOT_LEARNED else Status.CANDIDATE
                 cleared = dict.fromkeys(("merged_into", "superseded_by", "reason"), "")
                 bullet = replace(bullet, status=status, settled=False, **cleared)
             conflicts = tuple(other for other in bullet.conflicts if other not in changed)

@@ -14,7 +14,7 @@ _ADDRESS_VARIABLE = re.compile(r"API_BASE|BASE_URL|API_URL|ENDPOINT")
 def direct_to_this_machine(api_base: str) -> dict[str, str]:
     """The variables that exempt this machine from the proxy, if there is one.
 
-    Which address a provider uses is its own affair, so every one that it could use is exempted.
+    A provider may read its address from any variable, so each such address is exempted.
     """
     proxies = getproxies()
     spellings = (value for name, value in os.environ.items() if name.lower() == "no_proxy")

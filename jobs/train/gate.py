@@ -17,11 +17,11 @@ Score = Callable[[Sequence[Bullet], Sequence[Task]], int]
 def probes(lessons: Sequence[Bullet], tasks: Sequence[Task]) -> dict[str, list[Task]]:
     """The tasks to try each lesson on."""
     about = {task: terms(task.question) for task in tasks}
-    return {
-        lesson.id: heapq.nlargest(PROBE, tasks, key=lambda task: len(said & about[task]))
-        for lesson in lessons
-        for said in [terms(lesson.content)]
-    }
+
+    def closest(said: set[str]) -> list[Task]:
+        return heapq.nlargest(PROBE, tasks, key=lambda task: len(said & about[task]))
+
+    return {lesson.id: closest(terms(lesson.content)) for lesson in lessons}
 
 
 def harmful(lessons: Sequence[Bullet], tasks: Sequence[Task], score: Score) -> dict[str, str]:

@@ -32,7 +32,7 @@ def bullet(content, id="st-00001", author=Author.BUILTIN, **fields):
 def test_commands_are_stated_when_all_are_advised(text, stated):
     commands = ("make test", "make lint")
     both = bullet("Commands that work here: `make lint`; `make test`.", commands=commands)
-    assert Instructions(text).state(both) == stated
+    assert Instructions(text).cover(both) == stated
 
 
 @pytest.mark.parametrize(
@@ -50,12 +50,12 @@ def test_commands_are_stated_when_all_are_advised(text, stated):
     ],
 )
 def test_a_rule_is_stated_by_a_sentence_with_its_terms_and_polarity(rule, text, stated):
-    assert Instructions(text).state(bullet(rule)) == stated
+    assert Instructions(text).cover(bullet(rule)) == stated
 
 
 @pytest.mark.parametrize("fields", [{"pinned": True}, {"author": Author.USER}])
 def test_what_the_user_wrote_or_pinned_is_always_given(fields):
-    assert not Instructions(PNPM).state(bullet(PNPM, **fields))
+    assert not Instructions(PNPM).cover(bullet(PNPM, **fields))
 
 
 def test_the_budget_goes_to_other_bullets_and_a_cure_still_answers_its_error():

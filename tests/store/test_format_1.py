@@ -219,7 +219,7 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
         compared.mark(store, [added.id])
         compared.set_compacted(store, [1])
         pairs.put(store, [Pair(added.id, added.id, Relation.SAME)], {added.id: added})
-        conversations.note(store, {"new": 1})
+        conversations.set_keeper_positions(store, {"new": 1})
         evidence.reconsider(store, [added.lesson])
         grades.keep(store, {3: True})
         model_queue.rename(store, model_queue.ModelConsent(1, 2.0))

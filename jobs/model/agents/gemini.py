@@ -12,7 +12,7 @@ from msgspec import Struct
 from ..proxy import local_host
 from .call import Agent, Answer, Call, folder_from
 
-_INERT = "list_background_processes"
+_HARMLESS_TOOL = "list_background_processes"
 """Gemini's API has refused an empty list of tools, so one stays that has nothing to show."""
 _SETTINGS = {
     "billing": {"overageStrategy": "never"},
@@ -25,12 +25,12 @@ _SETTINGS = {
     "model": {"maxSessionTurns": 1},
     "skills": {"enabled": False},
     "telemetry": {"logPrompts": False},
-    "tools": {"core": [_INERT], "discoveryCommand": ""},
+    "tools": {"core": [_HARMLESS_TOOL], "discoveryCommand": ""},
 }
 """The working folder's settings, which override the user's."""
 _POLICY = f"""rule = [
     {{toolName = "*", decision = "deny", priority = 998}},
-    {{toolName = "{_INERT}", decision = "allow", priority = 999}},
+    {{toolName = "{_HARMLESS_TOOL}", decision = "allow", priority = 999}},
 ]"""
 _SERVERS = ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL")
 _SIGNED_OUT, _OUT_OF_TURNS = 41, 53

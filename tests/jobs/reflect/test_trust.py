@@ -4,10 +4,10 @@ import pytest
 from made_up import said, sh, tool, trace
 from msgspec.structs import replace
 
-from sleeptime.jobs.curate.status import FROM_OUTSIDE, earned_status, trusted_rows
+from sleeptime.jobs.curate.status import FROM_OUTSIDE, earned_status, is_outside, trusted_rows
 from sleeptime.jobs.reflect import trust
 from sleeptime.jobs.reflect.trust import Provenance
-from sleeptime.playbook.bullet import Author
+from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.evidence import Evidence
 from sleeptime.playbook.trace import Ending, Kind
 
@@ -183,6 +183,12 @@ def test_a_remote_tool_cannot_forge_the_owners_reason_for_declining(name, owners
 
 def sightings(sessions, content="Run it.", **fields):
     return [Evidence("l", id, (1,), Author.MODEL, "add", "", content, **fields) for id in sessions]
+
+
+def test_a_stored_bullet_is_still_known_as_outside_text_by_its_reason():
+    stored = "It repeats text from outside the project, so it needs your approval to turn active."
+    bullet = Bullet("st-00001", "shop", "s", "Run it.", Status.CANDIDATE, Author.MODEL)
+    assert is_outside(replace(bullet, reason=stored)), "Rewording the reason needs a migration."
 
 
 def test_outside_rows_never_make_a_lesson_active():

@@ -16,6 +16,7 @@ def test_a_mistyped_folder_does_not_stand_for_the_repository_around_it(home):
     assert len(data("list")) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("what", [("--text", "poetry"), ("--bullet", "2")])
 def test_a_project_meant_to_narrow_a_forget_is_not_erased(home, what):
     for text in ("Use uv.", "Avoid poetry."):

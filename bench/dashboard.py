@@ -5,7 +5,7 @@
 The store is made up: nine tenths of the bullets are in one project, and there are two sightings,
 a vote and a failed call for each bullet, and a session for every ten. `--home` keeps it for the
 next run. A page is timed from the change of address until it is in the document and laid out.
-The overview's report fills in later, and has a row of its own.
+A page's report fills in later, and has a row of its own.
 """
 
 import argparse
@@ -40,6 +40,8 @@ PAGES = {
     "playbook, searched": "playbook?query=Deploy+cache",
     "a bullet": "bullet?id=7",
     "review": "review",
+    "guards": "guards",
+    "team": "team",
     "context, with a prompt": "context?project=big",
     "compact": "compact",
 }
@@ -111,9 +113,9 @@ def measure(page, size, rounds):
             took, problem = page.evaluate(TIMED, "#/" + address.format(late=size * 9 // 10))
             assert not problem, problem
             times[name].append(took)
-            if name.startswith("overview"):
+            if name.startswith(("overview", "guards")):
                 began = time.monotonic()
-                page.wait_for_selector(".tiles", timeout=0)
+                page.wait_for_selector("main [aria-busy]", state="detached", timeout=0)
                 waited = 1000 * (time.monotonic() - began)
                 times.setdefault(f"{name}: report", []).append(took + waited)
             if name.startswith("context"):  # the page keeps its prompt for the next visit

@@ -1,7 +1,5 @@
 """`share`."""
 
-from pathlib import Path
-
 import click
 
 from .command import (
@@ -57,13 +55,10 @@ def share(
 
 
 def _add(ids: tuple[str, ...], folder: str, why: str) -> tuple[str, ...]:
-    from ..daemon.publish.atomic_write import staged
+    from ..daemon.share import write
 
-    draft = perform("draft_shared", folder=folder, ids=ids, why=why)
-    if draft["new"] != draft["old"]:
-        with staged({Path(draft["path"]): (draft["old"].encode(), draft["new"].encode())}, 0o644):
-            pass
-    perform("hand_over", folder=folder, ids=draft["ids"])
+    arguments = {"folder": folder, "ids": ids, "why": why}
+    draft = write.share(lambda name, values: perform(name, **values), arguments)
     note(plain(f"Read {draft['path']} and commit it. Edit or delete these there from now on."))
     return tuple(draft["ids"].values())
 

@@ -1,18 +1,25 @@
 """What the dashboard reads: the playbook a page at a time, and its trends."""
 
+import os
 import time
+from contextlib import suppress
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct
 
 from ...playbook.bullet import Bullet, Status
-from ...store import browsing, bullets, spend, trends
+from ...playbook.errors import UserError
+from ...store import browsing, bullets, guards, places, spend, trends
 from ...store.browsing import Compaction, Order, Page, Project
 from ...store.recurrences import recurrences
 from ..compact.compaction import ACTORS
 from ..operation import operation
+from ..publish import approvals
 from ..publish.index_cache import indexes
+from ..publish.team_file import top_of
+from ..report.review_operations import review
 from ..runtime import Runtime
+from ..share.operations import Shared, shared
 
 Offset = Annotated[int, Meta(ge=0, le=10**9)]
 Limit = Annotated[int, Meta(ge=0, le=1000)]
@@ -50,9 +57,18 @@ class Caution(Struct, frozen=True):
 
     overruled: bool
     """Agents get the other side of its conflict."""
+    guarded: bool
     told: int
     recurred: int
     """Of the sessions that were told, those in which its error came anyway."""
+
+
+class Checkout(Struct, frozen=True):
+    """A work tree on this machine, and its team's playbook."""
+
+    folder: str
+    project: str
+    file: Shared
 
 
 @operation("admin")
@@ -110,13 +126,37 @@ def cautions(runtime: Runtime, ids: list[str]) -> dict[str, Caution]:
         projects = {bullet.project or rivals[id].project for id in bullet.conflicts if id in rivals}
         return any(indexes(runtime).index(name).overrules(bullet.id) for name in projects)
 
-    return {id: Caution(overruled(b), *failing.get(id, (0, 0))) for id, b in found.items()}
+    guarded = {each.bullet for each in guards.every(store)}
+    return {
+        id: Caution(overruled(b), id in guarded, *failing.get(id, (0, 0)))
+        for id, b in found.items()
+    }
 
 
 @operation("admin")
 def facets(runtime: Runtime) -> Facets:
     """The projects and the sections."""
     return Facets(browsing.projects(runtime.store), browsing.sections(runtime.store))
+
+
+@operation("admin")
+def checkouts(runtime: Runtime, here: str = "") -> list[Checkout]:
+    """The checkout of `here`, then those known from logs, `add` or `share`. None is excluded."""
+    known = {folder for each in places.summaries(runtime.store) for folder in each.folders}
+    with suppress(UserError):  # `shared` reports a damaged file
+        known |= approvals.load().checkouts
+    found: list[Checkout] = []
+    for top in dict.fromkeys(map(top_of, filter(os.path.isdir, [here, *sorted(known)]))):
+        with suppress(UserError):  # it is excluded, or the caller is on another machine
+            found.append(Checkout(top, runtime.project(top), shared(runtime, top)))
+    return found
+
+
+@operation("admin")
+def undecided(runtime: Runtime, project: str = "", offset: Offset = 0, limit: Limit = 25) -> Page:
+    """A page of the bullets in `review`'s queue, without its pairs."""
+    alone = [each.bullets[0] for each in review(runtime, project) if len(each.bullets) == 1]
+    return Page(len(alone), alone[offset : offset + limit])
 
 
 @operation("admin")

@@ -1,7 +1,9 @@
 """Setting, listing and removing guards. Only the owner may: none of these is an agent's tool."""
 
 import re
+from typing import Annotated
 
+from msgspec import Meta
 from msgspec.structs import asdict, replace
 
 from ...playbook.bullet import Status
@@ -10,11 +12,17 @@ from ...playbook.errors import UserError
 from ...playbook.redact import redact
 from ...store import bullets, forget, guards, journal
 from ..operation import operation
+from ..playbook.edit_operations import Seen, require_unchanged
 from ..publish.guard_files import denials
 from ..publish.publishing import publish
 from ..runtime import Runtime
 
 _NOT_A_WORD = re.compile(r"""[\0'"`$;&|<>()\\*]|(?:^|\s)#|^\w+=""")
+
+SeenGuards = Annotated[
+    dict[str, bool],
+    Meta(description="Refuse unless the bullet's guards are still these: `remind` by command."),
+]
 
 
 class Counted(guards.Guard, frozen=True):
@@ -25,11 +33,20 @@ class Counted(guards.Guard, frozen=True):
 
 
 @operation("admin")
-def guard(runtime: Runtime, id: str, commands: list[str], remind: bool = False) -> list[Counted]:
+def guard(
+    runtime: Runtime,
+    id: str,
+    commands: list[str],
+    remind: bool = False,
+    seen: Seen | None = None,
+    seen_guards: SeenGuards | None = None,
+) -> list[Counted]:
     """Have the hook deny the shell calls that run some words, with a bullet as the reason."""
     store, wanted = runtime.store, [_checked(command) for command in commands or [""]]
     with store.transaction():
         bullet = bullets.find(store, id)
+        require_unchanged(id, bullet, seen)
+        _require_same(runtime, bullet.id, seen_guards)
         if bullet.status is not Status.ACTIVE:
             raise UserError(f"{id} is not active. Read it, then `sleeptime approve {id}` first.")
         if forget.ban(store).found_in(wanted):
@@ -44,11 +61,14 @@ def guard(runtime: Runtime, id: str, commands: list[str], remind: bool = False) 
 
 
 @operation("admin")
-def unguard(runtime: Runtime, id: str, commands: tuple[str, ...] = ()) -> list[Counted]:
+def unguard(
+    runtime: Runtime, id: str, commands: tuple[str, ...] = (), seen_guards: SeenGuards | None = None
+) -> list[Counted]:
     """Remove a bullet's guards, or only those for some commands. Returns the ones that are left."""
     store = runtime.store
     with store.transaction():
         bullet = bullets.find(store, id)
+        _require_same(runtime, bullet.id, seen_guards)
         change = journal.apply(store, [Delta("unguard", bullet, bullet)], "user")
         words = [" ".join(each.split()) for each in commands]
         if not guards.remove(store, bullet.id, words, change.number):
@@ -67,6 +87,12 @@ def guards_(runtime: Runtime, id: str = "") -> list[Counted]:
         if only in ("", each.bullet)
         for times in [denials(runtime, each.bullet)]
     ]
+
+
+def _require_same(runtime: Runtime, id: str, seen: dict[str, bool] | None) -> None:
+    now = {each.command: each.remind for each in guards.every(runtime.store) if each.bullet == id}
+    if seen not in (None, now):
+        raise journal.Outdated(id)
 
 
 def _checked(command: str) -> str:

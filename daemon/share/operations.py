@@ -1,4 +1,6 @@
-"""`share`. The command writes the file itself, since the daemon's sandbox may forbid that."""
+"""`share`. The file itself is written by write.py."""
+
+from hashlib import sha256
 
 from msgspec import Struct
 from msgspec.structs import asdict, replace
@@ -44,6 +46,8 @@ class Draft(Struct, frozen=True):
     old: str
     new: str
     ids: dict[str, str]
+    key: str
+    """What `seen` takes. It changes with the file, the bullets and their guards."""
 
 
 @operation("admin")
@@ -59,7 +63,9 @@ def shared(runtime: Runtime, folder: str) -> Shared:
 
 
 @operation("admin")
-def draft_shared(runtime: Runtime, folder: str, ids: list[str], why: str = "") -> Draft:
+def draft_shared(
+    runtime: Runtime, folder: str, ids: list[str], why: str = "", seen: str | None = None
+) -> Draft:
     """What a checkout's file would be with some bullets in it. Nothing is changed."""
     project, top = privacy.admitted(runtime, folder), _top(folder)
     private = privacy.private(runtime).covers(project, folder)
@@ -68,11 +74,14 @@ def draft_shared(runtime: Runtime, folder: str, ids: list[str], why: str = "") -
     chosen, path = bullets.find_all(runtime.store, ids), f"{top}/{FILE}"
     for bullet in chosen:
         _check(bullet, project)
+    items = [_item(runtime, bullet) for bullet in chosen]
     there: dict[str, str] = {}
     try:
         old = new = content_of(top)
-        for bullet in chosen:
-            item = _item(runtime, bullet)
+        key = sha256(ascii((path, old, items)).encode()).hexdigest()
+        if seen not in (None, key):
+            raise UserError("The file or a bullet has changed in the meantime. Look again.")
+        for bullet, item in zip(chosen, items, strict=True):
             if not _twin(item, new):
                 new = share.with_item(new, item, redact(why.strip()) or _why(bullet))
             if not (twin := _twin(item, new)):
@@ -80,7 +89,7 @@ def draft_shared(runtime: Runtime, folder: str, ids: list[str], why: str = "") -
             there[bullet.id] = twin.id
     except UserError as error:
         raise UserError(f"Nothing was added to {path}. {error}") from error
-    return Draft(path, old.decode(), new.decode(), there)
+    return Draft(path, old.decode(), new.decode(), there, key)
 
 
 @operation("admin")

@@ -1,11 +1,14 @@
 """The dashboard's server: the page's files and the operations, for this machine's owner alone."""
 
+import asyncio
 import hmac
+import os
 import secrets
 from collections.abc import Callable
 from pathlib import Path
 
 from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
@@ -13,10 +16,12 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from ...playbook.errors import UserError
 from ..settings import Settings
+from ..share.write import share
 from ..tokens import Grant
 from .app import Perform, app
-from .gate import Gate
+from .gate import Gate, json_object
 from .listener import Listener
 
 HEADERS = {
@@ -45,13 +50,15 @@ class Dashboard:
         self, perform: Perform, settings: Settings, port: int, renewed: Callable[[str], object]
     ) -> None:
         self._token, self._ticket = _secret(), _secret()
-        self._renewed = renewed
+        self._perform, self._renewed, self._folder = perform, renewed, os.getcwd()
+        self._gate = Gate(self._token_holder, settings.rate_limit, settings.max_body_mb << 20)
         self._door = Gate(self._ticket_holder, settings.rate_limit, 0)
         routes = [
             Route("/enter", self._enter, methods=["POST"]),
+            Route("/share", self._share, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("page"), html=True)),
         ]
-        served = app(perform, lambda given: _owner(given, self._token), settings, routes)
+        served = app(perform, self._token_holder, settings, routes)
         # Any other host name is a site that has pointed its DNS at this machine.
         local = TrustedHostMiddleware(served, ["127.0.0.1", "localhost"])
         self._listener = Listener(_with_headers(local), f"127.0.0.1:{port}")
@@ -68,11 +75,22 @@ class Dashboard:
     def _ticket_holder(self, given: str) -> Grant | None:
         return _owner(given, self._ticket)
 
+    def _token_holder(self, given: str) -> Grant | None:
+        return _owner(given, self._token)
+
     async def _enter(self, request: Request) -> Response:
         self._door.admit(request, "admin")
         self._ticket = _secret()
         self._renewed(self.link)
-        return JSONResponse({"token": self._token})
+        return JSONResponse({"token": self._token, "folder": self._folder})
+
+    async def _share(self, request: Request) -> Response:
+        self._gate.admit(request, "admin")
+        arguments = json_object(await self._gate.body(request))
+        try:
+            return JSONResponse(await asyncio.to_thread(share, self._perform, arguments))
+        except UserError as error:
+            raise HTTPException(400, str(error)) from error
 
 
 def _secret() -> str:

@@ -2,15 +2,18 @@
 
 import json
 import re
+import subprocess
 import time
 from contextlib import closing
+from urllib.parse import quote
 
+import msgspec
 import pytest
 from browser import CHROMIUM, chromium
 from model_server import Reply
 from msgspec.structs import replace
 from playwright.sync_api import expect
-from product import apply, claude_log, hook, mistake
+from product import BIN, apply, claude_log, hook, mistake
 
 from sleeptime.daemon.web.dashboard import Dashboard
 from sleeptime.playbook.bullet import Author, Bullet, Status
@@ -23,8 +26,9 @@ from sleeptime.store import compared, evidence, pairs, spend
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
 expect.set_options(timeout=30_000)
 
-PAGES = ("", "playbook", "bullet?id=1", "review", "context", "compact")
+PAGES = ("", "playbook", "bullet?id=1", "review", "guards", "team", "context", "compact")
 SHOP = "/srv/shop"
+FILE = ".sleeptime/playbook.md"
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +40,7 @@ def browser():
 @pytest.fixture
 def dashboard(runtime, do):
     def perform(name, arguments):
-        return do(name, **arguments)
+        return msgspec.to_builtins(do(name, **arguments))
 
     with closing(Dashboard(perform, runtime.settings, 0, lambda link: None)) as serving:
         yield serving
@@ -93,6 +97,21 @@ def put(runtime):
         apply(runtime, [Delta("add", None, bullet) for bullet in new], "import")
 
     return add
+
+
+@pytest.fixture
+def checkout(tmp_path, monkeypatch):
+    """A repository, in which the dashboard is started if this fixture is named before `page`."""
+    subprocess.run(["git", "init", "-q", top := tmp_path / "shop"], check=True)
+    (top / ".sleeptime").mkdir()
+    monkeypatch.chdir(top)
+    return top
+
+
+def denied(cwd, command):
+    call = {"tool_name": "Bash", "tool_input": {"command": command}, "cwd": str(cwd)}
+    sent = json.dumps({"hook_event_name": "PreToolUse", **call}).encode()
+    return b"deny" in subprocess.check_output([BIN / "sleeptime-hook"], input=sent)
 
 
 def part(page, name):
@@ -301,10 +320,10 @@ def test_review_settles_what_waits_for_a_person(page, visit, put, runtime, do):
     vote(runtime, "st-00005", a="delivered recurred", b="delivered recurred", c="delivered")
     visit("review")
     expect(part(page, "Told, and still")).to_contain_text("came back in 2 of 3 sessions")
-    expect(part(page, "Held")).to_contain_text("It brings in an install.")
+    expect(part(page, "Lessons to decide")).to_contain_text("It brings in an install.")
     expect(part(page, "Conflicts").locator(".text")).to_have_text(["Use tabs.", "Never use tabs."])
     for name, button, after in [
-        ("Held", "Retire st-00001", "Nothing is held."),
+        ("Lessons to decide", "Retire st-00001", "Nothing is held."),
         ("Candidates", "Approve st-00002", "No candidates."),
         ("Conflicts", "Retire st-00003", "No contradictions"),
     ]:
@@ -339,22 +358,22 @@ def test_a_wording_that_was_not_shown_is_not_approved(page, visit, put, runtime,
 def test_a_double_click_decides_one_bullet(page, visit, put, do):
     put("First.", "Second.", "Third.", status=Status.HELD)
     visit("review")
-    page.get_by_role("button", name="Approve st-00003").hover()
+    page.get_by_role("button", name="Approve st-00001").hover()
     for count in (1, 2):
         page.mouse.down(click_count=count)
         page.mouse.up(click_count=count)
-        expect(page.get_by_role("heading", name="Held 2")).to_be_visible()
-    press(page, "Retire st-00001")
-    expect(page.get_by_role("status")).to_have_text("Retired st-00001.")
-    assert [bullet.content for bullet in do("list")] == ["Third."]
+        expect(page.get_by_role("heading", name="Lessons to decide 2")).to_be_visible()
+    press(page, "Retire st-00003")
+    expect(page.get_by_role("status")).to_have_text("Retired st-00003.")
+    assert [bullet.content for bullet in do("list")] == ["First."]
 
 
 def test_clearing_the_last_page_of_a_queue_shows_the_one_before(page, visit, put):
     put(*(f"Rule {n}." for n in range(26)), status=Status.HELD)
     put("Another project's.", status=Status.HELD, project="other")
     visit(f"review?held=25&project={SHOP}")
-    press(page, "Retire st-00001")
-    expect(part(page, "Held").get_by_role("listitem")).to_have_count(25)
+    press(page, "Retire st-00026")
+    expect(part(page, "Lessons to decide").get_by_role("listitem")).to_have_count(25)
 
 
 def test_a_conflict_shows_which_side_agents_get(page, visit, put, do):
@@ -386,6 +405,102 @@ def test_a_stale_edit_keeps_its_draft_beside_the_newer_text(page, visit, put, do
     expect(page.get_by_role("button", name="Unpin")).to_have_count(0)
     press(page, "Undo")
     expect(page.locator(".large")).to_have_text("Use ninja.")
+
+
+def test_a_suggested_guard_is_set_only_on_what_was_shown_and_removed(
+    page, visit, learn, runtime, do
+):
+    learn(**{name: mistake(name, at=(20_000 + n) * 86400) for n, name in enumerate("abc")})
+    vote(runtime, "st-00001", c="delivered recurred")
+    visit("guards")
+    press(part(page, "Suggested"), "Guard st-00001")
+    expect(page.get_by_label("Command")).to_have_value("python manage.py")
+    page.get_by_label("Command").fill("python | tee")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("plain words of one command")
+    page.get_by_label("Command").fill("python")
+    do("edit", id="1", text="Use `python3`.")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("Use python3.")
+    assert not do("guards")
+    press(page, "Save")
+    expect(part(page, "Your guards")).to_contain_text("Denies python")
+    expect(part(page, "Suggested")).to_contain_text("None.")
+    assert denied(SHOP, "python x.py")
+
+    do("guard", id="1", commands=["python"], remind=True)
+    press(page, "Remove python")
+    expect(page.get_by_role("alert")).to_contain_text("has changed in the meantime")
+    visit("bullet?id=1")
+    expect(part(page, "Guards")).to_contain_text(re.compile("Reminds before.*Stopped 1 call"))
+    press(page, "Remove python")
+    expect(part(page, "Guards")).to_have_count(0)
+    assert not denied(SHOP, "python x.py")
+
+
+def test_a_bullet_is_moved_to_a_folder_and_to_every_project(page, visit, put, do):
+    put("Use make.")
+    visit("bullet?id=1")
+    press(page, "Edit")
+    page.get_by_label("Folder").fill("../web")
+    press(page, "Save")
+    expect(page.get_by_role("alert")).to_contain_text("no folder inside a repository")
+    page.get_by_label("Folder").fill("web/")
+    press(page, "Save")
+    expect(page.locator(".panel")).to_contain_text(f"{SHOP}, only in web/")
+    press(page, "Edit")
+    page.get_by_label("Applies to").select_option(label="Every project")
+    press(page, "Save")
+    expect(part(page, "History")).to_contain_text(f"Project: {SHOP} → all. Folder: web → all.")
+    assert [bullet.content for bullet in do("recall", project="other").bullets] == ["Use make."]
+
+
+def test_a_projects_review_offers_to_raise_what_two_projects_found(page, visit, learn, do):
+    rule = "From now on, always use Decimal for prices."
+    learn(a=claude_log("a", rule), b=claude_log("b", rule, cwd="/srv/lab"))
+    visit(f"review?project={SHOP}")
+    assert not do("recall", project="other").bullets
+    press(page, "Give to every project")
+    expect(part(page, "Lessons to decide")).to_contain_text("Nothing is held.")
+    assert "Decimal" in do("recall", project="other").text
+
+
+def test_sharing_writes_only_what_it_showed(checkout, page, visit, do):
+    do("add", text="Use make.", project=str(checkout))
+    visit("bullet?id=1")
+    press(page, "Share…")
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator("pre")).to_contain_text("- Use make.")
+    page.get_by_label("Why").fill("CI does.")
+    do("guard", id="1", commands=["ninja"])
+    press(dialog, "Share")
+    expect(dialog.get_by_role("alert")).to_contain_text("has changed in the meantime")
+    expect(dialog.locator("pre")).to_contain_text("Guard: `ninja`")
+    assert not (checkout / FILE).exists()
+    press(dialog, "Share")
+    expect(page.locator(".panel").first).to_contain_text("You shared it.")
+    assert "  - Why: CI does.\n  - Guard: `ninja`\n" in (checkout / FILE).read_text()
+    assert denied(checkout, "ninja")
+    visit("context")
+    page.locator("#part-playbook").get_by_role("link").click()
+    expect(part(page, "shop")).to_contain_text("Denies ninja")
+
+
+def test_a_teams_item_waits_for_a_yes_to_the_wording_shown(checkout, page, visit):
+    item = "- Use pnpm.\n  - Guard: `{}`\n"
+    (checkout / FILE).write_text(item.format("yarn"))
+    visit()
+    page.get_by_role("link", name="1 team item").click()
+    expect(part(page, "From your team")).to_contain_text("Denies yarn")
+    (checkout / FILE).write_text(item.format("npm install"))
+    press(page, "Approve")
+    expect(page.get_by_role("alert")).to_contain_text("has changed in the meantime")
+    assert not denied(checkout, "npm install")
+    visit("team")
+    for button, then, stopped in [("Approve", "Revoke", True), ("Revoke", "Approve", False)]:
+        press(page, button)
+        expect(page.get_by_role("button", name=then)).to_be_visible()
+        assert denied(checkout, "npm install") == stopped
 
 
 def test_back_returns_to_the_place_in_the_list(page, visit, put):
@@ -511,7 +626,7 @@ def test_compact_shows_its_plan_then_applies_and_undoes_it(page, visit, put, do,
     assert len(do("list")) == 14
 
 
-def test_markup_stays_text_and_every_page_fits_a_phone(page, visit, put, do, runtime):
+def test_markup_stays_text_and_every_page_fits_a_phone(checkout, page, visit, put, do, runtime):
     evil = "<img src=x onerror=alert(1)><script>alert(2)</script>`<b>x</b>`\u202e" + "w" * 90
     fields = {"project": evil, "section": evil, "reason": evil}
     for status in (Status.ACTIVE, Status.ACTIVE, Status.HELD):
@@ -520,9 +635,11 @@ def test_markup_stays_text_and_every_page_fits_a_phone(page, visit, put, do, run
     cast = Vote("st-00001", evil, Verdict.RECURRED, Author.MODEL, evil)
     evidence.add_reflection(runtime.store, Reflection((row,), (cast,)))
     do("set_block", label="facts", value=evil, description=evil, project=evil)
+    do("guard", id="1", commands=["w" * 90])
+    (checkout / FILE).write_text(f"- {evil}\n  - Guard: `<b>x</b>`\n")
     page.set_viewport_size({"width": 320, "height": 700})
     for address in PAGES:
-        visit(address)
+        visit(f"context?project={quote(evil)}" if address == "context" else address)
         if address == "compact":
             press(page, "Compact now")
         shown = page.locator(".text, pre").first
@@ -541,12 +658,12 @@ def test_the_keyboard_is_enough_and_every_control_has_a_name(page, visit, put, d
     visit("review")
     for _ in range(3):
         page.keyboard.press("Tab")
-    expect(page.get_by_role("button", name="Approve st-00002")).to_be_focused()
+    expect(page.get_by_role("button", name="Approve st-00001")).to_be_focused()
     expect(page.locator(":focus")).to_have_css("outline-style", "solid")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("status")).to_have_text("Approved st-00002.")
-    expect(page.get_by_role("heading", name="Held 1")).to_be_focused()
-    assert [bullet.content for bullet in do("list")] == ["Second."]
+    expect(page.get_by_role("status")).to_have_text("Approved st-00001.")
+    expect(page.get_by_role("heading", name="Lessons to decide 1")).to_be_focused()
+    assert [bullet.content for bullet in do("list")] == ["First."]
 
 
 def test_it_follows_the_light_or_dark_setting(page, visit):

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import shutil
 import signal
 import socket
 import subprocess
@@ -9,8 +10,10 @@ from urllib.parse import urlsplit
 
 import pytest
 from browser import serving
+from msgspec.structs import replace
 from product import apply, claude_log, data, eventually, mistake, run
 
+from sleeptime.daemon.web.network import perform_for_remote
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
@@ -69,6 +72,39 @@ def test_only_its_own_page_with_the_token_is_served():
         ui.send_signal(signal.SIGINT)
         printed = "".join(ui.communicate())
         assert (ui.returncode, secret in printed, "Traceback" in printed) == (0, False, False)
+
+
+def test_no_token_of_the_daemon_sets_a_guard_or_shares_here(tmp_path):
+    subprocess.run(["git", "init", "-q", top := tmp_path / "shop"], check=True)
+    id = data("add", "Use make.", "--project", top)["id"]
+    grants = [["--scope", "write"], ["--scope", "write", "-p", top], ["--scope", "admin"]]
+    others = [data("token", "create", f"t{n}", *g)["token"] for n, g in enumerate(grants)]
+    calls = {
+        "/v1/guard": {"id": id, "commands": ["ninja"]},
+        "/v1/edit": {"id": id, "folder": "web"},
+        "/v1/approve_shared": {"folder": str(top), "keys": []},
+        "/share": {"folder": str(top), "ids": [id]},
+    }
+    with serving("--no-browser") as ui:
+        secret = token(ui)
+        for path, body in calls.items():
+            assert {send(ui, path, other, body).status for other in ["", *others]} == {401}
+            assert send(ui, path, secret, body, Origin="http://example.test").status == 403
+        assert not (top / ".sleeptime").exists()
+        assert send(ui, "/share", secret, {"ids": [id]}).status == 400
+        assert {send(ui, path, secret, body).status for path, body in calls.items()} == {200}
+    assert "In `web/`: Use make." in (top / ".sleeptime/playbook.md").read_text()
+
+
+def test_checkouts_leave_out_what_is_gone_excluded_or_asked_for_from_afar(do, runtime, tmp_path):
+    for name in ("shop", "gone", "secret"):
+        subprocess.run(["git", "init", "-q", tmp_path / name], check=True)
+        (tmp_path / f"{name}.jsonl").write_text(mistake(name, cwd=tmp_path / name))
+    do("learn", paths=[str(each) for each in tmp_path.glob("*.jsonl")])
+    shutil.rmtree(tmp_path / "gone")
+    runtime.settings = replace(runtime.settings, exclude=(str(tmp_path / "secret"),))
+    assert [each.folder for each in do("checkouts")] == [str(tmp_path / "shop")]
+    assert perform_for_remote(runtime, "checkouts", {"here": str(tmp_path / "shop")}) == []
 
 
 def test_it_leaves_the_database_free_and_follows_a_daemon_that_comes_and_goes(daemon):

@@ -20,6 +20,9 @@ export function call(operation, values = {}) {
   return post(`v1/${operation}`, localStorage.token, JSON.stringify(values));
 }
 
+/** Write bullets to a team's playbook, which no operation can. It takes what `draft_shared` does. */
+export const share = (values) => post("share", localStorage.token, JSON.stringify(values));
+
 /** Trade a link's ticket for the token. A cookie would go to every other port of this host too. */
 export async function enter() {
   const [, ticket] = location.hash.match(/^#ticket=([\w-]*)/) ?? [];
@@ -29,6 +32,7 @@ export async function enter() {
   const entered = await post("enter", ticket).catch(() => null);
   if (entered) {
     localStorage.token = entered.token;
+    localStorage.folder = entered.folder;
     sessionStorage.clear();
   }
 }

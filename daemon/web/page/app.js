@@ -5,12 +5,16 @@ import { bullet } from "./bullet.js";
 import { compact } from "./compact.js";
 import { context } from "./context.js";
 import { fill } from "./dom.js";
+import { guards } from "./guards.js";
 import { overview } from "./overview.js";
 import { empty, problem, refresh, title } from "./parts.js";
 import { playbook } from "./playbook.js";
 import { review } from "./review.js";
+import { team } from "./team.js";
 
-const PAGES = new Map(Object.entries({ "": overview, playbook, bullet, review, context, compact }));
+const PAGES = new Map(
+  Object.entries({ "": overview, playbook, bullet, review, guards, team, context, compact }),
+);
 const main = document.querySelector("main");
 let latest = 0;
 

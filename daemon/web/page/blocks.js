@@ -7,6 +7,7 @@ import {
   actions,
   badge,
   cards,
+  decided,
   dialog,
   editor,
   empty,
@@ -19,7 +20,7 @@ import {
 } from "./parts.js";
 import { number, projectName, prose } from "./wording.js";
 
-const { div, input, p } = html;
+const { input, p } = html;
 
 // A block's limit counts characters, where a string's length counts an emoji twice.
 const size = (value, limit) => `${number([...value].length)} of ${number(limit)} characters`;
@@ -45,17 +46,14 @@ export function blocks(project, shown) {
     refresh();
   }
   const card = (block) =>
-    div(
-      { class: "decision" },
-      div(
+    decided(
+      [
         p(html.strong(block.label), " ", block.read_only && badge("read-only")),
         block.description && p(block.description),
         meta(projectName(block.project), size(block.value, block.limit), sharing(block)),
-      ),
-      actions(
-        action("Edit", () => open(block), { "aria-label": `Edit ${block.label}` }),
-        action("Delete", () => remove(block), { "aria-label": `Delete ${block.label}` }),
-      ),
+      ],
+      action("Edit…", () => open(block), { "aria-label": `Edit ${block.label}` }),
+      action("Delete", () => remove(block), { "aria-label": `Delete ${block.label}` }),
     );
   const fresh = {
     project: project || null,

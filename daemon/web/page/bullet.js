@@ -2,6 +2,7 @@
 
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
+import { guardButton, guardList } from "./guards.js";
 import {
   action,
   actions,
@@ -21,12 +22,14 @@ import {
   note,
   refresh,
   section,
+  select,
   stillFailing,
   summary,
   tell,
   title,
 } from "./parts.js";
-import { capital, count, number, projectName, prose, when } from "./wording.js";
+import { shareDialog } from "./team.js";
+import { capital, count, number, prose, scope, when } from "./wording.js";
 
 const { button, div, li, p, pre, ul } = html;
 
@@ -49,6 +52,8 @@ const RESULTS = ["helpful", "harmful", "recurred"];
 export async function bullet({ id = "" }) {
   const shown = await call("show", { id });
   await addCautions([shown]);
+  const guards = await call("guards", { id });
+  const active = shown.status === "active";
   const undoable = latestStanding(shown.history);
   const links = (ids) => ids.map((other) => [" ", idLink(other)]);
   return [
@@ -56,18 +61,21 @@ export async function bullet({ id = "" }) {
     div(
       { class: "panel" },
       p({ class: "text large" }, prose(shown.content)),
-      meta(marks(shown), projectName(shown.project), shown.section, `by ${AUTHORS[shown.author]}`),
+      meta(marks(shown), scope(shown), shown.section, `by ${AUTHORS[shown.author]}`),
       note(prose(shown.reason), " ", REACH[shown.overruled ? "overruled" : shown.status]),
       shown.recurred > 0 && note("Its error ", stillFailing(shown.recurred, shown.told), "."),
       shown.conflicts.length > 0 && note("In conflict with", links(shown.conflicts), "."),
       shown.aliases.length > 0 && note(`Merged into it: ${shown.aliases.join(", ")}.`),
       actions(
-        button({ type: "button", onclick: () => edit(shown) }, "Edit"),
-        change(shown.pinned ? "Unpin" : shown.status === "active" ? "Pin" : "Approve", shown),
+        editButton(shown),
+        change(shown.pinned ? "Unpin" : active ? "Pin" : "Approve", shown),
+        active && guardButton(shown.id),
+        active && shown.project && action("Share…", () => shareDialog(shown)),
         shown.status !== "retired" && change("Retire", shown),
         action("Forget…", () => forget(shown.id), { class: "danger" }),
       ),
     ),
+    guards.length > 0 && section("guards", "Guards", div({ class: "panel" }, guardList(guards))),
     section("evidence", "Evidence", evidence(shown)),
     section("deliveries", "Deliveries and their results", deliveries(shown.votes)),
     section(
@@ -108,7 +116,7 @@ function quoted({ quote, content, detail }) {
     { class: "steps" },
     step("Call", shown(failed)),
     step("Error", detail.error),
-    between.map((command) => step("Then", command)),
+    between.map((command) => !later.includes(command) && step("Then", command)),
     later && step("Worked", shown(later.replace(" → ", ""))),
   );
 }
@@ -147,9 +155,9 @@ function latestStanding(changes) {
 function past(entry, shown, undoable) {
   const step = ({ action, before, after, reason }) => {
     const { id, content } = after ?? before;
-    const moved = ["status", "section", "project"]
+    const moved = ["status", "section", "project", "folder"]
       .filter((key) => before && after && before[key] !== after[key])
-      .map((key) => ` ${capital(key)}: ${before[key] ?? "global"} → ${after[key] ?? "global"}.`);
+      .map((key) => ` ${capital(key)}: ${before[key] || "all"} → ${after[key] || "all"}.`);
     return [
       p(html.strong(capital(action)), id !== shown.id && ` ${id}`, ". ", prose(reason), moved),
       before && before.content !== content && p({ class: "text" }, html.del(prose(before.content))),
@@ -170,14 +178,28 @@ function past(entry, shown, undoable) {
   ];
 }
 
-function edit({ id, content, section, updated }) {
+export const editButton = (bullet) =>
+  action("Edit…", () => edit(bullet), { "aria-label": `Edit ${bullet.id}` });
+
+async function edit({ id, content, section, project, folder, updated }) {
+  const names = (await call("facets")).projects.map(({ name }) => [name, name]);
+  const home = select("project", [["", "Every project"], ...names], project);
+  const inside = html.input({
+    value: folder,
+    disabled: !project,
+    placeholder: "The whole project",
+  });
+  home.onchange = () => Object.assign(inside, { value: "", disabled: !home.value });
   const text = html.textarea({ rows: 6, required: true });
   const heading = html.input({ value: section, required: true });
   text.value = content;
   const opened = text.value;
   // Only what was changed here is sent, so that a second try keeps the rest of another's edit.
   async function save(seen) {
+    const moved = home.value !== (project ?? "");
     const changes = {
+      ...(moved && { project: home.value }),
+      ...((moved || inside.value !== folder) && { folder: inside.value }),
       ...(text.value !== opened && { text: text.value }),
       ...(heading.value !== section && { section: heading.value }),
     };
@@ -188,12 +210,14 @@ function edit({ id, content, section, updated }) {
   const fields = [
     field("Text", text),
     field("Section", heading),
-    note("Once you edit it, no job rewords or retires it."),
+    field("Applies to", home),
+    field("Folder, from the repository’s top", inside),
+    note("Once you edit it, no job rewords or retires it. Any guards move with it."),
   ];
   const compare = (now) => [
     p(`Not saved: ${id} has changed in the meantime. Save again to write over this:`),
     pre(now.content),
-    meta(now.id, marks(now), now.section),
+    meta(now.id, marks(now), scope(now), now.section),
   ];
   const current = () => call("show", { id });
   dialog(`Edit ${id}`, (close) => editor(fields, close, { seen: updated, save, current, compare }));

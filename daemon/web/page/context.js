@@ -15,6 +15,7 @@ import {
   select,
   title,
 } from "./parts.js";
+import { checkouts } from "./team.js";
 import { count, number } from "./wording.js";
 
 const { div, h3, i, pre, span } = html;
@@ -38,7 +39,13 @@ let prompt = "";
 
 export async function context(params) {
   const { projects } = await call("facets");
-  const names = [...projects.map(({ name }) => [name, name]), ["", "Any other project"]];
+  // Only an agent in a checkout gets its team's playbook, so those come first.
+  const teams = (await checkouts()).filter((each) => each.file.path);
+  const names = new Map([
+    ...teams.map(({ folder }) => [folder, folder]),
+    ...projects.map(({ name }) => [name, name]),
+    ["", "Any other project"],
+  ]);
   const typed = html.textarea({ rows: 2, placeholder: "What you might ask the agent to do" });
   typed.value = prompt;
   const asking = div(
@@ -50,7 +57,7 @@ export async function context(params) {
     { onsubmit: attempt(update) },
     div(
       { class: "filters", onchange: update },
-      field("Project", select("project", names, params.project)),
+      field("Project", select("project", [...names], params.project)),
       field("Given through", select("through", ROUTES, params.through)),
       field(
         "Agent’s name, if it has one",
@@ -68,10 +75,11 @@ export async function context(params) {
     if (form.isConnected) {
       history.replaceState(null, "", address("context", { project, through, agent }));
     }
+    const name = teams.find((each) => each.folder === project)?.project ?? project;
     prompt = typed.value;
     asking.hidden = Boolean(through);
     const body = await call("trial", { project, prompt, agent, compiled: Boolean(through) }).then(
-      (trial) => [given(trial, !through && prompt.trim()), blocks(project, trial.blocks)],
+      (trial) => [given(trial, !through && prompt.trim()), blocks(name, trial.blocks)],
       (error) => problem(error.message),
     );
     if (turn === latest) fill(results, body);

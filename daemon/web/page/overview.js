@@ -9,8 +9,8 @@ import {
   cards,
   empty,
   firstCards,
+  later,
   note,
-  problem,
   projectMenu,
   section,
   summary,
@@ -19,9 +19,12 @@ import {
 } from "./parts.js";
 import { dayOf, plot, spans, today } from "./plot.js";
 import { findings } from "./report.js";
+import { checkouts, unapproved } from "./team.js";
 import { ago, count, number, prose, shortName } from "./wording.js";
 
 const { a, code, div, p, span, strong } = html;
+
+const STARTS_LOW = "The earlier starts low, since a first failure is no repeat.";
 
 export async function overview({ project = "" }) {
   // Kept for the tab's life, so that coming back to this page does not empty the list.
@@ -30,21 +33,24 @@ export async function overview({ project = "" }) {
   const { projects } = await call("facets");
   const trends = await call("overview", { project, since, limit: 4 });
   const healthy = section("health", "Health", health(status));
-  if (!status.sessions && !projects.some((each) => each.bullets) && !trends.sizes.length) {
-    return [title("Overview"), firstStep(), healthy];
+  const shared = unapproved(await checkouts(project)).length;
+  if (!(
+    status.sessions ||
+    projects.some((each) => each.bullets) ||
+    trends.sizes.length ||
+    shared
+  )) {
+    return [title("Overview"), firstStep(), div({ class: "boxed" }, healthy)];
   }
   await addCautions(trends.learned.bullets);
   const active = await call("browse", { project: project || null, status: "active", limit: 0 });
-  // A large store's report takes seconds, so the rest of the page does not wait for it.
-  const top = div({ "aria-busy": "true" }, note("Working out the report…"));
   const lists = div();
-  call("report", { project })
-    .then((report) => {
-      fill(top, tiles(report, active.total, project));
+  const top = later(
+    call("report", { project }).then((report) => {
       fill(lists, findings(report));
-    })
-    .catch((error) => fill(top, problem(error.message)))
-    .finally(() => (top.ariaBusy = null));
+      return tiles(report, active.total, shared, project);
+    }),
+  );
   return [
     title("Overview", "What keeps going wrong, whether it is falling, and what waits for you."),
     projectMenu("", projects, project),
@@ -58,13 +64,13 @@ export async function overview({ project = "" }) {
           since ? "Learned since your last visit" : "Learned so far",
           learned(trends.learned, since, project),
         ),
-        healthy,
       ),
       div(
         { class: "boxed" },
         section("failures", "Repeated failures", failures(trends.failures)),
         section("size", "Playbook size, all projects", size(trends.sizes)),
         section("spend", "Model spend, all projects", spend(trends, status.model)),
+        healthy,
       ),
     ),
   ];
@@ -78,20 +84,26 @@ function firstStep() {
   );
 }
 
-function tiles(report, active, project) {
+function tiles(report, active, shared, project) {
   const { waiting, conflicts, sessions, failed_calls, tool_calls, recurring } = report;
   const tile = (name, value, detail, href) =>
     (href ? a : div)({ class: "tile", href }, span(name), strong(number(value)), span(detail));
   const uncured = recurring.filter((each) => !each.cured).length;
   const playbook = address("playbook", { project, status: "active" });
-  const queue = `${count(waiting - conflicts, "lesson")}, ${count(conflicts, "conflict")}`;
+  const queue = Object.entries({
+    lesson: waiting - conflicts,
+    conflict: conflicts,
+    "team item": shared,
+  })
+    .flatMap(([noun, size]) => (size ? count(size, noun) : []))
+    .join(", ");
   const calls = `of ${count(tool_calls, "call")} in ${count(sessions, "session")}`;
   return div(
     { class: "tiles" },
     tile("Failed calls", failed_calls, calls),
-    tile("Keep coming", recurring.length, `${number(uncured)} with no cure known`),
+    tile("Recurring failures", recurring.length, `${number(uncured)} with no cure known`),
     tile("Active bullets", active, "can reach agents", playbook),
-    tile("Waiting for you", waiting, queue, address("review", project ? { project } : {})),
+    tile("Waiting for you", waiting + shared, queue, address("review", project ? { project } : {})),
   );
 }
 
@@ -143,10 +155,9 @@ function byProject(projects) {
     halves(days) ?? `${rate(days)}`,
   ];
   return [
-    note(
-      "Calls that failed as an earlier session had. Two rates are the earlier and the later half.",
-    ),
+    note("Calls that failed as an earlier session had."),
     table(["Project", "Calls", "Per 100"], worst.slice(0, 10).map(row)),
+    note("Two rates are the earlier and the later half. ", STARTS_LOW),
     worst.length > 10 && note(`These are the worst 10 of ${number(worst.length)}.`),
   ];
 }
@@ -164,7 +175,7 @@ function byDay(days) {
   const trend = halves(dated);
   const said = `${share(dated)} failed as an earlier session had.`;
   return [
-    note(said, trend && ` Per 100 calls, earlier and later: ${trend}.`),
+    note(said, trend && ` Per 100 calls, earlier and later: ${trend}. ${STARTS_LOW}`),
     plot(`Repeated failures over time. ${said}`, over, [
       {
         name: "Per 100 calls",
@@ -231,7 +242,6 @@ function health({ daemon, jobs, sources, skipped, waiting_sessions }) {
     items.length > 0 && html.details(html.summary(heading), firstCards(items, draw));
   const down = "It learns only on `sleeptime learn`. `sleeptime service install` keeps it running.";
   return div(
-    { class: "panel" },
     p(daemon ? badge("daemon running", "active") : badge("daemon not running", "held")),
     !daemon && note(prose(down)),
     waiting_sessions > 0 && note(`${count(waiting_sessions, "session")} still to learn from.`),

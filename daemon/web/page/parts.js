@@ -2,7 +2,7 @@
 
 import { call } from "./api.js";
 import { fill, html } from "./dom.js";
-import { capital, count, number, projectName, prose } from "./wording.js";
+import { capital, count, number, prose, scope } from "./wording.js";
 
 const { a, button, div, h1, h2, li, option, p, span, ul } = html;
 
@@ -33,7 +33,23 @@ export const meta = (...facts) =>
     { class: "meta" },
     facts.filter(Boolean).map((f) => span(f)),
   );
-export const idLink = (id) => a({ class: "id", href: address("bullet", { id }) }, id);
+export const decided = (body, ...buttons) =>
+  div({ class: "decision" }, div(body), actions(buttons));
+
+/** A link to a bullet, or to the team's playbooks for one of their items. */
+export function idLink(id) {
+  const href = /^st-9\d{10}$/.test(id) ? address("team") : address("bullet", { id });
+  return a({ class: "id", href }, id);
+}
+
+/** A box that is filled once a report is in. A large store's takes seconds, so no page waits. */
+export function later(content) {
+  const box = div({ "aria-busy": "true" }, note("Working out the report…"));
+  content
+    .catch((error) => problem(error.message))
+    .then((body) => (fill(box, body).ariaBusy = null));
+  return box;
+}
 
 export function field(name, control) {
   control.id ||= `field-${name.toLowerCase().replaceAll(/\W/g, "-")}`;
@@ -126,6 +142,7 @@ export function marks(bullet) {
   return [
     bullet.overruled ? badge("not given: in conflict", "held") : badge(bullet.status),
     bullet.pinned && badge("pinned"),
+    bullet.guarded && badge("guarded"),
   ];
 }
 
@@ -136,7 +153,7 @@ export function summary(bullet) {
     meta(
       idLink(bullet.id),
       marks(bullet),
-      projectName(bullet.project),
+      scope(bullet),
       bullet.section,
       bullet.support > 0 && `seen in ${count(bullet.support, "session")}`,
       bullet.helpful > 0 && `${number(bullet.helpful)} helpful`,
@@ -189,14 +206,14 @@ const CHANGES = {
 };
 
 /** A button that approves, retires, pins or unpins a bullet. */
-export function change(verb, { id, updated }) {
+export function change(verb, { id, updated }, label = verb) {
   const [operation, values, done] = CHANGES[verb];
   async function work() {
     await call(operation, { id, seen: updated, ...values });
     tell(`${done} `, idLink(id), ".");
     refresh();
   }
-  return action(verb, work, { "aria-label": `${verb} ${id}` });
+  return action(label, work, { "aria-label": `${label} ${id}` });
 }
 
 /** Open a modal dialog. `body` is given the function that closes it. */
@@ -214,17 +231,18 @@ export function dialog(heading, body) {
 /**
  * An editor's form. `save(seen)` writes over the version `seen`, and `current()` fetches the item
  * as it is now. If that is newer, the draft stays, and `compare(item)` is shown beside it. Saving
- * once more then writes over the version that was shown.
+ * once more then writes over the version that was shown. `version(item)` is its `updated`, if absent.
  */
-export function editor(fields, close, { seen, save, current, compare }) {
+export function editor(fields, close, form) {
+  const { save, current, compare, verb = "Save", version = (item) => item?.updated ?? 0 } = form;
   const newer = div({ class: "newer", tabindex: -1 });
   async function submit() {
     try {
-      await save(seen);
+      await save(form.seen);
     } catch (error) {
       const item = await current();
-      if ((item?.updated ?? 0) === seen) throw error;
-      seen = item?.updated ?? 0;
+      if (JSON.stringify(version(item)) === JSON.stringify(form.seen)) throw error;
+      form.seen = version(item);
       fill(newer, div({ class: "problem", role: "alert" }, compare(item))).focus();
       return;
     }
@@ -235,7 +253,7 @@ export function editor(fields, close, { seen, save, current, compare }) {
     { onsubmit: attempt(submit) },
     fields,
     newer,
-    actions(button({ class: "primary" }, "Save"), cancel(close)),
+    actions(button({ class: "primary" }, verb), cancel(close)),
   );
 }
 

@@ -1,17 +1,8 @@
 // The lists of `sleeptime report`, for the overview.
 
 import { html } from "./dom.js";
-import {
-  badge,
-  empty,
-  firstCards,
-  idLink,
-  meta,
-  note,
-  section,
-  stillFailing,
-  textLink,
-} from "./parts.js";
+import { brokenLessons } from "./guards.js";
+import { badge, empty, firstCards, idLink, meta, note, section, textLink } from "./parts.js";
 import { ago, count, number, prose, shortName } from "./wording.js";
 
 const VERDICTS = {
@@ -21,14 +12,14 @@ const VERDICTS = {
   "too few": ["too few to judge", "plain"],
 };
 
-export function findings({ projects, recurring, requests, effects }) {
+export function findings({ projects, recurring, requests, effects, guarded }) {
   const where = ({ project }) => project && projects.length > 1 && shortName(project);
   const lesson = (each, ...facts) => [
     textLink(each.bullet, each.lesson),
     meta(idLink(each.bullet), each.status && badge(each.status), where(each), ...facts),
   ];
   const failure = (each) => [
-    html.pre(each.commands.length > 0 && html.strong(each.commands[0], ": "), each.error),
+    errorLine(each),
     meta(
       html.strong(`${count(each.calls, "call")} in ${count(each.sessions, "session")}`),
       where(each),
@@ -46,23 +37,27 @@ export function findings({ projects, recurring, requests, effects }) {
     );
   const list = (id, heading, items, draw, size = 3) =>
     items.length > 0 && section(id, heading, firstCards(items, draw, size));
-  const broken = effects.filter((each) => each.broken).toSorted((a, b) => b.broken - a.broken);
+  const broken = effects.filter((each) => each.broken);
   const rated = effects.filter((each) => each.before);
   const heading = "Failures that keep coming";
   return [
     list("recurring", heading, recurring, failure, 5) ||
       section("recurring", heading, empty("No failure keeps coming.")),
-    list("broken", "Given, and still broken", broken, (each) =>
-      lesson(each, stillFailing(each.broken, each.told)),
-    ),
+    !effects.length &&
+      recurring.some((each) => each.bullet) &&
+      note(prose("No log shows an agent being given these lessons yet: see `sleeptime connect`.")),
+    broken.length > 0 &&
+      section("broken", "Given, and still broken", brokenLessons(broken, guarded, 3)),
     list("requests", "What you keep having to say", requests, (each) =>
       lesson(each, count(each.sessions, "session")),
     ),
     list("effects", "Sessions with the failure, before and since its lesson", rated, effect),
-    !effects.length &&
-      recurring.some((each) => each.bullet) &&
-      note(prose("No log shows an agent being given these lessons yet: see `sleeptime connect`.")),
   ];
+}
+
+function errorLine({ commands: [command], error }) {
+  const named = command ? `${command}: ` : "";
+  return html.pre(html.strong(named), error.startsWith(named) ? error.slice(named.length) : error);
 }
 
 const share = ({ hit, sessions }) => `${number(hit)} of ${number(sessions)}`;

@@ -1,13 +1,16 @@
 // Review: what waits for a person's judgement.
 
 import { call } from "./api.js";
+import { editButton } from "./bullet.js";
 import { html } from "./dom.js";
+import { guardButton } from "./guards.js";
 import {
   action,
   actions,
   addCautions,
   cards,
   change,
+  decided,
   empty,
   firstCards,
   idLink,
@@ -23,6 +26,7 @@ import {
   textLink,
   title,
 } from "./parts.js";
+import { checkouts, teamItem, unapproved } from "./team.js";
 import { ago, number, projectName, prose } from "./wording.js";
 
 const { div, p, span } = html;
@@ -34,7 +38,8 @@ export async function review(params) {
   const page = (key, operation, status) =>
     paged(operation, { project, status }, "review", params, key);
   const { projects } = await call("facets");
-  const held = await page("held", "browse", "held");
+  const held = await page("held", "undecided");
+  const shared = unapproved(await checkouts(project));
   const recurring = await call("recurring", { project, limit: WORST });
   const conflicts = await page("conflicts", "conflicts");
   const candidates = await page("candidates", "browse", "candidate");
@@ -49,13 +54,21 @@ export async function review(params) {
   return [
     title("Review", "What waits for your judgement. Open a bullet to see its evidence."),
     projectMenu("review", projects, project),
+    shared.length > 0 &&
+      queue(
+        "shared",
+        "From your team",
+        shared.length,
+        { about: "Anyone who can commit may have written these. A change asks again." },
+        firstCards(shared, (item) => teamItem(item, item.folder)),
+      ),
     queue(
       "held",
-      "Held",
+      "Lessons to decide",
       held.total,
       {
-        about: "No agent gets these until you approve them. Text in a log may be anyone’s.",
-        none: "Nothing is held. A lesson that brings in a URL, an install or a command waits here.",
+        about: "None turns active until you approve it. Text in a log may be anyone’s.",
+        none: "Nothing is held. Risky lessons wait here, and so does what may be a rule of yours.",
       },
       [cards(held.bullets.map(waiting)), held.pager],
     ),
@@ -65,7 +78,7 @@ export async function review(params) {
       recurring.length,
       {
         about:
-          "Agents were told, and the error came anyway. Fix it at the source: the script, the tool or the setup.",
+          "Agents were told, and the error came anyway. Fix the script, the tool or the setup, or set a guard.",
         none: "No error has come back after its lesson. `sleeptime connect` gets lessons to an agent.",
       },
       [
@@ -90,7 +103,7 @@ export async function review(params) {
       candidates.total,
       {
         about:
-          "Agents get one only when its very error comes again. A second session makes it active, and so can you.",
+          "Agents get one only when its very error comes again. You can make it active, and so can a second session unless it repeats outside text.",
         none: "No candidates. After `sleeptime learn`, a lesson seen in only one session waits here.",
       },
       [cards(candidates.bullets.map(waiting)), candidates.pager],
@@ -98,20 +111,20 @@ export async function review(params) {
   ];
 }
 
-function decided(body, ...buttons) {
-  return div({ class: "decision" }, div(body), actions(buttons));
-}
-
 function waiting(bullet) {
   const why = p({ class: bullet.status === "held" ? "caution" : "note" }, prose(bullet.reason));
-  return decided([summary(bullet), why], change("Approve", bullet), change("Retire", bullet));
+  const raised = !bullet.project && bullet.author === "builtin";
+  return decided(
+    [summary(bullet), why],
+    change("Approve", bullet, raised ? "Give to every project" : undefined),
+    change("Retire", bullet, raised ? "Keep where it is" : undefined),
+    editButton(bullet),
+  );
 }
 
 function unheeded({ id, project, content, told, recurred, at }) {
-  return [
-    textLink(id, content),
-    meta(idLink(id), projectName(project), stillFailing(recurred, told), ["last ", ago(at)]),
-  ];
+  const facts = [idLink(id), projectName(project), stillFailing(recurred, told)];
+  return decided([textLink(id, content), meta(...facts, ["last ", ago(at)])], guardButton(id));
 }
 
 function dispute(pair) {

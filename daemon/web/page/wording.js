@@ -10,6 +10,9 @@ export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 
 export const projectName = (project) => project ?? "Every project";
 
+export const scope = ({ project, folder }) =>
+  folder ? `${project}, only in ${folder}/` : projectName(project);
+
 export const shortName = (project) => project.split("/").at(-1) || project;
 
 /** A text with its `code` set apart. */

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { html } from "./dom.js";
 import {
   action,
+  actions,
   badge,
   cards,
   decided,
@@ -12,6 +13,7 @@ import {
   empty,
   field,
   firstCards,
+  guardText,
   idLink,
   later,
   meta,
@@ -25,9 +27,10 @@ import {
   textLink,
   title,
 } from "./parts.js";
+import { checkouts, sharedItems, teamItem } from "./team.js";
 import { ago, count, projectName, prose } from "./wording.js";
 
-const { code, p } = html;
+const { code, div, p } = html;
 
 const KINDS = [
   ["deny", "Deny every such call"],
@@ -41,10 +44,12 @@ export async function guards() {
     meta(idLink(id), projectName(own[0].project)),
     guardList(own),
   ];
+  const shared = sharedItems(await checkouts()).filter((item) => item.guards.length);
   const none = "No guards. Open an active bullet, and choose “Guard…”.";
   return [
     title("Guards", "An agent may ignore a bullet. A guard has the hook stop the shell call."),
     section("set", "Your guards", all.length ? firstCards(all, guarded) : empty(none)),
+    shared.length > 0 && section("shared", "From your team", firstCards(shared, teamItem)),
     section("suggested", "Suggested", later(call("report").then(suggested))),
   ];
 }
@@ -70,9 +75,6 @@ export function brokenLessons(effects, guarded, size) {
   return firstCards(worstFirst, draw, size);
 }
 
-export const guardText = ({ command, remind }) =>
-  p(remind ? "Reminds before " : "Denies ", code(command));
-
 /** The version of a bullet's guards. They are not part of the bullet's own. */
 const kinds = (own) => Object.fromEntries(own.map((guard) => [guard.command, guard.remind]));
 
@@ -85,9 +87,10 @@ export function guardList(own) {
     refresh();
   };
   const row = (guard) =>
-    decided(
-      guardText(guard),
-      action("Remove", remove(guard.command), { "aria-label": `Remove ${guard.command}` }),
+    div(
+      { class: "decision short" },
+      guardText(guard, status === "active"),
+      actions(action("Remove", remove(guard.command), { "aria-label": `Remove ${guard.command}` })),
     );
   return [
     own.map(row),
@@ -107,7 +110,8 @@ async function guard(id, words) {
     own: await call("guards", { id }),
   });
   const version = ({ updated, own }) => ({ seen: updated, seen_guards: kinds(own) });
-  const state = (bullet) => cards([[summary(bullet), bullet.own.map(guardText)]]);
+  const state = (bullet) =>
+    cards([[summary(bullet), bullet.own.map((each) => guardText(each, true))]]);
   const opened = await current();
   const command = html.input({
     value: words,

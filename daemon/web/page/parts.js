@@ -138,6 +138,11 @@ export const stillFailing = (recurred, told) =>
 export const textLink = (id, text) =>
   p({ class: "text" }, a({ href: address("bullet", { id }), tabindex: -1 }, prose(text)));
 
+export function guardText({ command, remind }, inForce) {
+  const verbs = inForce ? ["Denies", "Reminds before"] : ["Would deny", "Would remind before"];
+  return p(verbs[Number(remind)], " ", html.code(command));
+}
+
 export function marks(bullet) {
   return [
     bullet.overruled ? badge("not given: in conflict", "held") : badge(bullet.status),

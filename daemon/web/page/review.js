@@ -60,7 +60,7 @@ export async function review(params) {
         "From your team",
         shared.length,
         { about: "Anyone who can commit may have written these. A change asks again." },
-        firstCards(shared, (item) => teamItem(item, item.folder)),
+        firstCards(shared, teamItem),
       ),
     queue(
       "held",

@@ -2,7 +2,6 @@
 
 import { call, share } from "./api.js";
 import { fill, html } from "./dom.js";
-import { guardText } from "./guards.js";
 import {
   action,
   address,
@@ -13,6 +12,7 @@ import {
   empty,
   field,
   firstCards,
+  guardText,
   meta,
   note,
   problem,
@@ -32,25 +32,27 @@ export async function checkouts(project) {
   return all.filter((each) => !project || each.project === project);
 }
 
-/** The items that wait for a yes. One yes counts for all clones of a repository. */
-export function unapproved(checkouts) {
-  const waiting = checkouts.flatMap(itemsOf).filter((item) => item.waiting);
-  return [...new Map(waiting.map((item) => [item.key, item])).values()];
+/** Some checkouts' items, each once: a yes counts for all clones of a repository. */
+export function sharedItems(checkouts) {
+  const items = checkouts.flatMap(({ folder, project, file }) =>
+    file.items.map((item) => [item.key, { ...item, folder, project }]),
+  );
+  return [...new Map(items).values()];
 }
 
-const itemsOf = ({ folder, file }) => file.items.map((item) => ({ ...item, folder }));
+export const unapproved = (checkouts) => sharedItems(checkouts).filter((item) => item.waiting);
 
 export async function team() {
   const files = (await checkouts()).filter((each) => each.file.path);
   const listing = (checkout, place) => {
     const { path, problem: fault, skipped } = checkout.file;
-    const items = itemsOf(checkout).toSorted((a, b) => b.waiting - a.waiting);
+    const items = sharedItems([checkout]).toSorted((a, b) => b.waiting - a.waiting);
     return section(
       `file-${place}`,
       checkout.project,
-      note("To reword or unshare an item, edit ", code(path), " and commit it."),
+      note("To reword or unshare an item, change or delete it in ", code(path), " and commit it."),
       fault && problem(fault),
-      items.length ? firstCards(items, (item) => teamItem(item), 25) : empty("It has no items."),
+      items.length ? firstCards(items, teamItem, 25) : empty("It has no items."),
       skipped.map((text) => note(`Not given to agents: ${text}`)),
     );
   };
@@ -62,7 +64,7 @@ export async function team() {
   ];
 }
 
-export function teamItem({ id, key, folder, content, section, guards, risk, waiting }, place) {
+export function teamItem({ id, key, folder, project, content, section, guards, risk, waiting }) {
   const [verb, done] = waiting ? ["Approve", "Approved"] : ["Revoke", "Took back your yes to"];
   async function decide() {
     await call("approve_shared", { folder, keys: [key], approved: waiting });
@@ -75,8 +77,8 @@ export function teamItem({ id, key, folder, content, section, guards, risk, wait
   return decided(
     [
       p({ class: "text" }, prose(content)),
-      guards.map(guardText),
-      meta(id, waiting ? badge("waits for your yes", "held") : badge("active"), place, section),
+      guards.map((guard) => guardText(guard, !waiting)),
+      meta(id, waiting ? badge("waits for your yes", "held") : badge("active"), project, section),
       waiting && p({ class: "caution" }, prose(why)),
     ],
     (risk || guards.length > 0) && action(verb, decide, { "aria-label": `${verb} ${id}` }),

@@ -23,7 +23,10 @@ from sleeptime.playbook.evidence import Evidence, Reflection, Verdict, Vote
 from sleeptime.playbook.pair import Pair, Relation
 from sleeptime.store import compared, evidence, pairs, spend
 
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not CHROMIUM, reason="there is no `chromium` on PATH"),
+]
 expect.set_options(timeout=30_000)
 
 PAGES = ("", "playbook", "bullet?id=1", "review", "guards", "team", "context", "compact")

@@ -74,6 +74,7 @@ def test_only_its_own_page_with_the_token_is_served():
         assert (ui.returncode, secret in printed, "Traceback" in printed) == (0, False, False)
 
 
+@pytest.mark.slow
 def test_no_token_of_the_daemon_sets_a_guard_or_shares_here(tmp_path):
     subprocess.run(["git", "init", "-q", top := tmp_path / "shop"], check=True)
     id = data("add", "Use make.", "--project", top)["id"]

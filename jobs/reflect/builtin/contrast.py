@@ -82,7 +82,7 @@ def alternative(group: Group) -> str:
         for name in history.uses.keys() - {case.name for case in group.cases}
         if purpose in history.purposes(name) and history.recommendable(name)
     }
-    return commonest(counts) if max(counts.values(), default=0) > 1 else ""
+    return shown(commands.one(commonest(counts)), "") if max(counts.values(), default=0) > 1 else ""
 
 
 def worked_next(group: Group) -> str:
@@ -97,8 +97,9 @@ def worked_next(group: Group) -> str:
             for word in {*_words(case.attempt.retry)} - failing:
                 added[word].append(case)
     shared = {w for w, cases in added.items() if group.count(cases) >= max(2, group.sessions / 2)}
-    if not shared:
-        return ""
+    latest = max(group.cases, key=lambda case: case.row.at)
+    if shared.isdisjoint(_words(latest.attempt.retry)):
+        return ""  # if it ever worked, it may be out of date
     example = commonest(Counter(case.attempt for word in shared for case in added[word]))
     words, kept = _words(example.retry), shared | {*group.names[0].split()}
     if kept & {*words} - {*shown(Command(tuple(words)), group.error).split()}:

@@ -47,6 +47,11 @@ class Cure(Struct, frozen=True, order=True):
         return self.explained and (everyday or self.kind not in ("step", "cd"))
 
     @property
+    def stale_folder(self) -> bool:
+        """Whether the fault was only that an earlier call had left the shell in a subfolder."""
+        return self.kind == "cd" and not self.new
+
+    @property
     def advised(self) -> str:
         """What a call that follows it contains."""
         if self.kind == "cd":
@@ -218,7 +223,8 @@ def _safe(words: Sequence[str], error: str) -> list[str]:
         )
         assert parts
         flag, value = parts.groups()
-        doubtful = login or may_be_secret(value.strip("'\""), flag.rstrip("=") or before)
+        name = flag.rstrip("=") or before.rpartition("/")[2]
+        doubtful = login or may_be_secret(value.strip("'\""), name)
         personal = re.search(r"\d{6}|…|`|/tmp/", value) and "=" not in flag
         safe.append(f"{flag}<value>" if value and (doubtful or personal) else word)
     return safe

@@ -19,7 +19,7 @@ from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import Finding, find_cure, has_ended
 from .cures import shown
-from .groups import Group
+from .groups import HABIT, Group
 from .history import History
 from .packages import Packages
 
@@ -111,7 +111,11 @@ class Project:
                 lesson_of_call.update((call, key) for call in calls if call not in lesson_of_call)
         for key, same in alike.items():
             lesson = self._lesson(same, findings[key])
-            if lesson and not lesson.confirmed:  # the error may be a lesson by itself
+            if (found := findings[key]) and found.cure.stale_folder:
+                # The harness's prompt tells how its shell works, so only a habit is news.
+                sessions = self.history.count(case.row for group in same for case in group.cases)
+                lesson = lesson and replace(lesson, confirmed=sessions >= HABIT)
+            elif lesson and not lesson.confirmed:  # the error may be a lesson by itself
                 lesson = self._lesson(same, None) or lesson
             if lesson:
                 rows = [case.row for group in (*same[1:], *echoes[key]) for case in group.cases]
@@ -152,7 +156,9 @@ class Project:
         told: list[set[str]] = []
         for group in groups:
             routine = group.error == TOO_LONG or (group.of_tool and _OF_A_FILE.search(group.error))
-            if routine or not (self._of_harness(group) and group.worth_telling):
+            if routine or group.sessions < HABIT:
+                continue
+            if not (self._of_harness(group) and group.worth_telling):
                 continue
             said = wording.quote([group], whole=True)
             said = said if len(said) < 200 else wording.quote([group])

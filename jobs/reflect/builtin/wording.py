@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from ....playbook.redact import may_be_secret
 from ....playbook.risk import risk
 from ....playbook.signature import BLANK, mask
-from . import commands
 from .causes import TOO_LONG, without
 from .contrast import alternative, always_fails, worked_next
-from .cures import LOGIN, Cure, shown
+from .cures import LOGIN, Cure
 from .groups import STATED_RULE, Group
 
 LONGEST_QUOTE = 300
@@ -101,7 +100,7 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
                 f"This shell aborts a command{error} when an unquoted glob matches nothing. "
                 "Quote patterns, or use `find`."
             )
-        case "cd" if not cure.new:
+        case "cd" if cure.stale_folder:
             return (
                 f"The shell stays in `{cure.old}/` after a `cd`, and paths from the top folder "
                 f"then fail{error}. Go back first, or use absolute paths."
@@ -135,29 +134,21 @@ def without_cure(group: Group) -> str:
     always = always_fails(group, None) and not recovered and not group.work_in_progress
     if always and said.endswith("command not found"):
         return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
-    worked = "" if group.of_tool else _what_worked(group)
-    examples, brief = _examples(group), len(said.split()) < STATED_RULE and not group.of_tool
-    if group.blames_argument and brief and not (group.constant or examples or worked):
+    examples = _examples(group)
+    other = "" if group.of_tool else worked_next(group) or alternative(group)
+    if other and not risk(other):
+        return f"If {listed(names)} fails{error}, try `{other}`, which worked in other sessions."
+    brief = len(said.split()) < STATED_RULE and not group.of_tool
+    if group.blames_argument and brief and not (group.constant or examples):
         return ""  # each session asked for something else that was not there
     if always and " " in names[0]:  # a bare program's failures depend on its arguments
-        tried = worked or any(case.attempt.retry for case in group.cases)
-        return f"`{names[0]}` fails here{error}{'' if tried else ', and no cure is known'}.{worked}"
+        tried = any(case.attempt.retry for case in group.cases)
+        return f"`{names[0]}` fails here{error}{'' if tried else ', and no cure is known'}."
     if len(re.findall(r"\w+|[^\w\s…']{2}", said)) < 3 - group.of_tool:
         return ""
     if group.of_tool:
         return f"{listed(names)} keeps failing{error}. Check for that before you call it."
-    return f"{listed(names)} keeps failing here{error}{examples}.{worked}"
-
-
-def _what_worked(group: Group) -> str:
-    """A sentence on the nearest thing that works, where no one difference explains an error."""
-    if command := worked_next(group):
-        said = f" What worked next: `{command}`."
-    elif other := alternative(group):
-        said = f" `{shown(commands.one(other), '')}` has worked without that error."
-    else:
-        return ""
-    return "" if risk(said) else said
+    return f"{listed(names)} keeps failing here{error}{examples}."
 
 
 def _examples(group: Group) -> str:

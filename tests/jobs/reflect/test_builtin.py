@@ -150,6 +150,10 @@ LESSONS = {
 }
 
 
+def thrice(*turns, **session):
+    return learn(*(trace(*turns, id=id, **session) for id in "abc"))
+
+
 def lessons(bullets):
     return [bullet for bullet in bullets if not bullet.content.startswith("Commands that work")]
 
@@ -226,7 +230,11 @@ def test_a_failure_with_no_cure_names_what_most_sessions_went_on_with():
         return trace(failed, sh(f"bazel build //gen:all //{name}:deps"), id=name)
 
     bullets = lessons(learn(*map(run, ("a", "b", "c"))))
-    assert "//gen:all" in texts(bullets)[0]
+    assert "try `bazel build //gen:all …`" in texts(bullets)[0]
+    stuck = trace(
+        sh("bazel build //d", "error: the generated headers could not be read", 1), at=9e9
+    )
+    assert "//gen" not in texts(lessons(learn(*map(run, ("a", "b", "c")), stuck)))[0]
 
 
 @pytest.mark.parametrize(("output", "named"), [("12 passed", True), ("no problems", False)])
@@ -234,7 +242,7 @@ def test_another_command_stands_in_for_failing_tests_only_if_it_runs_tests(outpu
     failed = sh("make test", "error: the database address is missing", 2)
     runs = [trace(failed, id=id) for id in "abc"]
     runs += [trace(sh("make verify", output), id=id) for id in "de"]
-    assert ("`make verify` has worked" in texts(lessons(learn(*runs)))[0]) is named
+    assert ("try `make verify`" in texts(lessons(learn(*runs)))[0]) is named
 
 
 def test_asking_for_something_else_that_is_not_there_in_each_session_is_no_lesson():
@@ -258,8 +266,9 @@ def test_the_shell_that_stays_in_a_folder_is_named_as_the_cause():
         sh("cd web && ./serve"),
         sh("git add web/a.ts", "fatal: pathspec 'web/a.ts' did not match any files", 128),
     )
-    assert texts(twice(*turns, agent="claude"))[0].startswith("The shell stays in `web/` after")
-    assert "stays" not in "".join(texts(twice(*turns, agent="codex")))
+    assert texts(thrice(*turns, agent="claude"))[0].startswith("The shell stays in `web/` after")
+    assert "stays" not in "".join(texts(thrice(*turns, agent="codex")))
+    assert texts(twice(*turns, agent="claude")) == []
 
 
 @pytest.mark.parametrize("more", ["--force", "--yes", "--no-verify", "--insecure"])
@@ -310,7 +319,7 @@ def test_an_error_is_not_read_back_to_the_agent_that_just_got_it():
 def test_a_coding_harnesss_own_rules_earn_one_line():
     errors = {"Skill": "There is no such skill", "Read": "The content exceeds the limit of tokens"}
     calls = [tool(name, e, 1) for name, e in (errors | {"Edit": "Read the file first"}).items()]
-    [line] = texts(twice(*calls, agent="claude"))
+    [line] = texts(thrice(*calls, agent="claude"))
     assert all(error in line for error in errors.values())
     assert "Edit" not in line
 

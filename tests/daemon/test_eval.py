@@ -153,5 +153,6 @@ def test_a_warning_of_a_harnesss_own_rule_is_counted_apart(do, logs):
         log = claude_log(name, ("x", "Read it first before writing.", 1), at=START + day * DAY)
         return log.replace('"Bash"', '"Edit"').replace('"command"', '"file_path"')
 
-    replayed = do("eval", paths=logs(**{name: unread(name, day) for day, name in enumerate("abc")}))
-    assert (counts(replayed.failures), replayed.failures.harness) == ((3, 0, 0), 1)
+    paths = logs(**{name: unread(name, day) for day, name in enumerate("abcd")})
+    failures = do("eval", paths=paths).failures
+    assert (counts(failures), failures.harness) == ((4, 0, 0), 1)

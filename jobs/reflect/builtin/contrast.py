@@ -8,9 +8,11 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ....playbook.evidence import Evidence
+from ....playbook.risk import risk
 from ....playbook.signature import BLANK
 from ..shell import Command
 from . import commands
+from .causes import TOO_LONG
 from .cures import Cure, cures, evades, shown
 from .groups import HABIT, Case, Group, commonest
 
@@ -72,7 +74,15 @@ def has_ended(group: Group, cure: Cure | None) -> bool:
     return len(since) == len(worked) and group.history.count(since) > group.sessions // 4
 
 
-def alternative(group: Group) -> str:
+def find_hint(group: Group) -> str:
+    """A call to try in place of one whose error has no cure, or ""."""
+    if group.of_tool or group.denied or group.flag or group.error == TOO_LONG:
+        return ""
+    hint = _worked_next(group) or _alternative(group)
+    return "" if risk(hint) else hint
+
+
+def _alternative(group: Group) -> str:
     """The project's commonest other command for the same purpose that never gave the error."""
     history, purpose = group.history, commands.purpose(group.names[0])
     if group.blames_argument:
@@ -85,7 +95,7 @@ def alternative(group: Group) -> str:
     return shown(commands.one(commonest(counts)), "") if max(counts.values(), default=0) > 1 else ""
 
 
-def worked_next(group: Group) -> str:
+def _worked_next(group: Group) -> str:
     """What half of the sessions retried with success. The words that vary are blanked."""
     failing = {word for case in group.cases for word in _words(case.attempt.command)}
     added = defaultdict[str, list[Case]](list)
@@ -93,7 +103,8 @@ def worked_next(group: Group) -> str:
         retry = commands.one(case.attempt.retry)
         # Another subcommand may only be the next step of the work, as a merge is after a check.
         same = commands.same_command(case.command, retry) or commands.purpose(case.name)
-        if same and not (case.attempt.copied or evades(case.command, retry)):
+        works = group.history.recommendable(commands.name(retry))
+        if same and works and not (case.attempt.copied or evades(case.command, retry)):
             for word in {*_words(case.attempt.retry)} - failing:
                 added[word].append(case)
     shared = {w for w, cases in added.items() if group.count(cases) >= max(2, group.sessions / 2)}

@@ -13,11 +13,11 @@ from msgspec.structs import replace
 from ....playbook.bullet import Section
 from ....playbook.evidence import Evidence, Failure, lesson_key
 from ....playbook.risk import risk
-from ....playbook.signature import mask
+from ....playbook.signature import BLANK, mask
 from ....playbook.trace import Session
 from . import commands, format1, wording
 from .causes import TOO_LONG
-from .contrast import Finding, find_cure, has_ended
+from .contrast import Finding, find_cure, find_hint, has_ended
 from .cures import shown
 from .groups import HABIT, Group
 from .history import History
@@ -104,7 +104,8 @@ class Project:
             elif has_ended(group, (found := find_cure(group)) and found.cure):
                 lesson_of_call.update((call, None) for call in calls if call not in lesson_of_call)
             elif lesson := self._lesson([group], found):
-                family = found.cure.family if found and lesson.commands else lesson.keys[0]
+                cured = found and lesson.commands == (found.cure.advised,)
+                family = found.cure.family if found and cured else lesson.keys[0]
                 key = family, lesson.held, lesson.outside
                 alike[key].append(group)
                 findings.setdefault(key, found)
@@ -127,9 +128,7 @@ class Project:
         group, rows = same[0], tuple(case.row for case in same[0].cases)
         copied = bool(found and found.cure.new and all(c.attempt.copied for c in found.cases))
         if found is None or (copied and group.worth_telling):
-            content = wording.without_cure(group) if group.worth_telling else ""
-            keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
-            return Lesson(keys, content, rows) if content else None
+            return self._uncured(group, rows) if group.worth_telling else None
         if "<value>" in found.cure.new and not wording.quote(same):
             return None  # it could say neither when it applies nor what to pass
         cure, owner_asked = found.cure, any(case.attempt.owner_asked for case in found.cases)
@@ -144,6 +143,16 @@ class Project:
             outside=copied,
             confirmed=cure.certain or len(same) > 1 or group.count(found.cases) > 1,
         )
+
+    def _uncured(self, group: Group, rows: tuple[Evidence, ...]) -> Lesson | None:
+        keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
+        if hint := find_hint(group):
+            advised = hint.partition(BLANK)[0].strip()
+            return Lesson(
+                keys, wording.with_hint(group, hint), rows, Section.STRATEGIES, (advised,)
+            )
+        content = wording.without_cure(group)
+        return Lesson(keys, content, rows) if content else None
 
     def _of_harness(self, group: Group) -> bool:
         """Whether it is an error of a coding agent's own tool, which every project has alike."""

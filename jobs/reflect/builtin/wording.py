@@ -7,7 +7,7 @@ from ....playbook.redact import may_be_secret
 from ....playbook.risk import risk
 from ....playbook.signature import BLANK, mask
 from .causes import TOO_LONG, without
-from .contrast import alternative, always_fails, worked_next
+from .contrast import always_fails
 from .cures import LOGIN, Cure
 from .groups import STATED_RULE, Group
 
@@ -112,6 +112,13 @@ def with_cure(groups: Sequence[Group], cure: Cure) -> str:
             return f"If {failing} fails{error}, run {new} first."
 
 
+def with_hint(group: Group, hint: str) -> str:
+    """A failure that no one difference explains, and a similar call that works."""
+    error = f' with "{said}"' if (said := quote([group], whole=True)) else ""
+    failing = listed(group.failing)
+    return f"If {failing} fails{error}, try `{hint}`, which worked in other sessions."
+
+
 def without_cure(group: Group) -> str:
     """A failure that keeps coming, or "" if there is nothing to say about it."""
     said, names = quote([group], whole=True), group.failing
@@ -135,9 +142,6 @@ def without_cure(group: Group) -> str:
     if always and said.endswith("command not found"):
         return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
     examples = _examples(group)
-    other = "" if group.of_tool else worked_next(group) or alternative(group)
-    if other and not risk(other):
-        return f"If {listed(names)} fails{error}, try `{other}`, which worked in other sessions."
     brief = len(said.split()) < STATED_RULE and not group.of_tool
     if group.blames_argument and brief and not (group.constant or examples):
         return ""  # each session asked for something else that was not there

@@ -231,6 +231,8 @@ def test_a_failure_with_no_cure_names_what_most_sessions_went_on_with():
 
     bullets = lessons(learn(*map(run, ("a", "b", "c"))))
     assert "try `bazel build //gen:all …`" in texts(bullets)[0]
+    index = Index([replace(bullets[0], id="st-00001")])
+    assert index.fixes("error: the generated headers could not be read", 400)
     stuck = trace(
         sh("bazel build //d", "error: the generated headers could not be read", 1), at=9e9
     )

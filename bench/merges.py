@@ -22,7 +22,6 @@ from rig import apply, home
 
 from sleeptime.daemon import model, settings, startup
 from sleeptime.daemon.api import perform
-from sleeptime.jobs.compact.wording import same_literals
 from sleeptime.jobs.model.completion import Reply
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
@@ -77,15 +76,11 @@ def score(cases, **chosen):
         for text, kept in root.items()
         if text != kept.content and frozenset((text, kept.content)) not in listed
     ]
-    vetoed = sum(
-        label == "same" and not same_literals(a, b, added_names=True) for label, a, b in cases
-    )
     rows = [("", OUTCOMES), *((k, [row[o] for o in OUTCOMES]) for k, row in table.items())]
     return "\n".join(
         [
             *(f"{name:14}" + "".join(f"{cell:>11}" for cell in cells) for name, cells in rows),
-            f"{len(texts)} bullets, {len(proposed)} pairs proposed, {len(offered)} for review. "
-            f"Literals differ in {vetoed} of the same pairs.",
+            f"{len(texts)} bullets, {len(proposed)} pairs proposed, {len(offered)} for review.",
             *lines,
             done.waiting,
         ]

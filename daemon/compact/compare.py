@@ -55,7 +55,7 @@ def compare(runtime: Runtime, plan: Plan, *, asked: bool) -> Comparison:
             waiting = f"{waiting} Pairs that wait for the model: {len(due):,}. {problem}".strip()
     ids, undecided = [bullet.id for bullet in new], set(due)
     # The user may have undone what an applied verdict led to, and now asks for it again.
-    again = (Relation.SAME, Relation.OPPOSITE) if asked else ()
+    again = {*Relation} - {Relation.DISTINCT, Relation.DOUBTFUL} if asked else ()
     findings = [p for p in found if (not p.applied or p.relation in again) and p not in undecided]
     return Comparison(findings, ids, frozenset(id for id in ids if id in current), waiting)
 

@@ -11,7 +11,7 @@ from ...playbook.redact import redact
 from ..model.completion import Prompt
 from ..model.reply import instructions, parse
 from .opposites import clash
-from .wording import same_literals
+from .wording import content, keeps_literals, same_literals, words
 
 MOST_PAIRS = 60
 REPLY_TOKENS = 60
@@ -47,6 +47,13 @@ def verdicts(pairs: Sequence[tuple[str, str]], reply: str) -> list[Relation] | N
 
 
 def _vetoed(relation: Relation, first: str, second: str) -> Relation:
-    """No model can merge texts with different literals or a plain contradiction. A person can."""
-    barred = not same_literals(first, second, added_names=True) or clash(first, second)
-    return Relation.DOUBTFUL if relation is Relation.SAME and barred else relation
+    """No model can merge away a literal, or merge a plain contradiction. A person can."""
+    if relation is not Relation.SAME:
+        return relation
+    ours, theirs = ({w.stem for w in content(words(t)) if not w.literal} for t in (first, second))
+    # Where the other words are the same, a name, or the order of two paths, is the whole point.
+    if clash(first, second) or (ours == theirs and not same_literals(first, second)):
+        return Relation.DOUBTFUL
+    if keeps_literals(first, second):
+        return Relation.SAME if keeps_literals(second, first) else Relation.EXTENDS
+    return Relation.EXTENDED if keeps_literals(second, first) else Relation.DOUBTFUL

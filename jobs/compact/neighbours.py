@@ -12,9 +12,9 @@ DOUBT = 0.6
 """The cosine below which a pair is not worth a person's look."""
 RELATED = 0.5
 """The cosine below which a pair is not worth the built-in judge's."""
-FAINT = 0.25
+FAINT = 0.2
 """The cosine below which it is not worth a language model's. Free rewordings are often near 0.3."""
-MOST = 8
+MOST = 12
 """Neighbours for each new text, so that a crowd of look-alikes costs linear time."""
 _BLOCK = 128
 

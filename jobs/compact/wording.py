@@ -12,7 +12,11 @@ from ...playbook.words import stem
 
 _TOKEN = re.compile(r"""`[^`\n]+`|(?<!\S)"[^"\n]{1,200}"|(?<![^\s(])'[^'\n]{1,200}'(?!\w)|\S+""")
 _WORD = re.compile(r"[A-Za-z][a-z]*(?:['-][a-z]+)*")
-_NUMBERS = frozenset({"zero", "two", "three", "four", "five", "six", "seven", "eight", "nine"})
+_CODE = re.compile(r"`([^`\n]+)`")
+_NUMBER = re.compile(r"(?:\A-)?\d+(?:\.\d+)*")
+_SYMBOLIC = re.compile(r"\A-+\w|[\d_=@$\\]|[.:/]\w\w|\A[a-z]{2,}[A-Z][a-z]")
+"""A flag, path or identifier, but not "I/O", "e.g." or "iOS"."""
+_NUMBERS = dict(zip("zero two three four five six seven eight nine".split(), "023456789", strict=True))
 
 
 def vocabulary(words: str) -> frozenset[str]:
@@ -75,18 +79,36 @@ def content(some: Iterable[Word]) -> list[Word]:
     return [word for word in some if word.literal or word.stem not in FILLER]
 
 
-def same_literals(first: str, second: str, *, added_names: bool = False) -> bool:
-    """Whether two texts have the same literals, in backticks or not. Only names may move.
-
-    With `added_names`, one of them may also have names, such as "SQL", that the other does without.
-    """
+def same_literals(first: str, second: str) -> bool:
+    """Whether two texts have the same literals, in backticks or not. Only names may move."""
     literals = {word.text for word in words(first) + words(second) if word.literal}
     names = {text for text in literals if text.isalpha() and text[0].isupper()}
     ours, theirs = ([w.text for w in words(t) if w.text in literals] for t in (first, second))
     in_order = [t for t in ours if t not in names] == [t for t in theirs if t not in names]
-    if added_names:
-        return in_order and ({*ours} <= {*theirs} or {*theirs} <= {*ours})
     return in_order and sorted(ours) == sorted(theirs)
+
+
+def keeps_literals(text: str, other: str) -> bool:
+    """Whether a text has all of another's code, flags, paths and numbers.
+
+    Names do not count, since a rewording may say "TS" for "TypeScript". Code in backticks counts
+    as a whole, so `git push --force` does not keep `git push`.
+    """
+    prose = " ".join(word.text for word in words(_CODE.sub("", text)))
+    own = _literals(text)
+    return all(each in own or f" {each} " in f" {prose} " for each in _literals(other))
+
+
+def _literals(text: str) -> set[str]:
+    found = {" ".join(code.split()) for code in _CODE.findall(text)}
+    for word in words(_CODE.sub("", text)):
+        if word.text.lower() in _NUMBERS:
+            found.add(_NUMBERS[word.text.lower()])
+        elif _NUMBER.match(word.text.lstrip("$v")):
+            found.update(_NUMBER.findall(word.text.replace(",", "")))
+        elif _SYMBOLIC.search(word.text):
+            found.add(word.text)
+    return found
 
 
 def unmatched(text: str, other: str, exempt: Iterable[str]) -> list[str]:

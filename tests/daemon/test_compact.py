@@ -11,6 +11,7 @@ from sleeptime.daemon.compact import compaction, with_model
 from sleeptime.daemon.curate import curation
 from sleeptime.daemon.reflect import backlog
 from sleeptime.jobs.compact.judge import judge
+from sleeptime.jobs.compact.model_judge import verdicts
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
@@ -405,10 +406,43 @@ def test_a_model_merges_a_free_rewording_and_is_asked_once(runtime, judging, com
     assert (len(do("list")), len(judging.requests)) == (2, 1)
 
 
-def test_a_model_may_merge_a_text_that_only_adds_a_name(runtime, judging, compact, do):
-    put(runtime, "Never build queries from strings.", "Bind the parameters of each SQL query.")
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_text_with_every_literal_stays(runtime, judging, compact, do, step):
+    exact, wordy = "Run `make lint` first.", "Have the linter check each changed file beforehand."
+    put(runtime, *[exact, wordy][::step])
     compact()
-    assert len(do("list")) == 1
+    do("undo")
+    compact()
+    assert [b.content for b in do("list")] == [exact]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "relation"),
+    [
+        ("Keep disk I/O off the UI thread.", "On iOS, read files in the background.", "same"),
+        ("Avoid `any` in TypeScript.", "TS code must not declare `any`.", "same"),
+        ("Wait 300ms, up to 1,000 times.", "Poll every 300 ms for 1000 rounds.", "same"),
+        ("Give it three tries.", "Stop after 3 attempts.", "same"),
+        ("Finish with `go mod tidy`.", "Your last step is go mod tidy.", "same"),
+        ("Update `b` with `a`.", "A new `a` needs a new `b`.", "same"),
+        ("Fix style with --fix.", "Let the linter repair it.", "extends"),
+        ("Note it for users.", "Add a line to CHANGELOG.md.", "extended"),
+        ("Publish with `git push`.", "Send it up by `git push --force`.", "doubtful"),
+        ("Back up by `cp a b`.", "Keep a copy: `cp b a`.", "doubtful"),
+        ("Pass -d to drop it.", "Removal takes -D.", "doubtful"),
+        ("Logs go in var/log.", "Write output under var/tmp.", "doubtful"),
+        ("Stay on Python 3.11.", "The interpreter must be 3.12.", "doubtful"),
+        ("Give it three tries.", "Stop after 5 attempts.", "doubtful"),
+        ("Pass -1 for no limit.", "A cap of 1 means endless.", "doubtful"),
+        ("Keep it in localStorage.", "Its place is sessionStorage.", "doubtful"),
+        ("Use git push.", "Use git push --force.", "doubtful"),
+        ("Run mv a.conf b.conf.", "Run mv b.conf a.conf.", "doubtful"),
+        ("Sign the Linux installer.", "Sign the Windows installer.", "doubtful"),
+    ],
+)
+def test_a_models_merge_loses_no_literal(first, second, relation):
+    reply = '{"verdicts": [{"pair": 1, "verdict": "same"}]}'
+    assert verdicts([(first, second)], reply) == [relation]
 
 
 def test_a_model_judges_what_was_compared_before_it_was_named(runtime, judging, compact, do):

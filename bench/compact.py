@@ -25,9 +25,9 @@ import numpy as np
 from rig import BIN, Daemon, apply, home
 
 from sleeptime.daemon import settings, startup
-from sleeptime.jobs.embeddings import DIMENSIONS
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
+from sleeptime.playbook.embeddings import DIMENSIONS
 from sleeptime.store import compared, embeddings
 
 LINES = (Path(__file__).parent / "pairs/tuning.txt").read_text("utf-8").splitlines()
@@ -77,7 +77,7 @@ def new(size):
 
 
 def crowd(size):
-    """Half differ only in a number, and half in a few words. None should merge."""
+    """Half differ only in a number, and half in a few words."""
     texts = [FILLER.format(n) for n in range(size // 2)]
     texts += islice(starmap(WORDY.format, permutations(THINGS.split(), 3)), size - len(texts))
     with home(meaning=True, refine="lazy", refine_tokens=1), Daemon() as daemon:
@@ -89,7 +89,7 @@ def crowd(size):
                 time.sleep(0.1)
         print(
             f"{size:,}: {time.perf_counter() - began:.0f} s, {daemon.cpu():.0f} s of CPU, at most "
-            f"{peak:,.0f} MiB in all processes. {sleeptime('status')['bullets']:,} bullets are left."
+            f"{peak:,.0f} MiB in all processes"
         )
 
 

@@ -39,7 +39,7 @@ def home(tmp_path_factory, monkeypatch):
         if name.startswith(FOREIGN) or name in ("NOTIFY_SOCKET", "WATCHDOG_USEC"):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(folder))
-    monkeypatch.setenv("SLEEPTIME_MEANING", "false")  # or each daemon spends a minute on a lexicon
+    monkeypatch.setenv("SLEEPTIME_MEANING", "false")  # or each daemon makes a lexicon
     return folder
 
 

@@ -12,6 +12,7 @@ from ...playbook.pair import Pair, Relation
 from ...playbook.scope import overlap
 from ...store import compared, embeddings, pairs
 from .. import progress
+from ..recall.embed import bullet_vectors, run_model
 from ..runtime import Runtime
 from . import with_model
 
@@ -69,16 +70,12 @@ def _propose(runtime: Runtime, plan: Plan, bullets: list[Bullet], new: int) -> N
     """Store the pairs of the first `new` bullets, with the built-in judge's verdicts."""
     # These bring in numpy, which no other command should wait for.
     from ...jobs.compact.judge import judge
-    from ...jobs.compact.neighbours import DOUBT, RELATED, neighbours
-    from ...jobs.recall import embedding
+    from ...jobs.compact.neighbours import neighbours
 
     vectors = embeddings.of_bullets(runtime.store, [bullet.id for bullet in bullets])
     for batch in _batches("Embedding", [bullet for bullet in bullets if bullet.id not in vectors]):
-        ids, texts = [bullet.id for bullet in batch], [bullet.content for bullet in batch]
-        embedded = runtime.workers.run(embedding.vectors, texts)
-        embeddings.keep(runtime.store, zip(ids, texts, embedded, strict=True))
-        vectors.update(zip(ids, embedded, strict=True))
-    near = runtime.workers.run(neighbours, [vectors[bullet.id] for bullet in bullets], new)
+        vectors |= bullet_vectors(runtime, {bullet.id: bullet.content for bullet in batch})
+    near = run_model(runtime, neighbours, [vectors[bullet.id] for bullet in bullets], new)
     cosines = {
         (min(ids), max(ids)): cosine
         for (a, b), cosine in near.items()
@@ -90,14 +87,9 @@ def _propose(runtime: Runtime, plan: Plan, bullets: list[Bullet], new: int) -> N
     pairs.mark_applied(runtime.store, old, applied=False)
     unjudged = cosines.keys() - {(pair.first, pair.second) for pair in old}
     for batch in _batches("Comparing", sorted(unjudged)):
-        close = [ids for ids in batch if cosines[ids] >= RELATED]
-        texts = [(plan.bullets[a].content, plan.bullets[b].content) for a, b in close]
-        said = dict(zip(close, runtime.workers.run(judge, texts) if close else (), strict=True))
-        found: list[Pair] = []
-        for ids in batch:
-            relation = said.get(ids, Relation.DISTINCT)
-            doubt = relation is Relation.DISTINCT and cosines[ids] >= DOUBT
-            found.append(Pair(*ids, Relation.DOUBTFUL if doubt else relation, cosines[ids]))
+        texts = [(plan.bullets[a].content, plan.bullets[b].content) for a, b in batch]
+        said = run_model(runtime, judge, texts, [cosines[ids] for ids in batch])
+        found = [Pair(*ids, r, cosines[ids]) for ids, r in zip(batch, said, strict=True)]
         pairs.put(runtime.store, found, plan.bullets)
 
 

@@ -24,6 +24,10 @@ from .wording import (
 
 MODEL = "cross-encoder/nli-deberta-v3-xsmall"
 SURE = {"entailment": 0.9, "contradiction": 0.7}
+RELATED = 0.5
+"""The cosine below which a pair is left to a language model."""
+DOUBT = 0.6
+"""The cosine from which an undecided pair is worth a person's look."""
 SYNONYM = 0.6
 SHORT = 30
 """In more words than this, the model no longer notices one changed fact."""
@@ -43,16 +47,18 @@ Pair = tuple[str, str]
 Claim = tuple[Pair, Relation]
 
 
-def judge(pairs: Sequence[Pair]) -> list[Relation]:
+def judge(pairs: Sequence[Pair], cosines: Sequence[float]) -> list[Relation]:
     """Say how the texts of each pair stand to each other."""
-    claims = [(pair, claim) for pair in pairs for claim in _claims(*pair)]
-    far = _far([pair for pair, claim in claims if claim is not Relation.OPPOSITE])
-    claims = [(p, claim) for p, claim in claims if claim is Relation.OPPOSITE or p not in far]
+    close = dict(zip(pairs, cosines, strict=True))
+    claims = [(p, claim) for p in close if close[p] >= RELATED for claim in _claims(*p)]
+    claims = [(p, claim) for p, claim in claims if claim is Relation.OPPOSITE or close[p] >= NEAR]
     changed = _changing_a_fact([pair for pair, claim in claims if claim is Relation.SAME])
     claims = [(p, claim) for p, claim in claims if claim is not Relation.SAME or p not in changed]
     claims = _confirmed(claims, step=1, exempt=Relation.EXTENDED)
     found = dict(_confirmed(claims, step=-1, exempt=Relation.EXTENDS))
-    return [found.get(pair, Relation.DISTINCT) for pair in pairs]
+    return [
+        found.get(p, Relation.DOUBTFUL if close[p] >= DOUBT else Relation.DISTINCT) for p in pairs
+    ]
 
 
 def _claims(first: str, second: str) -> list[Relation]:
@@ -67,13 +73,6 @@ def _claims(first: str, second: str) -> list[Relation]:
     reordered = trade_places(first, second) or swaps_steps(first, second)
     claims = [Relation.SAME] if alike and not reordered else []
     return [*claims, Relation.OPPOSITE] if clash(first, second) else claims
-
-
-def _far(pairs: list[Pair]) -> set[Pair]:
-    """The pairs that are near enough to conflict, but not to merge."""
-    texts = list({text for pair in pairs for text in pair})
-    vectors = dict(zip(texts, embed(texts), strict=True))
-    return {(a, b) for a, b in pairs if vectors[a] @ vectors[b] < NEAR}
 
 
 def _extends(longer: str, shorter: str) -> bool:

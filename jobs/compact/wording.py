@@ -16,7 +16,8 @@ _CODE = re.compile(r"`([^`\n]+)`")
 _NUMBER = re.compile(r"(?:\A-)?\d+(?:\.\d+)*")
 _SYMBOLIC = re.compile(r"\A-+\w|[\d_=@$\\]|[.:/]\w\w|\A[a-z]{2,}[A-Z][a-z]")
 """A flag, path or identifier, but not "I/O", "e.g." or "iOS"."""
-_NUMBERS = dict(zip("zero two three four five six seven eight nine".split(), "023456789", strict=True))
+_SPELLED = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+_NUMBERS = {word: str(n) for n, word in enumerate(_SPELLED) if n != 1}  # "one" is often a pronoun
 
 
 def vocabulary(words: str) -> frozenset[str]:

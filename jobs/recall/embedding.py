@@ -4,6 +4,7 @@ import random
 import re
 import sysconfig
 from collections.abc import Sequence
+from functools import cache, partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -15,10 +16,11 @@ from ...playbook.embeddings import BACKGROUND, DIMENSIONS, ENTRY, pieces, quanti
 from ...playbook.words import words
 from ..embeddings import embed, load
 
-EXAMPLES = 5000
-"""Of each kind: real sentences, and strings of words drawn at random."""
+SENTENCES = 1200
+BABBLE = 1600
+"""Examples to fit to: real sentences, and strings of words drawn at random."""
 LONGEST = 24
-EPOCHS = 4
+EPOCHS = 6
 
 _PIECE = re.compile(r"(##)?[a-z0-9]+")
 _SENTENCE = re.compile(r"[A-Z][A-Za-z ,'-]{25,140}\.")
@@ -32,7 +34,7 @@ def vectors(texts: Sequence[str]) -> list[bytes]:
 
 
 def distil() -> NDArray[Any]:
-    """Build the table behind `playbook.meaning.Lexicon`. It takes a minute or two."""
+    """Build the table behind `playbook.embeddings.Lexicon`."""
     model = load()
     vocabulary: dict[str, int] = model.tokenizer.get_vocab()
     names = sorted(filter(_PIECE.fullmatch, vocabulary))
@@ -40,7 +42,8 @@ def distil() -> NDArray[Any]:
     kinds = _sentences(), _babble(sorted(names, key=vocabulary.__getitem__))
     features = _features(model, [vocabulary[name] for name in names])
     examples, targets = list(chain(*kinds)), [embed(kind) for kind in kinds]
-    spelled = [[n for word in words(text) for n in pieces(word, spelling)] for text in examples]
+    spell = cache(partial(pieces, names=spelling))
+    spelled = [[n for word in words(text) for n in spell(word)] for text in examples]
     fitted = _fit(features, spelled, np.concatenate(targets))
     # A sum and not a mean, since a Python without its sources gives no sentences.
     background = np.linalg.qr(np.stack([kind.sum(0) for kind in targets], 1))[0].T
@@ -67,28 +70,39 @@ def _sentences() -> list[str]:
             for docstring in path.read_text("utf-8", "replace").split('"""')[1::2]:
                 sentences = re.split(r"(?<=\.) ", " ".join(docstring.split()))
                 found.update(filter(_SENTENCE.fullmatch, sentences))
-    return random.Random(0).sample(sorted(found), min(EXAMPLES, len(found)))
+    return random.Random(0).sample(sorted(found), min(SENTENCES, len(found)))
 
 
 def _babble(names: Sequence[str]) -> list[str]:
     """Everyday words, which docstrings lack. The vocabulary lists the commonest first."""
     common = [name for name in names if name.isalpha() and len(name) > 1]
     drawn = random.Random(0).choices(
-        common, [1 / (rank + 30) for rank in range(len(common))], k=8 * EXAMPLES
+        common, [1 / (rank + 30) for rank in range(len(common))], k=8 * BABBLE
     )
     return [" ".join(drawn[at : at + 8]) for at in range(0, len(drawn), 8)]
 
 
 def _features(model: Any, tokens: list[int]) -> Any:
-    """Three views of each piece: as a sentence, as that sentence's one token, and as input."""
-    torch = _torch()
+    """Two views of each piece: as the one word of a sentence, and as input to the model.
+
+    The pieces of a row share one [CLS] and one [SEP], and are masked from each other. That costs
+    a third of what a row for each piece would.
+    """
+    torch, width = _torch(), 62
     encoder, tokenizer = model[0].auto_model, model.tokenizer
-    alone = torch.tensor([[tokenizer.cls_token_id, n, tokenizer.sep_token_id] for n in tokens])
+    order = torch.randperm(len(tokens), generator=torch.Generator().manual_seed(0))
+    rows = torch.tensor(tokens)[torch.cat([order, order[: -len(tokens) % width]])].view(-1, width)
+    ends = torch.tensor([tokenizer.cls_token_id, tokenizer.sep_token_id]).expand(len(rows), 2)
+    mask = torch.eye(2 + width, dtype=torch.bool)
+    mask[:2] = mask[:, :2] = True
+    positions = torch.tensor([[0, 2] + [1] * width])
+    encode = partial(encoder, attention_mask=mask[None, None], position_ids=positions)
     with torch.no_grad():
-        states = torch.cat([encoder(input_ids=part).last_hidden_state for part in alone.split(512)])
-        states -= states.mean(0)
+        parts = torch.cat([ends, rows], 1).split(16)
+        states = torch.cat([encode(part).last_hidden_state[:, 2:].flatten(0, 1) for part in parts])
         inputs = encoder.get_input_embeddings().weight[tokens]
-        return torch.cat([states.mean(1) / 5, states[:, 1] / 5, inputs], 1)
+        features = torch.cat([states[order.argsort()] / 5, inputs * 2], 1).float()
+        return features.sub_(features.mean(0))
 
 
 def _fit(features: Any, examples: list[list[int]], targets: Any) -> NDArray[np.float32]:
@@ -99,21 +113,23 @@ def _fit(features: Any, examples: list[list[int]], targets: Any) -> NDArray[np.f
     torch = _torch()
     torch.manual_seed(0)
     padded = torch.tensor([(example + [-1] * LONGEST)[:LONGEST] for example in examples])
-    targets, same = torch.tensor(targets), torch.eye(DIMENSIONS)
-    mix = torch.cat([same / 2, same / 4, same * 0]).requires_grad_()
+    targets = torch.tensor(targets)
+    mix = (0.75 * torch.eye(features.shape[1], DIMENSIONS)).requires_grad_()
     shift, salience, own = (
         torch.zeros(size, requires_grad=True) for size in (DIMENSIONS, *features.shape[::-1])
     )
-    rates = ((mix, 1e-3), (shift, 1e-3), (salience, 1e-2), (own, 3e-2))
+    rates = ((mix, 2e-3), (shift, 1e-3), (salience, 1e-2), (own, 1e-2))
     optimizer = torch.optim.Adam([{"params": [value], "lr": rate} for value, rate in rates])
-    for _ in range(EPOCHS):
-        for batch in torch.randperm(len(padded)).split(128):
-            rows = padded[batch]
-            seen = features[rows]
-            weights = torch.exp(seen @ salience + own[rows]) * (rows >= 0)
-            sums = (weights[:, None] @ seen)[:, 0] @ mix + weights.sum(1, keepdim=True) * shift
-            optimizer.zero_grad()
-            (-torch.cosine_similarity(sums, targets[batch]).mean()).backward()
-            optimizer.step()
+    batches = [batch for _ in range(EPOCHS) for batch in torch.randperm(len(padded)).split(128)]
+    schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, len(batches))
+    for batch in batches:
+        rows = padded[batch]
+        seen = features[rows]
+        weights = torch.exp(seen @ salience + own[rows]) * (rows >= 0)
+        sums = (weights[:, None] @ seen)[:, 0] @ mix + weights.sum(1, keepdim=True) * shift
+        optimizer.zero_grad()
+        (-torch.cosine_similarity(sums, targets[batch]).mean()).backward()
+        optimizer.step()
+        schedule.step()
     table = torch.exp(features @ salience + own)[:, None] * (features @ mix + shift)
     return table.detach().numpy()

@@ -12,6 +12,7 @@ from sleeptime.daemon.curate import curation
 from sleeptime.daemon.reflect import backlog
 from sleeptime.jobs.compact.judge import judge
 from sleeptime.jobs.compact.model_judge import verdicts
+from sleeptime.jobs.embeddings import embed
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
 from sleeptime.playbook.errors import UserError
@@ -135,7 +136,9 @@ def compact(do, calls):
     ],
 )
 def test_only_the_same_advice_is_the_same_and_only_a_clash_is_opposite(first, second, relation):
-    assert judge([(first, second)]) == [relation]
+    ours, theirs = embed([first, second])
+    (said,) = judge([(first, second)], [ours @ theirs])
+    assert said.replace("doubtful", "distinct") == relation
 
 
 def test_a_merge_keeps_the_more_specific_text_the_counters_and_the_old_id(runtime, compact, do):

@@ -20,7 +20,7 @@ PENNY = "The price at checkout is off by a penny"
 
 @pytest.fixture(scope="session")
 def table(pytestconfig):
-    """A real lexicon. It takes a minute or two, so it is kept until the code behind it changes."""
+    """A real lexicon. It is kept until the code behind it changes."""
     version = sha256(Path(job.__file__).read_bytes()).hexdigest()[:12]
     path = pytestconfig.cache.mkdir("lexicon") / f"{version}.npy"
     if not path.exists():

@@ -2,6 +2,7 @@
 
     python bench/compact.py new [SIZE...]
     python bench/compact.py crowd [SIZE...]
+    python bench/compact.py first [SIZE...]
 
 `new` times `sleeptime compact` on 100 new bullets, in a fresh process that loads both models.
 They are paraphrases and near-opposites of 65 old ones, so each needs judging. The other old
@@ -9,11 +10,12 @@ bullets are filler. Their vectors are seeded at random and marked as compared, a
 run had embedded them: the search costs the same, and the set-up does not take minutes.
 
 `crowd` imports similar bullets into a new daemon, and follows it and its workers until all are
-embedded and compared.
+embedded and compared. `first` is the first `sleeptime embed`, which also makes the lexicon.
 """
 
 import argparse
 import json
+import os
 import resource
 import subprocess
 import time
@@ -93,6 +95,14 @@ def crowd(size):
         )
 
 
+def first(size):
+    with home(meaning=True):
+        sleeptime("import", "-", "-p", "big", input="".join(f"- {r[0]}\n" for r in ROWS[:size]))
+        before = sum(os.times()[2:4])
+        done = sleeptime("embed")["embedded"]
+        print(f"{done} bullets: {sum(os.times()[2:4]) - before:.1f} s of CPU")
+
+
 def finished():
     jobs = sleeptime("status")["jobs"]
     assert not any(job["problem"] for job in jobs.values()), jobs
@@ -100,7 +110,7 @@ def finished():
 
 
 if __name__ == "__main__":
-    parts = {"new": (new, (10_000, 100_000)), "crowd": (crowd, (10_000,))}
+    parts = {"new": (new, (10_000, 100_000)), "crowd": (crowd, (10_000,)), "first": (first, (17,))}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     parser.add_argument("sizes", type=int, nargs="*")

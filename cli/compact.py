@@ -81,7 +81,7 @@ def _tell(done: Data) -> None:
         if each["doubtful"]:
             click.echo(f"{count(each['doubtful'], 'doubtful pair')} for you in `sleeptime review`.")
     if not done["projects"]:
-        click.echo("There are no bullets to refine.")
+        click.echo("There are no bullets to compact.")
 
 
 def _bullet(id: str, text: str, whole: bool) -> str:

@@ -51,7 +51,7 @@ def usable(bullets: Iterable[Bullet]) -> list[Bullet]:
 def unknown(found: Sequence[Bullet], existing: Sequence[Bullet]) -> list[Bullet]:
     """The bullets that are new. What was imported once stays out, even if edited or retired since.
 
-    A known text comes in again only if it brings another tool's counters, for refining to add up.
+    A known text comes in again only if it brings another tool's counters, for compaction to add up.
     """
     lessons = {bullet.lesson for bullet in existing}
     decided = (b for b in existing if b.status in (Status.ACTIVE, Status.RETIRED))

@@ -79,7 +79,7 @@ class Bullet(Struct, frozen=True, gc=False):
     """Why it has its status, for a person to read."""
     pinned: bool = False
     settled: bool = False
-    """A person, a gate or refining chose the status, so new evidence leaves the bullet alone."""
+    """A person, a gate or compaction chose the status, so new evidence leaves the bullet alone."""
     triggers: tuple[str, ...] = ()
     """Signatures of the errors that it answers."""
     commands: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""Which texts refining has already compared with their neighbours."""
+"""Which texts compaction has already compared with their neighbours."""
 
 from .database import Store
 

@@ -1,4 +1,4 @@
-"""What refining needs to know besides the bullets themselves."""
+"""What compaction needs to know besides the bullets themselves."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Runs refining on the store: compares what changed, then applies the plan as one change."""
+"""Runs compaction on the store: compares what changed, then applies the plan as one change."""
 
 from collections.abc import Collection, Generator, Iterable
 from contextlib import contextmanager, suppress
@@ -30,7 +30,7 @@ from .compare import compare
 
 JOB = "refine"
 ACTORS = (JOB, "compact")
-"""The journal's names for refining that came due, and for refining that the user asked for."""
+"""The journal's names for compaction that came due, and for compaction that the user asked for."""
 
 
 class Step(Struct, frozen=True):
@@ -46,8 +46,8 @@ class Step(Struct, frozen=True):
     """The same for the same step on the same texts. `compact` takes these as `shown`."""
 
 
-class Refined(Struct, frozen=True):
-    """What refining did to a project, or would do."""
+class ProjectResult(Struct, frozen=True):
+    """What compaction did to a project, or would do."""
 
     project: str | None
     bullets_before: int
@@ -65,7 +65,7 @@ class Refined(Struct, frozen=True):
     """What could not be compared, and why."""
 
 
-def refine(
+def compact(
     runtime: Runtime,
     projects: Iterable[str | None] | None = None,
     *,
@@ -73,8 +73,8 @@ def refine(
     dry_run: bool = False,
     force: bool = False,
     shown: Collection[str] | None = None,
-) -> list[Refined]:
-    """Refine some projects, or all. Unless `asked`, what the user undid is not done again.
+) -> list[ProjectResult]:
+    """Compact some projects, or all. Unless `asked`, what the user undid is not done again.
 
     With `shown`, a project is left alone if its plan has a step with any other key.
     """
@@ -82,11 +82,11 @@ def refine(
         projects = [project for project, _, _ in track_records.fingerprints(runtime.store)]
     if dry_run:
         with runtime.store.working():
-            return [_refine(runtime, p, set(), asked, dry_run, force, shown) for p in projects]
-    done: list[Refined] = []
+            return [_compact(runtime, p, set(), asked, dry_run, force, shown) for p in projects]
+    done: list[ProjectResult] = []
     with suppress(_Unfinished), runtime.job(JOB):
         spared = set[str]() if asked else track_records.restored(runtime.store, ACTORS)
-        done += [_refine(runtime, p, spared, asked, dry_run, force, shown) for p in projects]
+        done += [_compact(runtime, p, spared, asked, dry_run, force, shown) for p in projects]
         if problems := [text for each in done for text in (each.stopped, each.waiting) if text]:
             raise _Unfinished(" ".join(problems))
     return done
@@ -97,7 +97,7 @@ class _Unfinished(UserError):
 
 
 def when_due(runtime: Runtime) -> None:
-    """Refine each project that is past its budget, or any if so set, once after it changes."""
+    """Compact each project that is past its budget, or any if so set, once after it changes."""
     settings, store = runtime.settings, runtime.store
     if settings.refine == "manual":
         return
@@ -111,12 +111,12 @@ def when_due(runtime: Runtime) -> None:
         and _tokens(bullets.of_project(store, project, [Status.ACTIVE])) > budget
     ]
     if due:
-        refine(runtime, due)
+        compact(runtime, due)
 
 
 @contextmanager
 def compact_if_changed(runtime: Runtime) -> Generator[None]:
-    """With `refine = "always"`, refine after a command's deltas, as the daemon would have."""
+    """With `refine = "always"`, compact after a command's deltas, as the daemon would have."""
     before = runtime.settings.refine == "always" and track_records.fingerprints(runtime.store)
     yield
     if runtime.settings.refine == "always" and track_records.fingerprints(runtime.store) != before:
@@ -124,9 +124,9 @@ def compact_if_changed(runtime: Runtime) -> Generator[None]:
 
 
 def nightly(runtime: Runtime) -> None:
-    """Refine every project."""
+    """Compact every project."""
     if runtime.settings.refine != "manual":
-        refine(runtime)
+        compact(runtime)
 
 
 def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> None:
@@ -157,7 +157,7 @@ def decide(runtime: Runtime, one: Bullet, other: Bullet, relation: Relation) -> 
     publish(runtime)
 
 
-def _refine(
+def _compact(
     runtime: Runtime,
     project: str | None,
     spared: set[str],
@@ -165,7 +165,7 @@ def _refine(
     dry_run: bool,
     force: bool,
     shown: Collection[str] | None,
-) -> Refined:
+) -> ProjectResult:
     store = runtime.store
     first = _draft(store, project, spared)
     found = compare(runtime, first, asked=asked)
@@ -192,7 +192,7 @@ def _refine(
             pairs.mark_applied(store, findings)
             compared.mark(store, [id for id in found.new if id in same])
         if not dry_run and same == plan.before.keys():
-            _mark_refined(store, project)
+            _mark_compacted(store, project)
     publish(runtime)
     own = {bullet.id for bullet in plan.live()}
     doubtful = sum(not own.isdisjoint(ids) for ids in pairs.doubtful(store))
@@ -232,8 +232,8 @@ def _recurate(store: Store, plan: Plan) -> None:
         plan.take(curate((), family, rows, known, built))
 
 
-def _mark_refined(store: Store, project: str | None) -> None:
-    """Keep a playbook that cannot shrink from being refined over and over."""
+def _mark_compacted(store: Store, project: str | None) -> None:
+    """Keep a playbook that cannot shrink from being compacted over and over."""
     seen = compared.compacted(store)
     now = [
         mark
@@ -265,14 +265,16 @@ def _active(plan: Plan) -> tuple[list[Bullet], list[Bullet]]:
 def _too_drastic(plan: Plan) -> str:
     before, after = _active(plan)
     return (
-        f"Refining would drop {len(before) - len(after):,} of a playbook's {len(before):,} "
+        f"Compaction would drop {len(before) - len(after):,} of a playbook's {len(before):,} "
         "bullets, so it stopped. See `sleeptime compact --dry-run`, and go ahead with `--yes`."
     )
 
 
-def _summary(plan: Plan, steps: list[Step], stop: str, doubtful: int, waiting: str) -> Refined:
+def _summary(
+    plan: Plan, steps: list[Step], stop: str, doubtful: int, waiting: str
+) -> ProjectResult:
     before, after = _active(plan)
-    return Refined(
+    return ProjectResult(
         plan.project,
         len(before),
         len(after),

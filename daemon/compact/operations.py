@@ -1,4 +1,4 @@
-"""Refining on request."""
+"""Compaction on request."""
 
 from typing import Literal
 
@@ -20,7 +20,7 @@ class Compacted(Struct, frozen=True):
     dry_run: bool
     tokens_before: int
     tokens_after: int
-    projects: list[compaction.Refined]
+    projects: list[compaction.ProjectResult]
 
 
 @operation("admin")
@@ -38,7 +38,7 @@ def compact(
     names = [runtime.project(project)] if project else None
     if names and names[0] not in bullets.projects(runtime.store):
         raise UserError(f"{names[0]} has no bullets. `sleeptime list` shows the projects that do.")
-    done = compaction.refine(runtime, names, asked=True, dry_run=dry_run, force=force, shown=shown)
+    done = compaction.compact(runtime, names, asked=True, dry_run=dry_run, force=force, shown=shown)
     after = [e.tokens_before if e.stopped and not dry_run else e.tokens_after for e in done]
     return Compacted(dry_run, sum(each.tokens_before for each in done), sum(after), done)
 

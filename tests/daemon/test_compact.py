@@ -1,4 +1,4 @@
-"""Refining, on the real store and the real models."""
+"""Compaction, on the real store and the real models."""
 
 import json
 import time
@@ -12,6 +12,7 @@ from sleeptime.daemon.curate import curation
 from sleeptime.daemon.reflect import backlog
 from sleeptime.jobs.compact.judge import judge
 from sleeptime.jobs.compact.model_judge import verdicts
+from sleeptime.jobs.compact.neighbours import IN_A_CROWD
 from sleeptime.jobs.embeddings import embed
 from sleeptime.playbook.bullet import Author, Bullet, Status
 from sleeptime.playbook.delta import Delta
@@ -290,6 +291,12 @@ def test_only_what_changed_is_embedded(runtime, compact, calls):
     assert [arguments for name, arguments in calls if name == "vectors"] == [([NO_TABS],)]
 
 
+def test_a_crowd_of_look_alikes_makes_few_pairs(runtime, compact):
+    ids = put(runtime, *(f"When `job{n}` fails, clear var/cache/{n}." for n in range(40)))
+    compact()
+    assert len(ids) / 2 <= len(runtime.store.rows("FROM pairs")) <= IN_A_CROWD * len(ids)
+
+
 def test_an_edit_made_while_the_models_work_wins(runtime, do, monkeypatch):
     first, _ = put(runtime, TESTS, TESTS_AGAIN)
 
@@ -302,7 +309,7 @@ def test_an_edit_made_while_the_models_work_wins(runtime, do, monkeypatch):
     assert len(do("list")) == 2
 
 
-def test_the_budget_starts_refining_once_and_retires_nothing(runtime, calls, do):
+def test_the_budget_starts_compaction_once_and_retires_nothing(runtime, calls, do):
     put(runtime, TESTS, TESTS, TABS)
     compaction.when_due(runtime)
     assert len(do("list")) == 3
@@ -323,13 +330,15 @@ def test_without_the_models_copies_merge_and_status_says_what_waits(tmp_path, mo
     assert "wait to be compared: 2" in data("status")["jobs"]["refine"]["problem"]
 
 
-def test_the_daemon_refines_after_every_delta_if_so_set(daemon, monkeypatch):
+@pytest.mark.slow
+def test_the_daemon_compacts_after_every_delta_if_so_set(daemon, monkeypatch):
     monkeypatch.setenv("SLEEPTIME_REFINE", "always")
     daemon()
     ask("import", text=f"- {TESTS}\n- {TESTS_AGAIN}", project="shop")
     eventually(lambda: len(ask("list")) == 1)
 
 
+@pytest.mark.slow
 def test_aces_playbook_shrinks_and_gains_no_false_conflict(corpus, compact, do):
     text = (corpus / "playbooks/appworld_online_trained_playbook.txt").read_text()
     assert do("import", text=text, project="ace").imported == 359
@@ -381,6 +390,7 @@ def test_a_verdict_that_cannot_be_acted_on_is_refused(runtime, do):
             do("judge_pair", first=first, second=other, verdict="same")
 
 
+@pytest.mark.slow
 def test_a_verdict_can_be_given_on_the_command_line():
     run("import", "-", "-p", "shop", input=f"- {BRIEF}\n- {SHORT}")
     run("compact", "--pair", "1", "2", "same")

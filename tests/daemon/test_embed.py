@@ -1,4 +1,5 @@
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 from pathlib import Path
 
@@ -77,6 +78,16 @@ def test_an_attached_file_is_searched_by_meaning(runtime, do, tmp_path):
     assert not embed.due(runtime)
 
 
+def test_jobs_at_the_same_time_embed_a_bullet_once(runtime, found, do, monkeypatch):
+    embedded = []
+    real = job.vectors
+    monkeypatch.setattr(job, "vectors", lambda texts: embedded.extend(texts) or real(texts))
+    with ThreadPoolExecutor() as threads:
+        for done in [threads.submit(do, name) for name in ("embed", "compact")]:
+            done.result()
+    assert sorted(embedded) == [PODS, MONEY]
+
+
 def test_an_edit_voids_the_old_meaning(runtime, found, do):
     embed.prepare(runtime)
     do("edit", id="st-00001", text="Water the ferns weekly.")
@@ -101,6 +112,7 @@ def test_a_damaged_lexicon_leaves_the_words_working_and_is_made_again(
     assert found(PENNY) == [MONEY]
 
 
+@pytest.mark.slow
 def test_without_the_model_words_work_and_status_says_why(home, monkeypatch):
     monkeypatch.delenv("SLEEPTIME_MEANING")
     monkeypatch.setenv("HF_HOME", str(home / "empty"))
@@ -118,6 +130,7 @@ def test_with_meaning_off_embedding_is_refused(runtime, do, monkeypatch):
         do("embed")
 
 
+@pytest.mark.slow
 def test_the_daemon_embeds_without_loading_torch_and_the_hook_needs_no_daemon(state, daemon):
     process = daemon()
     ask("add", text=MONEY, project="/srv/shop")

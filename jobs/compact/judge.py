@@ -130,6 +130,7 @@ def _confirmed(claims: list[Claim], step: int, exempt: Relation) -> list[Claim]:
     model = load(MODEL, "CrossEncoder")
     scores = model.predict(
         [[_prose(text, claim) for text in pair[::step]] for pair, claim in asked],
+        batch_size=4,  # 32 long pairs would take 700 MB
         apply_softmax=True,
         show_progress_bar=False,
     )

@@ -40,11 +40,12 @@ def distil() -> NDArray[Any]:
     names = sorted(filter(_PIECE.fullmatch, vocabulary))
     spelling = np.array(names, ENTRY["piece"])
     kinds = _sentences(), _babble(sorted(names, key=vocabulary.__getitem__))
-    features = _features(model, [vocabulary[name] for name in names])
     examples, targets = list(chain(*kinds)), [embed(kind) for kind in kinds]
     spell = cache(partial(pieces, names=spelling))
     spelled = [[n for word in words(text) for n in spell(word)] for text in examples]
-    fitted = _fit(features, spelled, np.concatenate(targets))
+    fitted = _fit(
+        _features(model, [vocabulary[n] for n in names]), spelled, np.concatenate(targets)
+    )
     # A sum and not a mean, since a Python without its sources gives no sentences.
     background = np.linalg.qr(np.stack([kind.sum(0) for kind in targets], 1))[0].T
     table = np.empty(len(names) + len(BACKGROUND), ENTRY)
@@ -91,17 +92,18 @@ def _features(model: Any, tokens: list[int]) -> Any:
     torch, width = _torch(), 62
     encoder, tokenizer = model[0].auto_model, model.tokenizer
     order = torch.randperm(len(tokens), generator=torch.Generator().manual_seed(0))
-    rows = torch.tensor(tokens)[torch.cat([order, order[: -len(tokens) % width]])].view(-1, width)
-    ends = torch.tensor([tokenizer.cls_token_id, tokenizer.sep_token_id]).expand(len(rows), 2)
+    places = torch.cat([order, order[: -len(tokens) % width]]).view(-1, width)
+    ids, ends = torch.tensor(tokens), torch.tensor([tokenizer.cls_token_id, tokenizer.sep_token_id])
     mask = torch.eye(2 + width, dtype=torch.bool)
     mask[:2] = mask[:, :2] = True
     positions = torch.tensor([[0, 2] + [1] * width])
     encode = partial(encoder, attention_mask=mask[None, None], position_ids=positions)
     with torch.no_grad():
-        parts = torch.cat([ends, rows], 1).split(16)
-        states = torch.cat([encode(part).last_hidden_state[:, 2:].flatten(0, 1) for part in parts])
-        inputs = encoder.get_input_embeddings().weight[tokens]
-        features = torch.cat([states[order.argsort()] / 5, inputs * 2], 1).float()
+        features = torch.empty(len(tokens), 2 * DIMENSIONS)
+        for rows in places.split(16):
+            states = encode(torch.cat([ends.expand(len(rows), 2), ids[rows]], 1)).last_hidden_state
+            inputs = encoder.get_input_embeddings()(ids[rows])
+            features[rows] = torch.cat([states[:, 2:] / 5, inputs * 2], 2).float()
         return features.sub_(features.mean(0))
 
 
@@ -131,5 +133,6 @@ def _fit(features: Any, examples: list[list[int]], targets: Any) -> NDArray[np.f
         (-torch.cosine_similarity(sums, targets[batch]).mean()).backward()
         optimizer.step()
         schedule.step()
-    table = torch.exp(features @ salience + own)[:, None] * (features @ mix + shift)
-    return table.detach().numpy()
+    with torch.no_grad():
+        weights = torch.exp(features @ salience + own)
+        return torch.addmm(shift, features, mix).mul_(weights[:, None]).numpy()

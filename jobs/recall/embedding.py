@@ -36,6 +36,7 @@ def vectors(texts: Sequence[str]) -> list[bytes]:
 def distil() -> NDArray[Any]:
     """Build the table behind `playbook.embeddings.Lexicon`."""
     model = load()
+    _torch()  # or `embed` would use every thread
     vocabulary: dict[str, int] = model.tokenizer.get_vocab()
     names = sorted(filter(_PIECE.fullmatch, vocabulary))
     spelling = np.array(names, ENTRY["piece"])

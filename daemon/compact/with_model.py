@@ -89,6 +89,7 @@ def _sendable(runtime: Runtime, some: list[Pair], known: Mapping[str, Bullet]) -
     named = [known[id] for id in {id for pair in some for id in (pair.first, pair.second)}]
     gate = Gate(runtime, "", "")
     private = {name for name in {b.project for b in named} if not gate.passes(name, None)}
+    private |= backlog.private(runtime)
     history = {session.id for session in backlog.waiting(runtime).history}
     rows = evidence.evidence(runtime.store, {lesson for b in named for lesson in b.lessons})
     unagreed = {row.lesson for row in rows if row.session in history}

@@ -528,6 +528,8 @@ def test_bullets_from_history_wait_for_the_users_yes(runtime, judging, compact):
     runtime.store.rows("UPDATE sessions SET events = 5")
     backlog.record_model_choice(runtime)
     compact()
+    with backlog.only("another project"):  # as in `learn --project`
+        compact()
     assert judging.requests == []
     model_queue.consent(runtime.store, ["s1", "s2"])
     compact()

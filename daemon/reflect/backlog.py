@@ -22,7 +22,7 @@ from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.scope import is_raised
 from ...playbook.trace import Trace
-from ...store import bullets, evidence, model_queue, places, sessions, spend
+from ...store import bullets, evidence, model_queue, places, sessions, spend, track_records
 from ...store.model_queue import ModelConsent, RetryState
 from ...store.sessions import StoredSession
 from .. import model, privacy
@@ -155,8 +155,9 @@ def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
         # These quote the owner, perhaps from a session that may not be sent yet.
         doubtful = [] if project in unagreed else [*filter(is_doubtful_rule, playbook)]
         found = proposals((r for id in ids for r in lessons[project, id]), playbook, doubtful)
+        empty = CuratorBatch(project, (), track_records.records(runtime.store, project))
         yield from model_curator.curator_batches(
-            project, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
+            empty, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
         )
 
 

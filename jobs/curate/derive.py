@@ -52,8 +52,8 @@ def _bullets(
 ) -> Iterator[Bullet]:
     counted = Project(project, rows, sessions, taken, answered)
     count, covered, packages = Counter[Status](), set(taken), counted.packages
-    said = [row for row in rows if row.kind == "instruction" and row.lesson not in taken]
-    for rule in rules(said, sessions):
+    said = [row for row in rows if row.kind == "instruction"]
+    for rule in rules(said, sessions, taken):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
         covered.update(keys)

@@ -11,6 +11,7 @@ from ...playbook.evidence import Diagnosis, Evidence, lesson_key
 from ...playbook.recall import Index
 from ...playbook.risk import unsourced_risk
 from ...playbook.trace import Session
+from ...playbook.track_record import Record
 from ..model.completion import Prompt
 from ..model.grounding import LONGEST, invented, share, terms, vague
 from ..model.reply import instructions, parse
@@ -68,6 +69,8 @@ class CuratorBatch(Struct, frozen=True):
 
     project: str
     proposals: tuple[Proposal, ...]
+    records: Mapping[str, Record] = {}
+    """By bullet id."""
 
     def numbered(self) -> tuple[dict[str, Proposal], dict[str, Bullet]]:
         """The proposals and the bullets, by their ids in the prompt."""
@@ -83,6 +86,8 @@ class CuratorBatch(Struct, frozen=True):
         lines = ["## Bullets"]
         for id, bullet in bullets.items():
             facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
+            seen = self.records.get(bullet.id, Record()).confirmed
+            facts += [f"last seen {date(seen)}"] if seen else []
             facts += ["built-in"] if bullet.author is Author.BUILTIN else []
             lines += [f"{id}: {excerpt(bullet.content, LONGEST)}", f"  {', '.join(facts)}"]
         lines += ["", "## Proposals"]
@@ -128,18 +133,19 @@ def proposals(
 
 
 def curator_batches(
-    project: str, waiting: Iterable[Proposal], size: int, most: int
+    empty: CuratorBatch, waiting: Iterable[Proposal], size: int, most: int
 ) -> Iterator[CuratorBatch]:
-    """Pack proposals, in order, into prompts of about `size` bytes."""
-    taken: tuple[Proposal, ...] = ()
+    """Pack proposals, in order, into copies of an empty batch, each of about `size` bytes."""
+    batch = empty
     for proposal in waiting:
-        longer = CuratorBatch(project, (*taken, proposal)).prompt().user.encode()
-        if taken and (len(taken) == most or len(longer) > size):
-            yield CuratorBatch(project, taken)
-            taken = ()
-        taken += (proposal,)
-    if taken:
-        yield CuratorBatch(project, taken)
+        longer = replace(batch, proposals=(*batch.proposals, proposal))
+        full = len(batch.proposals) == most or len(longer.prompt().user.encode()) > size
+        if batch.proposals and full:
+            yield batch
+            longer = replace(empty, proposals=(proposal,))
+        batch = longer
+    if batch.proposals:
+        yield batch
 
 
 def readable(text: str) -> bool:
@@ -165,9 +171,9 @@ def decide(
             decided |= {proposal.lesson: [] for proposal in group}
             continue
         bullet = None if delta.op == "add" else bullets.get(delta.bullet)
-        subject = bullet.content if bullet else group[0].text if group else ""
-        # A careless match would lend a bullet a second session that never showed it.
-        alike = [proposal for proposal in group if _alike(proposal, subject)]
+        alike = _same_lesson(group, None if delta.op == "supersede" else bullet, sessions)
+        if delta.op == "supersede" and bullet and not any(_alike(p, bullet.content) for p in alike):
+            bullet = None
         for proposal in group:
             if proposal not in alike:
                 decided[proposal.lesson] = _added(batch, proposal, proposal.rows[0])
@@ -208,6 +214,22 @@ def decide(
         if bullet and delta.op == "update":
             reworded.add(bullet.id)
     return decided
+
+
+def _same_lesson(
+    group: Sequence[Proposal], bullet: Bullet | None, sessions: Mapping[str, Session]
+) -> list[Proposal]:
+    """Those of a group that may be taken for the same lesson as a bullet, or else as the first.
+
+    A careless match would lend a lesson a second session that never showed it. So their words
+    must agree, unless each has earned its place without the other.
+    """
+    if not group:
+        return []
+    earned = [p for p in group if earned_status(p.rows, sessions)[0] is Status.ACTIVE]
+    subject = bullet.content if bullet else group[0].text
+    sure = bullet.status is Status.ACTIVE if bullet else group[0] in earned
+    return [p for p in group if (sure and p in earned) or _alike(p, subject)]
 
 
 def is_doubtful_rule(bullet: Bullet) -> bool:

@@ -1,7 +1,7 @@
 """The owner's rules: which are in force, which wait for review, and which have ended."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from math import sqrt
 from typing import NamedTuple
 
@@ -51,8 +51,15 @@ class _Request(NamedTuple):
     weight: float
 
 
-def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rule]:
-    """The bullets that all of one project's instruction rows give, whatever their order."""
+def rules(
+    rows: Sequence[Evidence], sessions: Mapping[str, Session], decided: Set[str] = frozenset()
+) -> list[Rule]:
+    """The bullets that all of one project's instruction rows give, whatever their order.
+
+    `decided` lessons give none, and their topics do not come back for review in other words.
+    """
+    reviewed = [row for row in rows if row.lesson in decided and not row.standing]
+    rows = [row for row in rows if row.lesson not in decided]
     retractions = {row for row in rows if TAKES_BACK.search(row.content) and not row.standing}
     withdrawn = {(row.session, row.events[:1]) for row in retractions}
     lessons = defaultdict[str, list[Evidence]](list)
@@ -79,7 +86,9 @@ def rules(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Rul
             found.append(Rule(said, content, Status.ACTIVE, "You gave it as a lasting rule."))
         elif not REVOKES.search(content):
             waiting += said
-    return found + _for_review(waiting, sessions)
+    queue = _for_review(waiting + reviewed, sessions)
+    new = [rule for rule in queue if decided.isdisjoint(row.lesson for row in rule.rows)]
+    return found + new[:MAX_HELD]
 
 
 def _age(row: Evidence) -> tuple[float, str, tuple[int, ...], str, str]:
@@ -165,7 +174,7 @@ def _for_review(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> li
             why = f"You said this in {times} sessions" if times > 1 else "It may be a lasting rule"
             rule = Rule(said, _wording(group), Status.HELD, f"{why}. Approve it if it is a rule.")
             held.append((_score(group), rule))
-    return [rule for _, rule in sorted(held, key=lambda each: -each[0])[:MAX_HELD]]
+    return [rule for _, rule in sorted(held, key=lambda each: -each[0])]
 
 
 def _score(group: Sequence[_Request]) -> float:

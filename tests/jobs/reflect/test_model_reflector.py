@@ -343,7 +343,10 @@ OLD = "Check the database socket before `make migrate`."
 
 def decided(op, old, cites=("A3", "B3"), text=""):
     (batch,) = model_curator.curator_batches(
-        "shop", model_curator.proposals(rows(cites=cites), [old]), 9000, 60
+        model_curator.CuratorBatch("shop", ()),
+        model_curator.proposals(rows(cites=cites), [old]),
+        9000,
+        60,
     )
     reply = json.dumps({"deltas": [{"op": op, "proposals": ["P1"], "bullet": "K1", "text": text}]})
     sessions = {name: trace(name).session for name in "ab"}
@@ -385,7 +388,9 @@ def test_the_curator_cannot_confirm_a_bullet_that_came_from_outside():
 
 def curated(proposed, playbook, **delta):
     found = model_curator.proposals(proposed, playbook)
-    (batch,) = model_curator.curator_batches("shop", found, 9000, 60)
+    (batch,) = model_curator.curator_batches(
+        model_curator.CuratorBatch("shop", ()), found, 9000, 60
+    )
     reply = json.dumps({"deltas": [{"proposals": list(batch.numbered()[0]), **delta}]})
     sessions = {name: trace(name).session for name in "ab"}
     return [r for own in model_curator.decide(batch, reply, sessions, set()).values() for r in own]
@@ -419,11 +424,20 @@ def test_a_careless_match_lends_a_candidate_no_session():
     assert {row.kind for row in decided("confirm", other)} == {"add"}
 
 
+def test_two_lessons_that_each_earned_their_place_merge_on_the_curators_word():
+    other = bullet("Bring up Postgres ahead of any database work.")
+    assert {row.kind for row in decided("confirm", other)} == {"confirm"}
+    assert {row.kind for row in decided("confirm", other, cites=["A3"])} == {"add"}
+
+
 def test_the_curators_prompt_does_not_grow_with_the_playbook():
     def size(count):
         playbook = [replace(bullet(f"{OLD} ({n:05})"), id=f"st-{n:05}") for n in range(count)]
         (batch,) = model_curator.curator_batches(
-            "shop", model_curator.proposals(rows(), playbook), 9000, 60
+            model_curator.CuratorBatch("shop", ()),
+            model_curator.proposals(rows(), playbook),
+            9000,
+            60,
         )
         return len(batch.prompt().user)
 

@@ -314,6 +314,16 @@ def test_a_repeat_counts_only_in_independent_sessions():
     assert learn([WORK, *map(said, asks)]) == []
 
 
+def test_a_topic_that_was_reviewed_does_not_come_back_in_other_words():
+    asks = [
+        f"{verb} the release notes"
+        for verb in ("Update", "Add", "Check", "Write", "Mend", "Finish")
+    ]
+    rows = rows_of(*replies(*asks))
+    assert len(rules(rows[3:], {})) == 1
+    assert rules(rows, {}, {row.lesson for row in rows[:3]}) == []
+
+
 def test_requests_that_share_a_word_by_chance_are_no_rule():
     asks = ("Make the button blue", "Move the button below the form", "Hide the button on phones")
     assert learn(*replies(*asks)) == []

@@ -88,7 +88,7 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 def perform(operation: str, /, **arguments: Any) -> Any:
     """Have the daemon perform an operation or, when none is up, perform it in this process."""
-    return _perform(operation, arguments, None)
+    return json.loads(perform_for_json(operation, arguments))
 
 
 def perform_as_agent(
@@ -97,17 +97,20 @@ def perform_as_agent(
     """Like `perform`, but at SLEEPTIME_URL if that is set, and waiting only so many seconds."""
     if os.environ.get("SLEEPTIME_URL"):
         return route.ask(operation, arguments, patience or 120)
-    return _perform(operation, arguments, patience)
+    return json.loads(perform_for_json(operation, arguments, patience))
 
 
-def _perform(operation: str, arguments: dict[str, Any], patience: float | None) -> Any:
+def perform_for_json(
+    operation: str, arguments: dict[str, Any], patience: float | None = None
+) -> bytes:
+    """Like `perform`, but the result stays JSON."""
     with _progress_bar() as progress:
         warned, began = False, time.monotonic()
         while True:
             try:
                 if "variables" not in arguments:
                     _compare_settings(operation, patience)
-                return wire.call(operation, arguments, patience, progress)
+                return wire.call_for_json(operation, arguments, patience, progress)
             except wire.DaemonDownError:
                 pass
             from filelock import Timeout
@@ -158,7 +161,7 @@ def _note_once(text: str) -> None:
 
 def _perform_here(
     operation: str, arguments: dict[str, Any], progress: Callable[[str, int, int], object]
-) -> Any:
+) -> bytes:
     import msgspec
 
     from ..daemon import api, settings, startup
@@ -181,7 +184,7 @@ def _perform_here(
         if known := trouble(Path(state("live.duckdb")), error):
             raise known from error
         raise
-    return msgspec.json.decode(msgspec.json.encode(result))
+    return msgspec.json.encode(result)
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """`recall`, `list` and `show`."""
 
+import sys
 from datetime import datetime
 from textwrap import indent
 
@@ -12,6 +13,7 @@ from .command import (
     note,
     perform,
     perform_as_agent,
+    perform_for_json,
     project_option,
     report,
     sleeptime,
@@ -19,6 +21,7 @@ from .command import (
 from .output import Data, count, plain
 
 _STATUSES = ("active", "candidate", "held", "retired")
+LISTED = 1000
 
 
 @sleeptime.command()
@@ -47,14 +50,39 @@ def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bo
 @click.option(
     "--at", type=datetime.fromisoformat, metavar="TIME", help="As of an ISO date or time."
 )
+@click.option(
+    "--limit",
+    type=click.IntRange(0, 10**8),
+    metavar="N",
+    help=f"Only the newest N, or with 0 all. Default: {LISTED:,}, and all with --json.",
+)
 @json_option
-def list_(everything: bool, status: str, project: str, at: datetime | None, as_json: bool) -> None:
+def list_(
+    everything: bool,
+    status: str,
+    project: str,
+    at: datetime | None,
+    limit: int | None,
+    as_json: bool,
+) -> None:
     """List the active bullets of all projects."""
-    statuses = _STATUSES if everything else [status]
-    bullets = perform("list", statuses=statuses, project=project, moment=at and at.timestamp())
-    if not bullets:
-        note("No bullets." if everything else f"No {status} bullets. `--all` shows every status.")
+    chosen = {"statuses": _STATUSES if everything else [status], "project": project}
+    none = "No bullets." if everything else f"No {status} bullets. `--all` shows every status."
+    if as_json and not (at or limit or sys.stdout.isatty()):
+        sys.stdout.buffer.writelines([encoded := perform_for_json("list_json", chosen), b"\n"])
+        if encoded == b"[]":
+            note(none)
+        return
+    if limit is None:
+        limit = 0 if as_json else LISTED
+    # One more than the limit tells whether any are left out.
+    found = perform("list", **chosen, moment=at and at.timestamp(), limit=limit and limit + 1)
+    bullets = found[-limit:]
     report(bullets, as_json, lambda _: bullets and click.echo(output.playbook(bullets)))
+    if not bullets:
+        note(none)
+    elif len(found) > len(bullets):
+        note(f"These are only the newest {count(limit, 'bullet')}. `--limit 0` lists them all.")
 
 
 @sleeptime.command()

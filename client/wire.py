@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 
+_RESULT = b'{"result":'
+
 
 class DaemonDownError(ConnectionError):
     """No daemon is listening, so nothing was done."""
@@ -47,6 +49,16 @@ def call(
     progress: Callable[[str, int, int], object] | None = None,
 ) -> Any:
     """Have the daemon perform an operation, and return the result."""
+    return json.loads(call_for_json(operation, arguments, timeout, progress))
+
+
+def call_for_json(
+    operation: str,
+    arguments: dict[str, Any],
+    timeout: float | None = None,
+    progress: Callable[[str, int, int], object] | None = None,
+) -> bytes:
+    """Like `call`, but the result stays JSON."""
     with socket.socket(socket.AF_UNIX) as link:
         link.settimeout(timeout)
         try:
@@ -56,9 +68,11 @@ def call(
         link.sendall(encode({"operation": operation, "arguments": arguments}) + b"\n")
         with link.makefile("rb", 1 << 18) as lines:
             for line in lines:
+                if not line.endswith(b"\n"):
+                    break
+                if line.startswith(_RESULT):
+                    return line[len(_RESULT) : -2]
                 reply = json.loads(line)
-                if "result" in reply:
-                    return reply["result"]
                 if "refusal" in reply:
                     raise RefusedError(reply["refusal"])
                 if progress:

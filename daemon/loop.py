@@ -73,7 +73,13 @@ JOBS = (
     Job("model", _ask_model, (On.REFLECTED, On.BLOCKS_ADDED)),
     # Improve what was published.
     Job("compact", compaction.when_due, (On.PUBLISHED,)),
-    Job("embed", embed.prepare, (On.STARTED, On.PUBLISHED, On.FILES_INDEXED), costly=True),
+    Job(
+        "embed",
+        embed.prepare,
+        (On.STARTED, On.PUBLISHED, On.FILES_INDEXED),
+        debounce=lambda _: 1,  # it reads every bullet, which would hold up a series of edits
+        costly=True,
+    ),
     # Kernel context. The next session may start long before the last one counts as idle.
     Job("recent work", upkeep.recap, (On.INGESTED,), debounce=lambda s: min(s.idle_seconds, 20)),
     Job("files", _index_files, (On.FILES_CHANGED, On.RESCANNED), debounce=lambda _: 1),

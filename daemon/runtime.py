@@ -58,6 +58,8 @@ class Runtime:
             if self.snapshot.exists() and not (self.folder / "live.duckdb").exists():
                 raise damaged(self.folder / "live.duckdb", "is missing")
             self.store = Store(self.folder / "live.duckdb")
+            if resident and not self.store.state().unpublished:
+                self.store.changed_bullets = set()
             self.places = places.known(self.store)
             # Kept here too, since a full or damaged store cannot record that it is.
             self._health = health.of_jobs(self.store)

@@ -1,13 +1,18 @@
 """Reading bullets, with counters derived from evidence and votes."""
 
 from collections.abc import Iterable
+from typing import Literal
+
+from msgspec import Raw
 
 from ..playbook.bullet import SHARED_ID, Bullet, Status
 from ..playbook.errors import UserError
 from .database import Store
 
+_LISTED = "status IN (FROM unnest($1)) AND ($2::VARCHAR IS NULL OR project = $2)"
 
-def counted(where: str) -> str:
+
+def counted(where: str, *, ordered: bool = True) -> str:
     """A query for bullets. Each one's counters take in the bullets that were merged into it."""
     return f"""
         WITH chosen AS (FROM bullets WHERE {where}),
@@ -38,7 +43,7 @@ def counted(where: str) -> str:
         SELECT chosen.*, coalesce(helpful, 0) AS helpful, coalesce(harmful, 0) AS harmful,
             coalesce(support, 0) AS support
         FROM chosen LEFT JOIN counts ON counts.root = id LEFT JOIN backing ON backing.root = id
-        ORDER BY length(id), id"""
+        {"ORDER BY length(id), id" if ordered else ""}"""
 
 
 def bullets(store: Store, statuses: Iterable[Status] = Status) -> list[Bullet]:
@@ -61,6 +66,41 @@ def answering_errors(store: Store, project: str) -> list[Bullet]:
     return store.load(Bullet, query, project)
 
 
+def listed(
+    store: Store, statuses: Iterable[Status], project: str | None, limit: int
+) -> list[Bullet]:
+    """The bullets of one project or of all, as a person sees them. A limit keeps the newest."""
+    where = _LISTED
+    if limit:
+        newest = f"ORDER BY length(id) DESC, id DESC LIMIT {limit:d}"
+        where = f"id IN (SELECT id FROM bullets WHERE {where} {newest})"
+    return store.load(Bullet, _shown(where), list(statuses), project)
+
+
+def listed_json(store: Store, statuses: Iterable[Status], project: str | None) -> list[Raw]:
+    """All of the same as JSON, which DuckDB writes in half the time that loading them takes."""
+    query = f"SELECT encode(to_json(bullet)) FROM ({_shown(_LISTED)}) AS bullet"
+    return list(map(Raw, store.column(query, list(statuses), project)))
+
+
+def shown(store: Store, id: str) -> Bullet:
+    """Like `find`, but as a person sees it."""
+    return store.load(Bullet, _shown("id = ?"), find(store, id).id)[0]
+
+
+def _shown(where: str) -> str:
+    """Leaves out conflicts with a retired side. They stay stored, in case it is approved again."""
+    return f"""WITH live AS NOT MATERIALIZED (FROM bullets WHERE status != 'retired'), open AS (
+            SELECT id, list(other ORDER BY place) AS others FROM (
+                SELECT id, unnest(conflicts) AS other, generate_subscripts(conflicts, 1) AS place
+                FROM live WHERE len(conflicts) > 0
+            ) WHERE other IN (SELECT id FROM live) GROUP BY id
+        )
+        SELECT own.* REPLACE (coalesce(others, []) AS conflicts)
+        FROM ({counted(where, ordered=False)}) AS own LEFT JOIN open USING (id)
+        ORDER BY length(id), id"""
+
+
 def by_id(store: Store, ids: Iterable[str]) -> dict[str, Bullet]:
     """Those bullets that exist."""
     found = store.load(Bullet, counted("id IN (FROM unnest(?))"), list(ids))
@@ -72,6 +112,21 @@ def families(store: Store, lessons: Iterable[str]) -> list[Bullet]:
     root = "if(merged_into = '', id, merged_into)"
     where = f"{root} IN (SELECT {root} FROM bullets WHERE lesson IN (FROM unnest(?)))"
     return store.load(Bullet, counted(where), list(lessons))
+
+
+def recount(store: Store, field: Literal["id", "lesson"], values: list[str]) -> None:
+    """Mark for publishing the bullets whose counters take in some ids' votes, or lessons' rows."""
+    if values:
+        changed = store.rows(
+            f"""SELECT id, project FROM bullets WHERE id IN (
+                SELECT if(merged_into = '', id, merged_into) FROM (
+                    SELECT id, merged_into, lesson FROM bullets
+                    UNION ALL SELECT id, merged_into, unnest(folded) FROM bullets
+                ) WHERE {field} IN (FROM unnest(?))
+            )""",
+            values,
+        )
+        store.touch((project for _, project in changed), (id for id, _ in changed))
 
 
 def builtin_lessons(store: Store, projects: Iterable[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """The live database: one connection, shared by threads, and its migrations."""
 
+import shutil
 import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,6 +21,7 @@ from .lock import OwnedLock
 T = TypeVar("T")
 
 CONFIG: dict[str, Any] = {
+    "async_threads": 0,  # by default each connection starts eight more threads
     "autoinstall_known_extensions": False,
     "memory_limit": "512MB",
     "threads": 2,
@@ -72,6 +74,8 @@ class Store:
         self.lock = OwnedLock()
         self.changed: set[str | None] = set()
         """The projects whose playbook has changed since it was last published."""
+        self.changed_bullets: set[str] | None = None
+        """The bullets that have changed since then, or None if that is not known."""
         self.ban: Ban | None = None
         """What the tombstones keep out, once something has asked."""
         self._searches: set[threading.Event] = set()
@@ -134,14 +138,21 @@ class Store:
             self.rows(f'COPY FROM DATABASE "{name}" TO draft')
 
     @contextmanager
-    def drafting(self, target: Path, mode: int, options: str = "TYPE duckdb") -> Generator[None]:
-        """Attach an empty database as `draft`. It becomes the target only once it is whole."""
+    def drafting(
+        self, target: Path, mode: int, options: str = "TYPE duckdb", *, copy: bool = False
+    ) -> Generator[None]:
+        """Attach an empty database, or a copy of the target, as `draft`.
+
+        It becomes the target only once it is whole.
+        """
         draft = target.with_name(f"{target.name}.draft")
         leftovers = (draft, Path(f"{draft}.wal"))
         with self.lock:
             try:
                 for leftover in leftovers:
                     leftover.unlink(missing_ok=True)
+                if copy:
+                    shutil.copyfile(target, draft)
                 self.rows(f"ATTACH {literal(draft)} AS draft ({options})")
                 try:
                     draft.chmod(0o600)
@@ -216,13 +227,15 @@ class Store:
             if outermost:
                 self.connection.begin()
             self._depth += 1
+            changed = self.changed_bullets
             try:
                 yield
                 if outermost:
+                    changed = self.changed_bullets  # a commit that fails may yet be on disk
                     self.connection.commit()
             except BaseException:
                 if outermost:
-                    self.ban = None
+                    self.ban, self.changed_bullets = None, changed
                     with suppress(duckdb.Error):  # a failed write may have ended it already
                         self.connection.rollback()
                 raise
@@ -328,10 +341,17 @@ class Store:
             self.append("counters", [(counter, last + count)], "name last", upsert=True)
         return range(last + 1, last + count + 1)
 
-    def touch(self, projects: Iterable[str | None]) -> None:
-        """Mark playbooks as due for publishing, in a way that survives a crash."""
+    def touch(self, projects: Iterable[str | None], bullets: Iterable[str] | None = None) -> None:
+        """Mark playbooks as due for publishing, in a way that survives a crash.
+
+        Naming the `bullets` that changed saves writing the whole snapshot again.
+        """
         if due := set(projects):
             self.changed |= due
+            if bullets is None:
+                self.changed_bullets = None
+            elif self.changed_bullets is not None:
+                self.changed_bullets.update(bullets)
             self.set_state(unpublished=True)
 
 
@@ -343,7 +363,7 @@ def load(
     names = [column[0] for column in result.description]
     nested = [column[0] for column in result.description if str(column[1]) == "JSON"]
     found: list[T] = []
-    for row in result.fetchall():
+    for row in chain.from_iterable(iter(lambda: result.fetchmany(2048), [])):
         fields = dict(zip(names, row, strict=True))
         for name in nested:
             fields[name] = fields[name] and msgspec.json.decode(fields[name])

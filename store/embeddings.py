@@ -40,7 +40,7 @@ def keep(store: Store, embedded: Iterable[tuple[str, str, bytes]]) -> None:
         store.rows("DELETE FROM meanings WHERE bullet IN (FROM unnest(?))", [r[0] for r in kept])
         vectors = [(id, digest, vector) for id, digest, _, vector in kept]
         store.append("meanings", vectors, "bullet digest vector")
-        store.touch(project for _, _, project, _ in kept)
+        store.touch((project for _, _, project, _ in kept), (id for id, *_ in kept))
 
 
 def prune(store: Store) -> None:

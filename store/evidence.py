@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from ..playbook.evidence import LATEST_ROWS, Evidence, Reflection, Vote
 from ..playbook.tombstone import FORGOTTEN
-from . import forget, trends
+from . import bullets, forget, trends
 from .database import Store
 
 
@@ -55,10 +55,10 @@ def sessions_that_ran(store: Store, program: str, after: float) -> list[str]:
     return store.column(query, after, program)
 
 
-def votes(store: Store, bullets: Iterable[str]) -> list[Vote]:
+def votes(store: Store, ids: Iterable[str]) -> list[Vote]:
     """The votes on some bullets, oldest first."""
     return store.load(
-        Vote, 'FROM votes WHERE bullet IN (FROM unnest(?)) ORDER BY "at", session', list(bullets)
+        Vote, 'FROM votes WHERE bullet IN (FROM unnest(?)) ORDER BY "at", session', list(ids)
     )
 
 
@@ -82,8 +82,10 @@ def lessons_of(store: Store, sessions: Iterable[str]) -> set[str]:
 
 
 def reconsider(store: Store, lessons: Iterable[str]) -> None:
-    """Have the Curator derive some lessons again."""
-    store.append("uncurated", [(lesson,) for lesson in lessons], "lesson")
+    """Have the Curator derive some lessons again, and their bullets' counters published."""
+    keys = list(lessons)
+    store.append("uncurated", zip(keys), "lesson")
+    bullets.recount(store, "lesson", keys)
 
 
 def uncurated(store: Store) -> list[str]:
@@ -143,16 +145,8 @@ def add_reflection(store: Store, reflection: Reflection) -> None:
         said = (replace(v, why="") if banned.found_in([v.why]) else v for v in cast.values())
         store.append("votes", said)
         trends.add_failures(store, reflection.failures)
-        lessons = {row.lesson for row in rows.values()}
-        reconsider(store, lessons)
-        store.touch(
-            store.column(
-                """SELECT DISTINCT project FROM bullets
-                WHERE lesson IN (FROM unnest(?)) OR id IN (FROM unnest(?))""",
-                list(lessons),
-                [vote.bullet for vote in cast.values()],
-            )
-        )
+        reconsider(store, {row.lesson for row in rows.values()})
+        bullets.recount(store, "id", [vote.bullet for vote in cast.values()])
 
 
 def _text(row: Evidence) -> str:

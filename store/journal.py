@@ -53,7 +53,9 @@ def apply(store: Store, deltas: Sequence[Delta], actor: str, undoes: int = 0) ->
             ],
             "change step at actor action reason item project before after undoes growth",
         )  # fmt: skip
-        store.touch(b.project for d in done for b in (d.before, d.after) if isinstance(b, Bullet))
+        sides = [b for d in done for b in (d.before, d.after) if isinstance(b, Bullet)]
+        ids = (id for b in sides for id in (b.id, b.merged_into) if id)  # an heir's counters move
+        store.touch((b.project for b in sides), ids)
     return Change(number, now, actor, tuple(done), undoes, len(done))
 
 

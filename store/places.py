@@ -146,4 +146,4 @@ def refile_folder(store: Store, folder: str, place: str, project: str) -> None:
     """Give the sessions of one of `new_folders` another place and project."""
     query = "UPDATE sessions SET place = ?, project = ? WHERE project = ?"
     store.rows(query, place, project, folder)
-    store.touch([project])
+    store.touch([project], ())

@@ -1,9 +1,8 @@
 """`playbook.duckdb`: the read-only copy that any DuckDB client can open at any time."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Set
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import duckdb
 
@@ -20,37 +19,54 @@ _COLUMNS = """id, project, section, content, status, helpful, harmful, support, 
 _NO_PROPOSAL = "author != 'agent'"
 """Proposals are held, but in release 0.1.0's store, journal and snapshot they are candidates."""
 
-_MARKED = f"""(
-    SELECT own.*, vector, hash(own, bullet) AS mark
-    FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates WHERE {_NO_PROPOSAL}) AS own
-    LEFT JOIN playbook.meanings ON bullet = id WHERE project = $1 OR project IS NULL
+_CHOSEN = f"""(
+    FROM (FROM playbook.bullets UNION ALL FROM playbook.candidates WHERE {_NO_PROPOSAL})
+    WHERE (project = $1 OR project IS NULL)
+        AND ($2::VARCHAR[] IS NULL OR id IN (FROM unnest($2::VARCHAR[])))
 )"""
-_CHOSEN = f"FROM {_MARKED} WHERE ($2::UBIGINT[] IS NULL OR mark IN (FROM unnest($2::UBIGINT[])))"
 
 
 class Unreadable(UserError):
     """The snapshot is missing or damaged. Nothing is lost: it can be published again."""
 
 
-class Marks(NamedTuple):
-    """Two arrays: each bullet's id, and a hash that changes with anything that recall uses."""
+def publish(store: Store, path: Path, ids: Set[str] | None = None) -> None:
+    """Write a new snapshot beside the old one, then swap it in.
 
-    id: Any
-    mark: Any
+    Given the `ids` of all that has changed, it copies the old file and replaces those rows. Their
+    old text may stay in the file, so `forget` never gives any.
+    """
+    if ids is not None and path.exists():
+        damage = store.damage
+        try:
+            return _write(store, path, list(ids))
+        except duckdb.Error:  # the old file is damaged, or has an earlier release's columns
+            store.damage = damage
+    return _write(store, path, None)
 
 
-def publish(store: Store, path: Path) -> None:
-    """Write a new snapshot beside the old one, then swap it in."""
+def _write(store: Store, path: Path, ids: list[str] | None) -> None:
+    these = "IN (FROM unnest(?))"
+    chosen = "true" if ids is None else f"id {these}"
+
+    def having(where: str) -> str:
+        return f"SELECT {_COLUMNS} FROM ({counted(f'{where} AND {chosen}')})"
+
     # Read-only, since a client that opened it for writing would leave a log that spoils the next
     # one. The old storage version is the one that DuckDB 1.x reads too.
-    with store.drafting(path, 0o400, "STORAGE_VERSION 'v1.0.0'"), store.transaction():
-        for table, where in (
-            ("bullets", "status = 'active'"),
-            ("candidates", f"status = 'candidate' AND {_NO_PROPOSAL}"),
+    draft = store.drafting(path, 0o400, "STORAGE_VERSION 'v1.0.0'", copy=ids is not None)
+    with draft, store.transaction():
+        for table, key, query in (
+            ("bullets", "id", having("status = 'active'")),
+            ("candidates", "id", having(f"status = 'candidate' AND {_NO_PROPOSAL}")),
+            ("meanings", "bullet", f"{PUBLISHED} AND {chosen}"),
         ):
-            store.rows(f"CREATE TABLE draft.{table} AS SELECT {_COLUMNS} FROM ({counted(where)})")
-        store.rows(f"CREATE TABLE draft.meanings AS {PUBLISHED}")
-        store.rows(f"CREATE TABLE draft.places AS {PLACES}")
+            if ids is None:
+                store.rows(f"CREATE TABLE draft.{table} AS {query}")
+            else:
+                store.rows(f"DELETE FROM draft.{table} WHERE {key} {these}", ids)
+                store.rows(f"INSERT INTO draft.{table} BY NAME {query}", ids)
+        store.rows(f"CREATE OR REPLACE TABLE draft.places AS {PLACES}")
 
 
 class Snapshot:
@@ -63,32 +79,15 @@ class Snapshot:
         """The project of each known place."""
         return dict(self.connection.execute("FROM playbook.places").fetchall())
 
-    def bullets(self, project: str | None, marks: Sequence[int] | None = None) -> list[Bullet]:
-        """A project's active and candidate bullets and the global ones, or just the marked."""
+    def bullets(self, project: str | None, ids: list[str] | None = None) -> list[Bullet]:
+        """A project's active and candidate bullets and the global ones, or just some of them."""
         # Not by name, since the hook may meet a snapshot from before an upgrade.
-        query = f"SELECT * EXCLUDE (vector, mark) {_CHOSEN}"
-        return load(self.connection, Bullet, query, project, marks)
+        return load(self.connection, Bullet, f"FROM {_CHOSEN}", project, ids)
 
-    def vectors(self, project: str | None, marks: Sequence[int] | None = None) -> dict[str, bytes]:
+    def vectors(self, project: str | None, ids: list[str] | None = None) -> dict[str, bytes]:
         """The vectors of the same bullets, by id."""
-        query = f"SELECT id, vector {_CHOSEN} AND vector NOT NULL"
-        return dict(self.connection.execute(query, [project, marks]).fetchall())
-
-    def marks(self, project: str | None) -> Marks:
-        """What `since` needs in order to compare a later snapshot with this one."""
-        return Marks(**self._arrays("id, mark", project))
-
-    def since(self, project: str | None, old: Marks) -> tuple[list[int], set[str]]:
-        """The marks of new and changed bullets, and the ids of changed and departed ones."""
-        import numpy as np
-
-        now = self._arrays("mark", project)["mark"]
-        new = np.setdiff1d(now, old.mark, assume_unique=True)
-        return new.tolist(), set(old.id[np.isin(old.mark, now, assume_unique=True, invert=True)])
-
-    def _arrays(self, columns: str, project: str | None) -> dict[str, Any]:
-        result: Any = self.connection.execute(f"SELECT {columns} FROM {_MARKED}", [project])
-        return result.fetchnumpy()
+        query = f"SELECT id, vector FROM {_CHOSEN} JOIN playbook.meanings ON bullet = id"
+        return dict(self.connection.execute(query, [project, ids]).fetchall())
 
 
 @contextmanager

@@ -51,7 +51,8 @@ def erase_and_redact_rows(runtime: Runtime) -> None:
         if redaction.is_due(store):
             with runtime.recording_errors("redact"):
                 store.invalidate_work()
-                store.set_state(redacting=True, unpublished=True)
+                store.touch([None])
+                store.set_state(redacting=True)
                 redaction.redact_rows(store)
 
 

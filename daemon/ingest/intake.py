@@ -60,7 +60,7 @@ class Intake:
             visits.add(store, (visit for at, visit in enumerate(visited) if at not in barred))
             barred = forget.ban(store).found_in([f"{c.place}\n{c.folder}" for c in self._clones])
             places.put_clones(store, (c for at, c in enumerate(self._clones) if at not in barred))
-            store.touch(each.project for each in self._clones)
+            store.touch((each.project for each in self._clones), ())
             sources.add_copies(store, self._copies)
             sessions.add_events(store, self._fresh, self._now)
             rewinds.apply(store, [event for *_, event in self._fresh])

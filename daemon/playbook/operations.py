@@ -1,11 +1,12 @@
 """`list` and `show`."""
 
-from msgspec.structs import replace
+from typing import Annotated
+
+from msgspec import Meta, Raw
 
 from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import Evidence, Vote
 from ...store import bullets, evidence, history
-from ...store.database import Store
 from ...store.journal import Change
 from ..operation import operation
 from ..runtime import Runtime
@@ -26,15 +27,23 @@ def list_(
     statuses: tuple[Status, ...] = (Status.ACTIVE,),
     project: str = "",
     moment: float | None = None,
+    limit: Annotated[int, Meta(ge=0, le=10**9)] = 0,
 ) -> list[Bullet]:
-    """The bullets of one project or of all, now or at a past moment."""
+    """The bullets of one project or of all, now or at a past moment. `limit` keeps the newest."""
     name = runtime.project(project) if project else None
-    if moment is not None:
-        then = history.as_of(runtime.store, moment)
-        return [b for b in then if b.status in statuses and name in (None, b.project)]
-    store = runtime.store
-    found = bullets.of_project(store, name, statuses) if name else bullets.bullets(store, statuses)
-    return _without_ended_conflicts(store, found)
+    if moment is None:
+        return bullets.listed(runtime.store, statuses, name, limit)
+    then = history.as_of(runtime.store, moment)
+    return [b for b in then if b.status in statuses and name in (None, b.project)][-limit:]
+
+
+@operation("admin")
+def list_json(
+    runtime: Runtime, statuses: tuple[Status, ...] = (Status.ACTIVE,), project: str = ""
+) -> list[Raw]:
+    """What `list` gives with no moment or limit, but sooner in a large playbook."""
+    name = runtime.project(project) if project else None
+    return bullets.listed_json(runtime.store, statuses, name)
 
 
 @operation("admin")
@@ -42,7 +51,7 @@ def show(runtime: Runtime, id: str) -> Shown:
     """One bullet with its evidence, its votes and its history."""
     store = runtime.store
     with store.lock:
-        (bullet,) = _without_ended_conflicts(store, [bullets.find(store, id)])
+        bullet = bullets.shown(store, id)
         family = [b for b in bullets.families(store, [bullet.lesson]) if b.merged_into == bullet.id]
         ids = [bullet.id, *(each.id for each in family)]
         return Shown(
@@ -54,17 +63,3 @@ def show(runtime: Runtime, id: str) -> Shown:
             votes=evidence.votes(store, ids),
             history=history.changes(store, items=ids),
         )
-
-
-def _without_ended_conflicts(store: Store, found: list[Bullet]) -> list[Bullet]:
-    """A conflict with a retired side stays stored, in case that side is approved again."""
-    named = {id for bullet in found if bullet.conflicts for id in (bullet.id, *bullet.conflicts)}
-    if not named:
-        return found
-    live = {id for id, b in bullets.by_id(store, named).items() if b.status is not Status.RETIRED}
-    return [
-        replace(b, conflicts=tuple(id for id in b.conflicts if {b.id, id} <= live))
-        if b.conflicts
-        else b
-        for b in found
-    ]

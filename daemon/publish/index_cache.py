@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Set
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -60,19 +60,21 @@ class IndexCache:
             return index
         with slot.lock:
             if slot.index is None:
-                slot.index = self._load(project, slot)
+                slot.index = self._load(project, slot, None)
                 if self._resident:  # A session's first prompt is seconds behind its start.
                     threading.Thread(target=_prepared, args=[slot.index], daemon=True).start()
             return slot.index
 
-    def refresh(self, changed: Iterable[str | None]) -> None:
-        """Update the indexes that a change reaches. Readers keep the old ones meanwhile."""
-        changed = set(changed)
+    def refresh(self, changed: Set[str | None], ids: Set[str] | None) -> None:
+        """Update the indexes of changed projects. Readers keep the old ones meanwhile.
+
+        `ids` are the bullets that changed, if that is known.
+        """
         for project, slot in self._slots.copy().items():
             if project in changed or None in changed:
                 with slot.lock:
                     try:
-                        slot.index = _prepared(self._load(project, slot))
+                        slot.index = _prepared(self._load(project, slot, ids))
                     except BaseException:
                         self.clear()  # An old index could deliver what was just retired.
                         raise
@@ -90,18 +92,15 @@ class IndexCache:
             self._lexicon = lexicon.load(self.lexicon_file)
         return self._lexicon if self.by_meaning else None
 
-    def _load(self, project: str | None, slot: "_Slot") -> Index:
+    def _load(self, project: str | None, slot: "_Slot", ids: Set[str] | None) -> Index:
         with snapshot.opened(self._published) as published:
-            if slot.base:
-                base, marks = slot.base
-                new, stale = published.since(project, marks)
-                if max(len(new), len(stale)) <= MAX_AMENDED:
-                    bullets = published.bullets(project, new)
-                    return base.amended(bullets, published.vectors(project, new), stale)
+            if slot.base and ids is not None and len(stale := slot.stale | ids) <= MAX_AMENDED:
+                slot.stale, chosen = stale, (project, list(stale))
+                bullets, vectors = published.bullets(*chosen), published.vectors(*chosen)
+                return slot.base.amended(bullets, vectors, stale)
             bullets = published.bullets(project)
             index = Index(bullets, published.vectors(project), self.lexicon)
-            large = self._resident and len(bullets) > MAX_AMENDED
-            slot.base = (index, published.marks(project)) if large else None
+            slot.base, slot.stale = index if len(bullets) > MAX_AMENDED else None, set()
             return index
 
 
@@ -128,7 +127,9 @@ def _prepared(index: Index) -> Index:
 class _Slot:
     def __init__(self) -> None:
         self.index: Index | None = None
-        self.base: tuple[Index, snapshot.Marks] | None = None
-        """A large index as it was last built in full, and what it was built from."""
+        self.base: Index | None = None
+        """A large index as it was last built in full."""
+        self.stale: set[str] = set()
+        """The bullets that have changed since."""
         self.used = 0.0
         self.lock = threading.Lock()

@@ -24,9 +24,10 @@ def publish_state(runtime: Runtime) -> bool:
         with store.lock:
             if runtime.snapshot.exists() and not store.state().unpublished:
                 return False
-            snapshot.publish(store, runtime.snapshot)
+            snapshot.publish(store, runtime.snapshot, store.changed_bullets)
             store.set_state(unpublished=False)
             runtime.places = places.known(store)
             changed, store.changed = store.changed, set()
-        indexes(runtime).refresh(changed)
+            ids, store.changed_bullets = store.changed_bullets, set()
+        indexes(runtime).refresh(changed, ids)
     return True

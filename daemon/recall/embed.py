@@ -41,7 +41,7 @@ def prepare(runtime: Runtime) -> int:
     with runtime.job("meaning"):
         if indexes(runtime).lexicon() is None:
             lexicon.save(run_model(runtime, embedding.distil), indexes(runtime).lexicon_file)
-            indexes(runtime).refresh([None])
+            indexes(runtime).refresh({None}, set())
         while True:  # bullets first: a large folder of files takes long
             if texts := embeddings.waiting(runtime.store, BATCH):
                 bullet_vectors(runtime, texts)

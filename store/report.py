@@ -2,8 +2,13 @@
 
 from collections.abc import Iterable
 
+from ..playbook.bullet import Bullet
 from ..playbook.sighting import Delivery, Sighting, Span
+from .bullets import counted
 from .database import Store
+
+_CHANGED = """SELECT DISTINCT item FROM journal JOIN bullets ON item = id
+    WHERE coalesce(bullets.project = ?, true) AND "at" >= ?"""
 
 
 def spans(store: Store, project: str | None) -> list[Span]:
@@ -14,6 +19,44 @@ def spans(store: Store, project: str | None) -> list[Span]:
         WHERE events > 0 AND reflected > 0 AND coalesce(project = ?, true) ORDER BY started, id""",
         project,
     )
+
+
+def failing(store: Store) -> set[str]:
+    """The projects in which calls have failed in several independent sessions."""
+    query = """SELECT project FROM evidence JOIN sessions ON session = id
+        WHERE author = 'builtin' AND kind IN ('failure', 'refusal')
+        GROUP BY project HAVING count(DISTINCT origin) > 1"""
+    return set(store.column(query))
+
+
+def reported(
+    store: Store, project: str | None, lessons: Iterable[str], triggers: Iterable[str]
+) -> list[Bullet]:
+    """The bullets that a report may name, with those that were merged into them.
+
+    They tell some lessons, answer some errors, were given to agents, or are repeated instructions.
+    """
+    root = "if(merged_into = '', id, merged_into)"
+    where = f"""coalesce(project = $1, true) AND {root} IN (
+        WITH told AS NOT MATERIALIZED (
+            SELECT {root} AS root, lesson FROM bullets
+            UNION ALL SELECT {root}, unnest(folded) FROM bullets
+        )
+        SELECT root FROM told WHERE lesson IN (FROM unnest($2::VARCHAR[]))
+        UNION SELECT root FROM (SELECT {root} AS root, unnest(triggers) AS error FROM bullets)
+            WHERE error IN (FROM unnest($3::VARCHAR[]))
+        UNION SELECT {root} FROM bullets WHERE id IN (SELECT bullet FROM votes)
+        UNION SELECT root FROM told JOIN evidence USING (lesson)
+            WHERE root IN (SELECT id FROM bullets WHERE section = 'instructions')
+            GROUP BY root HAVING count(*) > 1
+    )"""
+    return store.load(Bullet, counted(where), project, list(lessons), list(triggers))
+
+
+def undecided(store: Store, reason: str | None) -> list[Bullet]:
+    """The held bullets, and the candidates that have some reason, or with None all of them."""
+    where = "status = 'held' OR status = 'candidate' AND coalesce(reason = ?, true)"
+    return store.load(Bullet, counted(where), reason)
 
 
 def sightings(store: Store, lessons: Iterable[str], cap: int) -> list[Sighting]:
@@ -57,17 +100,15 @@ def deliveries(store: Store, project: str | None) -> list[Delivery]:
     )
 
 
-def learned(store: Store, since: float) -> set[str]:
+def learned(store: Store, project: str | None, since: float) -> list[str]:
     """The bullets that have turned active since a moment, and still are. Not the user's own."""
-    query = """SELECT item FROM journal JOIN bullets ON item = id
-        WHERE "at" >= ? AND growth > 0 AND status = 'active'
-            AND action != 'undo' AND author NOT IN ('user', 'import')"""
-    return set(store.column(query, since))
+    query = f"""{_CHANGED} AND growth > 0 AND status = 'active'
+        AND action != 'undo' AND author NOT IN ('user', 'import') ORDER BY 1"""
+    return store.column(query, project, since)
 
 
-def retired(store: Store, since: float) -> set[str]:
+def retired(store: Store, project: str | None, since: float) -> list[str]:
     """The bullets that have been retired since a moment, and still are. A merge is not counted."""
-    query = """SELECT item FROM journal JOIN bullets ON item = id
-        WHERE "at" >= ? AND status = 'retired' AND merged_into = ''
-            AND (after ->> 'status') = 'retired' AND (before ->> 'status') != 'retired'"""
-    return set(store.column(query, since))
+    query = f"""{_CHANGED} AND status = 'retired' AND merged_into = '' AND before NOT NULL
+        AND (after ->> 'status') = 'retired' AND (before ->> 'status') != 'retired' ORDER BY 1"""
+    return store.column(query, project, since)

@@ -1,19 +1,25 @@
 """Joins failures, sightings and deliveries to their bullets."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from operator import attrgetter
 
 from msgspec import Struct
 
 from ...jobs.reflect.builtin.observe import ROWS_A_LESSON
 from ...jobs.report import effects
-from ...jobs.report.effects import Rate, Verdict
+from ...jobs.report.effects import Rate, Timeline, Verdict
 from ...jobs.report.failures import Cause, causes
 from ...playbook.bullet import Author, Bullet, Section, Status
+from ...playbook.evidence import Evidence
 from ...playbook.sighting import Delivery, Sighting, Span
 from ...store import evidence, sessions
 from ...store import report as counts
 from ...store.database import Store
+from ..workers import batches
+
+SESSIONS_A_QUERY = 1000
+"""Small projects share a query for their evidence, since each query scans all of it."""
 
 
 class Recurring(Struct, frozen=True):
@@ -64,21 +70,21 @@ class Effect(Struct, frozen=True):
 class Facts:
     """Some projects' causes, sightings and deliveries, joined to their bullets."""
 
-    def __init__(
-        self, store: Store, project: str | None, spans: Sequence[Span], own: Sequence[Bullet]
-    ) -> None:
+    def __init__(self, store: Store, project: str | None, spans: Sequence[Span]) -> None:
         self.origin = {span.id: span.origin for span in spans}
-        self.spans = defaultdict[str | None, list[Span]](list)
-        """By project. None, the project of a global bullet, has them all."""
+        by_project = defaultdict[str, list[Span]](list)
         for span in spans:
-            self.spans[span.project].append(span)
-            self.spans[None].append(span)
-        self.causes = [
-            cause
-            for name, theirs in self.spans.items()
-            if name is not None and len({span.origin for span in theirs}) > 1
-            for cause in _causes(store, name)
-        ]
+            by_project[span.project].append(span)
+        self.timelines: dict[str | None, Timeline] = {None: Timeline(spans)}
+        """By project. None, the project of a global bullet, has every session."""
+        self.timelines |= {name: Timeline(theirs) for name, theirs in by_project.items()}
+        self.causes = list(_causes(store, by_project))
+        own = counts.reported(
+            store,
+            project,
+            (key for cause in self.causes for key in cause.keys),
+            (trigger for cause in self.causes for trigger in cause.triggers),
+        )
         self.live = {b.id: b for b in own if b.status is not Status.RETIRED}
         self.keys = defaultdict[str, set[str]](set)
         """Each live bullet's lessons."""
@@ -114,7 +120,7 @@ class Facts:
 
     def calls(self, keys: Iterable[str], since: float = 0.0) -> list[Sighting]:
         """The sightings of some lessons, one for each call."""
-        found = (each for key in keys for each in self.sightings[key] if each.at >= since)
+        found = (each for key in keys for each in self.sightings.get(key, ()) if each.at >= since)
         return list({(each.session, each.last): each for each in found}.values())
 
     def independent(self, sessions: Iterable[str]) -> int:
@@ -155,11 +161,11 @@ class Facts:
     def effects(self) -> list[Effect]:
         found: list[Effect] = []
         for id, bullet in self.live.items():
-            spans, seen = self.spans[bullet.project], self.calls(self.keys[id])
-            if not (given := self.deliveries[id]):
+            if not (given := self.deliveries.get(id)):
                 continue
+            timeline, seen = self.timelines.get(bullet.project), self.calls(self.keys[id])
             broken = self.independent(effects.broken(seen, given))
-            pair = effects.rates(spans, seen, given) if seen else None
+            pair = timeline.rates(seen, given) if timeline and seen else None
             if pair or broken:
                 found.append(
                     Effect(
@@ -176,12 +182,18 @@ class Facts:
         return sorted(found, key=lambda e: (-(e.before.hit if e.before else 0), e.bullet))
 
 
-def _causes(store: Store, project: str) -> list[Cause]:
-    with store.lock:
-        rows = evidence.counted(store, [project])
-        known = sessions.sessions(store, {row.session for row in rows})
-    rows.sort(key=lambda row: (row.at, row.session, row.events, row.lesson))
-    return causes(project, rows, known)
+def _causes(store: Store, spans: Mapping[str, Sequence[Span]]) -> Iterator[Cause]:
+    failing = counts.failing(store)
+    due = [name for name in spans if name in failing and len({s.origin for s in spans[name]}) > 1]
+    for names in batches(due, lambda name: len(spans[name]), SESSIONS_A_QUERY):
+        with store.lock:
+            rows = evidence.counted(store, names)
+            known = sessions.sessions(store, {row.session for row in rows})
+        own = {name: list[Evidence]() for name in names}
+        for row in sorted(rows, key=attrgetter("at", "session", "events", "lesson")):
+            own[known[row.session].project].append(row)
+        for name in names:
+            yield from causes(name, own[name], known)
 
 
 def _cures(cause: Cause, bullet: Bullet) -> bool:

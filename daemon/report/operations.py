@@ -41,15 +41,14 @@ def report(
     """What keeps going wrong, what the lessons did about it, and what waits for the owner."""
     store, name = runtime.store, runtime.project(project) if project else None
     spans = counts.spans(store, name)
-    everything = bullets.bullets(store)
-    own = [bullet for bullet in everything if name is None or bullet.project in (name, None)]
-    if name and not spans and not any(bullet.project for bullet in own):
+    if name and not spans and name not in bullets.projects(store):
         raise UserError(f"Nothing is known of {name}. `sleeptime report` covers every project.")
-    facts = Facts(store, name, spans, own)
+    facts = Facts(store, name, spans)
     recent = [span for span in spans if span.ended >= since]
     day = datetime.fromtimestamp(since, UTC).date().isoformat()
     spent = [each for each in spend.days(store) if each.day >= day]
-    queue, ids = review(runtime, project), {bullet.id for bullet in own}
+    queue = review(runtime, project)
+    guarded = {g.bullet for g in guards.every(store) if not name or g.project in (name, None)}
     return Report(
         projects=sorted({span.project for span in recent}),
         since=since,
@@ -59,9 +58,9 @@ def report(
         recurring=facts.recurring(since),
         requests=facts.requests(since),
         effects=facts.effects(),
-        guarded=sorted(ids & {each.bullet for each in guards.every(store)}),
-        learned=sorted(ids & counts.learned(store, since)),
-        retired=sorted(ids & counts.retired(store, since)),
+        guarded=sorted(guarded),
+        learned=counts.learned(store, name, since),
+        retired=counts.retired(store, name, since),
         tokens=sum(each.tokens for each in spent),
         dollars=sum(each.dollars for each in spent),
         waiting=sum(not each.doubtful for each in queue),

@@ -2,9 +2,9 @@
 
 from msgspec import Struct
 
-from ...jobs.curate.status import is_outside
+from ...jobs.curate.status import FROM_OUTSIDE
 from ...playbook.bullet import Bullet, Status
-from ...store import browsing, bullets
+from ...store import browsing, report
 from ..operation import operation
 from ..runtime import Runtime
 
@@ -30,8 +30,8 @@ def review(runtime: Runtime, project: str = "", candidates: bool = False) -> lis
     ]
     queue += [
         Decision((bullet,))
-        for bullet in bullets.bullets(store, [Status.HELD, Status.CANDIDATE])
-        if candidates or bullet.status is Status.HELD or (is_outside(bullet) and bullet.support > 1)
+        for bullet in report.undecided(store, None if candidates else FROM_OUTSIDE)
+        if candidates or bullet.status is Status.HELD or bullet.support > 1
     ]
     return sorted(
         (e for e in queue if not name or all(b.project in (name, None) for b in e.bullets)),

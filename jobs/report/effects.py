@@ -1,6 +1,6 @@
 """How often a lesson's failure came before it was first given, and since."""
 
-from collections import defaultdict
+from bisect import bisect_right
 from collections.abc import Sequence
 from math import comb
 from typing import Literal
@@ -25,28 +25,38 @@ class Rate(Struct, frozen=True):
     sessions: int
 
 
-def rates(
-    spans: Sequence[Span], sightings: Sequence[Sighting], deliveries: Sequence[Delivery]
-) -> tuple[Rate, Rate] | None:
-    """The rates before and since, from a project's sessions, oldest first.
+class Timeline:
+    """A project's sessions. Forks and trials of one task count once, when the first began."""
 
-    Every session counts, given the bullet or not: one that is given on its own error would
-    otherwise seem to fail every time.
-    """
-    given = {each.session: each.event for each in deliveries}
-    first = next((span for span in spans if span.id in given), None)
-    if first is None:  # it has been moved to this project since
-        return None
-    hit = {each.session for each in sightings}
-    early = any(each.session == first.id and each.first < given[first.id] for each in sightings)
-    # Forks and trials of one task count once, on the side where the first of them began.
-    since: dict[str, bool] = {}
-    origins = defaultdict[str, bool](bool)
-    for span in spans:
-        since.setdefault(span.origin, not early if span is first else span.started > first.started)
-        origins[span.origin] |= span.id in hit
-    before, after = ([origins[o] for o in origins if since[o] is side] for side in (False, True))
-    return Rate(sum(before), len(before)), Rate(sum(after), len(after))
+    def __init__(self, spans: Sequence[Span]) -> None:
+        """`spans` are oldest first."""
+        self._spans = {span.id: span for span in spans}
+        self._openers = {span.origin: span for span in reversed(spans)}
+        self._starts = sorted(span.started for span in self._openers.values())
+
+    def rates(
+        self, sightings: Sequence[Sighting], deliveries: Sequence[Delivery]
+    ) -> tuple[Rate, Rate] | None:
+        """The rates before and since.
+
+        Every session counts, given the bullet or not: one that is given on its own error would
+        otherwise seem to fail every time.
+        """
+        spans, given = self._spans, {each.session: each.event for each in deliveries}
+        told = (spans[id] for id in given if id in spans)
+        first = min(told, key=lambda span: (span.started, span.id), default=None)
+        if first is None:  # it has been moved to this project since
+            return None
+        early = any(each.session == first.id and each.first < given[first.id] for each in sightings)
+
+        def is_since(origin: str) -> bool:
+            opener = self._openers[origin]
+            return not early if opener is first else opener.started > first.started
+
+        hit = {spans[each.session].origin for each in sightings if each.session in spans}
+        hit_since = sum(map(is_since, hit))
+        before = bisect_right(self._starts, first.started) - is_since(first.origin)
+        return Rate(len(hit) - hit_since, before), Rate(hit_since, len(self._starts) - before)
 
 
 def broken(sightings: Sequence[Sighting], deliveries: Sequence[Delivery]) -> set[str]:

@@ -1,5 +1,6 @@
 """`sleeptime`. Each module of this folder adds its commands to the group."""
 
+import gc
 import pkgutil
 from importlib import import_module
 from pathlib import Path
@@ -20,4 +21,5 @@ def commands() -> click.Group:
 
 def main() -> None:
     """Run the command line."""
+    gc.set_threshold(50_000)  # at 700, collecting takes longer than loading 100,000 rows
     commands().main(prog_name="sleeptime")

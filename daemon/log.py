@@ -3,11 +3,18 @@
 import sys
 import traceback
 from contextlib import suppress
-
-import structlog
-from structlog.typing import FilteringBoundLogger
+from typing import Any
 
 from .errors import explain
+
+# If it can, structlog imports rich for a console that we do not use, which takes 4 MiB for good.
+_modules: dict[str, Any] = sys.modules
+_modules.setdefault("rich", None)
+import structlog  # noqa: E402
+from structlog.typing import FilteringBoundLogger  # noqa: E402
+
+if _modules["rich"] is None:
+    del _modules["rich"]
 
 
 class _Stderr(structlog.PrintLogger):

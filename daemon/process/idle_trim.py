@@ -1,5 +1,7 @@
 """Gives back the memory that work took, once the daemon has nothing to do."""
 
+import gc
+
 from ...store.database import Store
 from .. import heap
 
@@ -24,4 +26,5 @@ class IdleTrim:
             if store.path.exists():  # in place of a deleted file, `open` would make an empty one
                 store.close()
                 store.open()
+        gc.collect()  # it also empties the free lists, whose scattered objects pin whole arenas
         heap.trim()

@@ -5,7 +5,6 @@ import re
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
-from urllib.request import getproxies
 
 _LOOPBACK = ("localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "0.0.0.0", "::1")
 _ADDRESS_VARIABLE = re.compile(r"API_BASE|BASE_URL|API_URL|ENDPOINT")
@@ -16,6 +15,8 @@ def direct_to_this_machine(api_base: str) -> dict[str, str]:
 
     A provider may read its address from any variable, so each such address is exempted.
     """
+    from urllib.request import getproxies  # the idle daemon has no other use for an HTTP client
+
     proxies = getproxies()
     spellings = (value for name, value in os.environ.items() if name.lower() == "no_proxy")
     exempt = [host for value in spellings for host in re.split(r"[,\s]+", value) if host]

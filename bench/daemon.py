@@ -1,6 +1,7 @@
 """What the daemon costs: to ask, to follow logs, to restart, to leave idle, and on disk.
 
-    python bench/daemon.py [PART...] [--minutes N] [--lexicon FILE] [--corpus FOLDER]
+    python bench/daemon.py [PART...] [--bullets N...] [--minutes N]
+        [--lexicon FILE] [--corpus FOLDER]
 
 The parts are commands, follow, restart, idle and retention. All run from a wheel of this checkout.
 """
@@ -42,6 +43,8 @@ COMMANDS = [
     ["recall", "-p", PROJECT, PROMPTS[1]],
     ["show", "st-00007"],
     ["history"],
+    ["report"],
+    ["review", "--json"],
     ["forget", "--bullet", "st-00007", "--dry-run"],
     ["forget", "--text", "See job7.", "--dry-run"],
     ["add", "-p", PROJECT, "Rule number {n}."],
@@ -68,8 +71,11 @@ def stocked(options, bullets, **chosen):
 def commands(options):
     """Each command as a whole process, and MCP calls over stdio: median ms of 5."""
     rows = {}
-    for bullets in (100, 10_000, 100_000):
-        with stocked(options, bullets), Daemon(options.programs) as daemon:
+    for bullets in options.bullets:
+        with stocked(options, bullets) as folder, Daemon(options.programs):
+            generate(folder / "logs", 20, options.corpus)  # for `report` and `review`
+            ask("learn", paths=[str(folder / "logs")])
+            ask("embed")
             ask("recall", query="warm up", project=PROJECT)
             rows.setdefault("bullets", []).append(bullets)
             for name, took in asyncio.run(over_mcp(options.programs)).items():
@@ -77,7 +83,7 @@ def commands(options):
             for words in COMMANDS:
                 times = [run(options, *(word.format(n=n) for word in words)) for n in range(5)]
                 rows.setdefault(" ".join(words)[:44], []).append(median(times) * 1000)
-                wait_for(daemon.alone)  # a new bullet is embedded in the background
+                ask("embed")  # or a new bullet's would run beside the next command
     for name, figures in rows.items():
         print(f"  {name:46}" + "".join(f"{figure:9,.0f}" for figure in figures))
 
@@ -209,7 +215,8 @@ def main():
     parts = {part.__name__: part for part in (commands, follow, restart, idle, retention)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
-    parser.add_argument("--minutes", type=int, default=30, help="how long to stay idle")
+    parser.add_argument("--bullets", type=int, nargs="+", default=[100, 10_000, 100_000])
+    parser.add_argument("--minutes", type=int, default=3, help="how long to stay idle")
     parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
     parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()

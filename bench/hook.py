@@ -87,8 +87,9 @@ def timed(command, sent=b""):
 
 def compare(title, programs, runs):
     print(title)
-    times = {name: [] for name in ("bare", *EVENTS)}
+    times = {name: [] for name in ("pass", "bare", *EVENTS)}
     for number in range(runs):
+        times["pass"].append(timed([programs / "python", "-c", "pass"]))
         times["bare"].append(timed([programs / "python", "-c", "import json, socket"]))
         for name, event in EVENTS.items():
             sent = event(number) | {"cwd": "/srv/bench", "session_id": str(uuid.uuid4())}
@@ -112,7 +113,7 @@ def keep_learning(logs, stop):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bullets", type=int, default=10_000)
-    parser.add_argument("--runs", type=int, default=100)
+    parser.add_argument("--runs", type=int, default=30)
     parser.add_argument("--lexicon", type=Path, help="a daemon's lexicon, to save making one")
     parser.add_argument("--corpus", type=Path, default=CORPUS)
     options = parser.parse_args()
@@ -122,7 +123,7 @@ def main():
         with startup.opened(settings.load()) as runtime:
             np.save(runtime.folder / LEXICON, table)
             fill(runtime, options.bullets, appworld(options.corpus))
-        compare("daemon down", programs, max(3, options.runs // 20))
+        compare("daemon down", programs, max(3, options.runs // 6))
         with Daemon(programs):
             wire.call("recall", {"query": "warm up", "project": "/srv/bench"})
             compare("daemon idle", programs, options.runs)

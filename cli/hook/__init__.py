@@ -5,7 +5,6 @@ modules are imported only where a failure is caught.
 """
 
 import _thread
-import gc
 import os
 import time
 
@@ -16,7 +15,6 @@ DEADLINE = 3.0
 def main() -> None:
     """Answer one event."""
     try:
-        gc.disable()  # the process is too short-lived to gain from it
         _thread.start_new_thread(_give_up, ())
         from .events import read, shell_call
 

@@ -70,6 +70,9 @@ def _advice(**question: Any) -> dict[str, Any]:
     except (OSError, ValueError, wire.RefusedError):
         if not os.path.exists(state("playbook.duckdb")):
             raise
+    import gc
+
+    gc.disable()  # collecting would add a tenth to what follows, and the process ends after it
     from ...daemon.recall.hook import from_snapshot
 
     advice = from_snapshot(**question)

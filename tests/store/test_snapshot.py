@@ -53,7 +53,7 @@ def test_each_kind_of_change_gives_what_a_whole_new_snapshot_would(runtime, do):
 
 
 def test_a_preview_does_not_make_the_next_change_write_everything(runtime, do):
-    do("forget", bullet=[do("add", text="Use tabs.").id], dry_run=True)
+    do("forget", bullet=[do("add", text="Use tabs.").id], preview=True)
     assert runtime.store.changed_bullets == set()
 
 

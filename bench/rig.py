@@ -4,13 +4,14 @@ import os
 import shutil
 import subprocess
 import sys
-import sysconfig
 import tempfile
 import time
 import venv
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from unittest.mock import patch
+
+import msgspec
 
 from sleeptime.daemon.publish.publishing import publish
 from sleeptime.store import journal
@@ -43,7 +44,7 @@ def install(folder):
     pip = [sys.executable, "-m", "pip", "--python", folder / "venv/bin/python", "-q"]
     subprocess.run([*pip, "install", "--no-deps", folder / "source"], check=True)
     (site,) = folder.glob("venv/lib/*/site-packages")
-    (site / "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "libraries.pth").write_text(str(Path(msgspec.__file__).parents[1]))
     return folder / "venv/bin"
 
 

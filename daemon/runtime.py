@@ -106,6 +106,10 @@ class Runtime:
         """The project that a user means by an absolute folder or a plain name."""
         return projects.resolve(given, self.places)
 
+    def batch(self, size: int) -> int:
+        """A smaller batch for the daemon, since Python keeps most of its peak memory for good."""
+        return size // 4 if self.resident else size
+
     def state(self, make: Callable[["Runtime"], T]) -> T:
         """The one value that `make` gives for this runtime, made at first use."""
         if make not in self._state:

@@ -87,7 +87,7 @@ def _ingest(runtime: Runtime, stamps: dict[str, str], read: cluster.Reader | Non
                 unfinished.append(file.path)
             else:
                 finished += 1
-            if events >= BATCH or file is files[-1]:
+            if events >= runtime.batch(BATCH) or file is files[-1]:
                 total += _store(runtime, batch, unfinished)
                 batch, events = [], 0
             report("Reading logs", finished, len(changed))

@@ -61,7 +61,7 @@ def reflect(runtime: Runtime, *, idle_only: bool) -> None:
     with runtime.job("reflect"):
         waiting = sessions.unreflected(store)
         due = [each for each in waiting if not idle_only or idle_at(runtime, each) <= time.time()]
-        small = sum(each.events - each.reflected for each in due) <= BATCH
+        small = sum(each.events - each.reflected for each in due) <= runtime.batch(BATCH)
         left = {each.id: each for each in due}
 
         def keep(found: Reflection, marks: dict[str, int], keys: dict[str, set[str]]) -> None:
@@ -99,6 +99,7 @@ def _batches(
 ) -> Iterator[tuple[list[Trace], dict[str, Bullet]]]:
     # In the order in which they were stored, or each batch would unpack all of the table's text.
     stored = sorted(due, key=lambda session: session.path)
-    for batch in batches(stored, lambda session: session.events - session.reflected, BATCH):
+    size = runtime.batch(BATCH)
+    for batch in batches(stored, lambda session: session.events - session.reflected, size):
         traces = sessions.traces(runtime.store, [(each, each.reflected) for each in batch])
         yield traces, bullets.by_id(runtime.store, mentioned(traces))

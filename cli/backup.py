@@ -6,7 +6,9 @@ import click
 
 from ..client.places import state
 from ..playbook.errors import Damaged
-from .command import PATH, agreed, json_option, perform, report, sleeptime, yes_option
+from .command import PATH, json_option, sleeptime, yes_option
+from .output import agreed, report
+from .perform import perform
 
 
 @sleeptime.command()

@@ -6,44 +6,20 @@ from typing import Any
 import click
 
 from .command import (
-    agent_option,
+    as_agent,
+    global_option,
     here_option,
     json_option,
-    note,
-    perform,
-    perform_as_agent,
     project_option,
-    report,
     scope,
     sleeptime,
+    text_argument,
 )
-from .output import Data, plain, when
+from .output import Data, note, plain, report, when
+from .perform import perform, perform_as_agent
 
 _label = click.argument("label")
-_global = click.option("--global", "everywhere", is_flag=True, help="For every project.")
 version_option = click.option("--version", type=click.IntRange(1), help="An earlier version.")
-
-
-def read_text(
-    _context: click.Context, _parameter: click.Parameter, given: str | None
-) -> str | None:
-    """A parameter's text, or for `-` that of stdin."""
-    try:
-        if given == "-":
-            return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
-        return given and given.encode().decode()
-    except UnicodeError as error:
-        raise click.BadParameter("It is not UTF-8 text. Save it as UTF-8.") from error
-
-
-def text_argument(name: str, required: bool = True) -> Any:
-    """An argument for which `-` reads stdin."""
-    return click.argument(name, required=required, callback=read_text)
-
-
-def as_agent(command: Any) -> Any:
-    """The options of a system call."""
-    return here_option(agent_option(json_option(command)))
 
 
 def call(tool: str, *, as_json: bool, **arguments: Any) -> None:
@@ -99,7 +75,7 @@ def list_(project: str, as_json: bool) -> None:
 @_label
 @text_argument("value", required=False)
 @here_option
-@_global
+@global_option
 @click.option("--description", help="What belongs in it. Agents and the model go by this.")
 @click.option("--limit", type=int, help="The most characters. A new block has 2,000.")
 @click.option("--read-only/--writable", default=None, help="A global one starts read-only.")
@@ -125,7 +101,7 @@ def set_(
 @block.command()
 @_label
 @here_option
-@_global
+@global_option
 @version_option
 @json_option
 def show(label: str, project: str, everywhere: bool, version: int | None, as_json: bool) -> None:
@@ -136,7 +112,7 @@ def show(label: str, project: str, everywhere: bool, version: int | None, as_jso
 @block.command()
 @_label
 @here_option
-@_global
+@global_option
 @json_option
 def delete(label: str, project: str, everywhere: bool, as_json: bool) -> None:
     """Remove a block. `undo` brings it back."""

@@ -1,28 +1,16 @@
-"""What commands share: the group, common options, and the way to an operation."""
+"""The `sleeptime` group, and the options that its commands share."""
 
-import json
 import os
-import re
 import sys
-import time
-from collections.abc import Callable, Generator
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import click
 from click.core import ParameterSource
 
-from ..client import route, wire
-from ..client.places import state
+from ..client import wire
 from ..client.repository import folder_or_name, locate
 from ..playbook.errors import UserError
-
-_SENDING = ("learn", "send_history", "estimate_training", "train", "compact")
-"""The operations that store logs or call a model."""
-_WHAT_IS_SENT = r"^(exclude|local_only|(\w+_)?model|api_base|daily_tokens)$"
-"""The settings that those must not run without: what is kept, and how much is sent to whom."""
 
 
 class _Group(click.Group):
@@ -82,146 +70,28 @@ agent_option = click.option(
     envvar="SLEEPTIME_AGENT",
     help="The agent's name, for blocks that only some agents share.",
 )
+global_option = click.option("--global", "everywhere", is_flag=True, help="For every project.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes_option = click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 
 
-def perform(operation: str, /, **arguments: Any) -> Any:
-    """Have the daemon perform an operation or, when none is up, perform it in this process."""
-    return json.loads(perform_for_json(operation, arguments))
-
-
-def perform_as_agent(
-    operation: str, arguments: dict[str, Any], patience: float | None = None
-) -> Any:
-    """Like `perform`, but at SLEEPTIME_URL if that is set, and waiting only so many seconds."""
-    if os.environ.get("SLEEPTIME_URL"):
-        return route.ask(operation, arguments, patience or 120)
-    return json.loads(perform_for_json(operation, arguments, patience))
-
-
-def perform_for_json(
-    operation: str, arguments: dict[str, Any], patience: float | None = None
-) -> bytes:
-    """Like `perform`, but the result stays JSON."""
-    with _progress_bar() as progress:
-        warned, began = False, time.monotonic()
-        while True:
-            try:
-                if "variables" not in arguments:
-                    _compare_settings(operation, patience)
-                return wire.call_for_json(operation, arguments, patience, progress)
-            except wire.DaemonDownError:
-                pass
-            from filelock import Timeout
-
-            try:
-                return _perform_here(operation, arguments, progress)
-            except Timeout:  # a daemon is starting, or another command has the store
-                if patience and time.monotonic() > began + patience:
-                    raise UserError("sleeptime is busy with another command. Try later.") from None
-                if not warned:
-                    note("Waiting for another sleeptime process to finish with the database.")
-                warned = True
-
-
-def own_variables() -> dict[str, str]:
-    """This command's variables that may be settings."""
-    others = ("SLEEPTIME_HOME", "SLEEPTIME_URL", "SLEEPTIME_TOKEN", "SLEEPTIME_AGENT")
-    ours = {name: value for name, value in os.environ.items() if name.startswith("SLEEPTIME_")}
-    return {name: value for name, value in ours.items() if value and name not in others}
-
-
-def _compare_settings(operation: str, patience: float | None) -> None:
-    """The daemon works by its own settings. Say so if this command's variables ask for others."""
-    if not (variables := own_variables()):
-        return
+def read_text(
+    _context: click.Context, _parameter: click.Parameter, given: str | None
+) -> str | None:
+    """A parameter's text, or for `-` that of stdin."""
     try:
-        names: list[str] = wire.call("differing_settings", {"variables": variables}, patience)
-    except wire.RefusedError as error:  # a wrong value, or a daemon from before an upgrade
-        problem, grave = str(error), True
-    else:
-        if not names:
-            return
-        differing = ", ".join(f"SLEEPTIME_{name.upper()}" for name in names)
-        problem = (
-            f"The running daemon has other settings, and cannot apply {differing} from this shell. "
-            "Unset that, or restart the daemon with it (`sleeptime service install` does)."
-        )
-        grave = any(re.search(_WHAT_IS_SENT, name) for name in names)
-    if grave and operation in _SENDING:
-        raise UserError(problem)
-    _note_once(problem)
+        if given == "-":
+            return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
+        return given and given.encode().decode()
+    except UnicodeError as error:
+        raise click.BadParameter("It is not UTF-8 text. Save it as UTF-8.") from error
 
 
-@cache
-def _note_once(text: str) -> None:
-    note(text)
+def text_argument(name: str, required: bool = True) -> Any:
+    """An argument for which `-` reads stdin."""
+    return click.argument(name, required=required, callback=read_text)
 
 
-def _perform_here(
-    operation: str, arguments: dict[str, Any], progress: Callable[[str, int, int], object]
-) -> bytes:
-    import msgspec
-
-    from ..daemon import api, settings, startup
-    from ..daemon.compact import compaction
-    from ..daemon.progress import listener
-    from ..store.damage import trouble
-
-    try:
-        msgspec.json.encode(arguments)
-    except UnicodeEncodeError as error:
-        raise UserError(f"{error.object[:80]!a} is not UTF-8 text.") from error
-    listener.set(progress)
-    try:
-        with (
-            startup.opened(settings.load(), wait=1) as runtime,
-            compaction.compact_if_changed(runtime),
-        ):
-            result = api.perform(runtime, operation, arguments)
-    except Exception as error:
-        if known := trouble(Path(state("live.duckdb")), error):
-            raise known from error
-        raise
-    return msgspec.json.encode(result)
-
-
-@contextmanager
-def _progress_bar() -> Generator[Callable[[str, int, int], None]]:
-    bars: Any = None
-    tasks: dict[str, Any] = {}
-    with ExitStack() as stack:
-
-        def show(label: str, done: int, total: int) -> None:
-            nonlocal bars
-            if not sys.stderr.isatty():
-                return
-            if bars is None:
-                from rich.console import Console
-                from rich.progress import Progress
-
-                bars = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
-            if label not in tasks:
-                tasks[label] = bars.add_task(label)
-            bars.update(tasks[label], completed=done, total=total)
-
-        yield show
-
-
-def report(data: Any, as_json: bool, tell: Callable[[Any], object]) -> None:
-    """Print a result as JSON, or in words."""
-    if as_json:
-        click.echo(json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
-    else:
-        tell(data)
-
-
-def note(text: str) -> None:
-    """Say something that is not part of the result."""
-    click.echo(text, err=True)
-
-
-def agreed(question: str, yes: bool) -> bool:
-    """Ask, unless `--yes` has answered. With nobody to ask, the answer is no."""
-    return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
+def as_agent(command: Any) -> Any:
+    """The options of a system call."""
+    return here_option(agent_option(json_option(command)))

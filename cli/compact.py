@@ -4,17 +4,9 @@ from functools import partial
 
 import click
 
-from .command import (
-    agreed,
-    json_option,
-    note,
-    perform,
-    project_option,
-    report,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, count, one_line, plain
+from .command import json_option, project_option, sleeptime, yes_option
+from .output import Data, agreed, count, note, one_line, plain, report
+from .perform import perform
 
 
 @sleeptime.command()

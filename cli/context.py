@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from .blocks import as_agent, call, text_argument
-from .command import json_option, note, perform_as_agent, report, sleeptime
-from .output import Data, plain
+from .blocks import call
+from .command import as_agent, json_option, sleeptime, text_argument
+from .output import Data, note, plain, report
+from .perform import perform_as_agent
 
 
 def _names(_context: click.Context, _option: click.Parameter, given: str | None) -> Any:

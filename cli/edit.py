@@ -7,21 +7,12 @@ import click
 
 from ..client import repository
 from . import output
-from .command import (
-    here_option,
-    json_option,
-    note,
-    perform,
-    project_option,
-    report,
-    scope,
-    sleeptime,
-)
-from .output import Data
+from .command import global_option, here_option, json_option, project_option, scope, sleeptime
+from .output import Data, note, report
+from .perform import perform
 
 _id = click.argument("id")
 _ids = click.argument("ids", nargs=-1, required=True, metavar="ID...")
-_global = click.option("--global", "everywhere", is_flag=True, help="For every project.")
 
 
 def _from_top(_context: click.Context, _option: click.Parameter, path: str | None) -> str | None:
@@ -50,7 +41,7 @@ def _decide(operation: str, ids: tuple[str, ...], as_json: bool) -> None:
 @sleeptime.command()
 @click.argument("text")
 @here_option
-@_global
+@global_option
 @_folder
 @click.option("--section", default="instructions", show_default=True)
 @click.option("--pin", "pinned", is_flag=True, help="Pin it too.")
@@ -78,7 +69,7 @@ def add(
 @_id
 @click.argument("text", required=False)
 @project_option("Move it to this project: a folder or a name.")
-@_global
+@global_option
 @_folder
 @click.option("--section", default="", help="Move it to this section.")
 @json_option

@@ -2,8 +2,9 @@
 
 import click
 
-from .command import json_option, note, perform, report, sleeptime
-from .output import count
+from .command import json_option, sleeptime
+from .output import count, note, report
+from .perform import perform
 
 
 @sleeptime.command()

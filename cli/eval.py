@@ -4,8 +4,9 @@ import textwrap
 
 import click
 
-from .command import PATH, json_option, perform, project_option, report, sleeptime
-from .output import Data, count, plain
+from .command import PATH, json_option, project_option, sleeptime
+from .output import Data, count, plain, report
+from .perform import perform
 from .status import tell_skipped
 
 

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from .command import json_option, note, perform_as_agent, project_option, report, sleeptime
-from .output import Data, count, plain
+from .command import json_option, project_option, sleeptime
+from .output import Data, count, note, plain, report
+from .perform import perform_as_agent
 
 
 @sleeptime.command()

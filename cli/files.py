@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
-from .blocks import as_agent, call, show_version, tell, text_argument, version_option
-from .command import here_option, json_option, note, perform, report, sleeptime
-from .output import Data, count, plain
+from .blocks import call, show_version, tell, version_option
+from .command import as_agent, here_option, json_option, sleeptime, text_argument
+from .output import Data, count, note, plain, report
+from .perform import perform
 
 _name = click.argument("name")
 _paths = click.argument("paths", nargs=-1, required=True, type=click.Path(readable=False))

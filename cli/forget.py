@@ -5,19 +5,9 @@ import os
 import click
 
 from . import output
-from .blocks import read_text
-from .command import (
-    PATH,
-    agreed,
-    json_option,
-    note,
-    perform,
-    project_option,
-    report,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, count, plain
+from .command import PATH, json_option, project_option, read_text, sleeptime, yes_option
+from .output import Data, agreed, count, note, plain, report
+from .perform import perform
 
 
 @sleeptime.command()

@@ -2,8 +2,9 @@
 
 import click
 
-from .command import json_option, note, perform, report, sleeptime
-from .output import Data, ago, count, one_line, plain
+from .command import json_option, sleeptime
+from .output import Data, ago, count, note, one_line, plain, report
+from .perform import perform
 
 
 @sleeptime.command()

@@ -7,18 +7,9 @@ import click
 
 from ..client.wire import RefusedError
 from ..playbook.errors import UserError
-from .command import (
-    agreed,
-    json_option,
-    note,
-    perform,
-    project_option,
-    report,
-    scope,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, count, plain
+from .command import global_option, json_option, project_option, scope, sleeptime, yes_option
+from .output import Data, agreed, count, note, plain, report
+from .perform import perform
 
 LIMIT = 100 << 20
 _FORMATS = {".md": "markdown", ".mdc": "markdown", ".txt": "ace"}
@@ -27,7 +18,7 @@ _FORMATS = {".md": "markdown", ".mdc": "markdown", ".txt": "ace"}
 @sleeptime.command("import")
 @click.argument("file", type=click.File("rb"))
 @project_option("A folder or a name. Default: the current folder's project.")
-@click.option("--global", "everywhere", is_flag=True, help="For every project.")
+@global_option
 @json_option
 def import_(file: BinaryIO, project: str, everywhere: bool, as_json: bool) -> None:
     """Add the bullets of an ACE playbook, a skillbook, a Markdown list or an export.

@@ -5,18 +5,9 @@ import os
 import click
 
 from . import model, output
-from .command import (
-    PATH,
-    json_option,
-    note,
-    own_variables,
-    perform,
-    project_option,
-    report,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, count
+from .command import PATH, json_option, project_option, sleeptime, yes_option
+from .output import Data, count, note, report
+from .perform import own_variables, perform
 from .project import confirm
 from .report import tell_top
 from .status import tell_skipped

@@ -6,8 +6,9 @@ import click
 
 from ..client import wire
 from ..playbook.errors import UserError
-from .command import agent_option, here_option, perform_as_agent, sleeptime
+from .command import agent_option, here_option, sleeptime
 from .context import tools_option
+from .perform import perform_as_agent
 
 TIMEOUT_SECONDS = 20.0
 """An agent is better off with an error than with a wait until a backfill ends."""

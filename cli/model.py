@@ -4,8 +4,8 @@ from collections import Counter
 
 import click
 
-from .command import agreed, note, perform
-from .output import Data, count, plain
+from .output import Data, agreed, count, note, plain
+from .perform import perform
 
 
 def offer_history(learned: Data, logs: Data, yes: bool) -> Data:

@@ -1,7 +1,10 @@
-"""How results read in a terminal."""
+"""Printing results, notes and questions."""
 
+import json
 import re
+import sys
 import time
+from collections.abc import Callable
 from datetime import datetime
 from itertools import groupby
 from typing import Any
@@ -14,6 +17,24 @@ DELTAS = 10
 """How many of a change's deltas are spelled out."""
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def report(data: Any, as_json: bool, tell: Callable[[Any], object]) -> None:
+    """Print a result as JSON, or in words."""
+    if as_json:
+        click.echo(json.dumps(data, ensure_ascii=False, indent=2 if sys.stdout.isatty() else None))
+    else:
+        tell(data)
+
+
+def note(text: str) -> None:
+    """Say something that is not part of the result."""
+    click.echo(text, err=True)
+
+
+def agreed(question: str, yes: bool) -> bool:
+    """Ask, unless `--yes` has answered. With nobody to ask, the answer is no."""
+    return yes or (sys.stdin.isatty() and click.confirm(question, err=True))
 
 
 def plain(text: str) -> str:

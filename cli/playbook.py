@@ -7,18 +7,9 @@ from textwrap import indent
 import click
 
 from . import output
-from .command import (
-    here_option,
-    json_option,
-    note,
-    perform,
-    perform_as_agent,
-    perform_for_json,
-    project_option,
-    report,
-    sleeptime,
-)
-from .output import Data, count, plain
+from .command import here_option, json_option, project_option, sleeptime
+from .output import Data, count, note, plain, report
+from .perform import perform, perform_as_agent, perform_for_json
 
 _STATUSES = ("active", "candidate", "held", "retired")
 LISTED = 1000

@@ -3,8 +3,9 @@
 import click
 
 from ..client.repository import folder_or_name
-from .command import agreed, json_option, note, perform, report, sleeptime, yes_option
-from .output import Data, count, plain
+from .command import json_option, sleeptime, yes_option
+from .output import Data, agreed, count, note, plain, report
+from .perform import perform
 
 _dry_run = click.option("--dry-run", is_flag=True, help="Show what would move. Change nothing.")
 

@@ -9,8 +9,9 @@ from datetime import datetime
 
 import click
 
-from .command import json_option, perform, project_option, report, sleeptime
-from .output import Data, count, plain, when
+from .command import json_option, project_option, sleeptime
+from .output import Data, count, plain, report, when
+from .perform import perform
 
 FAILURES, OTHERS = 5, 3
 """How many entries fit on one screen: of failures, and of each other list."""

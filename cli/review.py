@@ -9,8 +9,9 @@ import click
 from ..client.wire import RefusedError
 from ..playbook.errors import UserError
 from . import output
-from .command import json_option, note, perform, project_option, report, sleeptime
-from .output import Data, count, plain
+from .command import json_option, project_option, sleeptime
+from .output import Data, count, note, plain, report
+from .perform import perform
 from .report import still_broken
 
 QUOTES = 3

@@ -2,7 +2,9 @@
 
 import click
 
-from .command import json_option, perform, report, sleeptime
+from .command import json_option, sleeptime
+from .output import report
+from .perform import perform
 
 _system = click.option(
     "--system", is_flag=True, help="The sandboxed system unit, sleeptime@USER. Uses sudo."

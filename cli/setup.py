@@ -13,9 +13,10 @@ from ..client.places import config, state
 from ..client.wire import RefusedError
 from ..playbook.errors import UserError
 from . import model, report
-from .command import agreed, note, perform, sleeptime, yes_option
+from .command import sleeptime, yes_option
 from .learn import tell_learned
-from .output import plain
+from .output import agreed, note, plain
+from .perform import perform
 from .service import install_unit
 
 

@@ -2,17 +2,9 @@
 
 import click
 
-from .command import (
-    agreed,
-    json_option,
-    note,
-    perform,
-    project_option,
-    report,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, plain
+from .command import json_option, project_option, sleeptime, yes_option
+from .output import Data, agreed, note, plain, report
+from .perform import perform
 
 
 @sleeptime.command()

@@ -3,9 +3,10 @@
 import click
 
 from . import output
-from .command import json_option, perform, report, sleeptime
+from .command import json_option, sleeptime
 from .model import spending
-from .output import Data, ago, count, one_line, plain
+from .output import Data, ago, count, one_line, plain, report
+from .perform import perform
 
 
 @sleeptime.command()

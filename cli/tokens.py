@@ -3,8 +3,9 @@
 import click
 
 from ..client.repository import folder_or_name
-from .command import json_option, note, perform, report, sleeptime
-from .output import Data, when
+from .command import json_option, sleeptime
+from .output import Data, note, report, when
+from .perform import perform
 
 
 @sleeptime.group()

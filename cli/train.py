@@ -3,18 +3,9 @@
 import click
 
 from . import output
-from .command import (
-    PATH,
-    agreed,
-    here_option,
-    json_option,
-    note,
-    perform,
-    report,
-    sleeptime,
-    yes_option,
-)
-from .output import Data, count, plain
+from .command import PATH, here_option, json_option, sleeptime, yes_option
+from .output import Data, agreed, count, note, plain, report
+from .perform import perform
 
 _NO_GATE = (
     "No task with an answer is held out, so the gate cannot tell help from harm. New lessons stay "

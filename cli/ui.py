@@ -9,7 +9,9 @@ import click
 
 from ..client import wire
 from ..playbook.errors import UserError
-from .command import note, perform, sleeptime
+from .command import sleeptime
+from .output import note
+from .perform import perform
 
 
 @sleeptime.command()

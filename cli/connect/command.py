@@ -5,7 +5,8 @@ from typing import Any
 
 import click
 
-from ..command import agreed, json_option, note, project_option, report, sleeptime, yes_option
+from ..command import json_option, project_option, sleeptime, yes_option
+from ..output import agreed, note, report
 
 _AGENTS = ("claude", "codex", "copilot", "gemini", "opencode")
 _agent = click.argument("agent", type=click.Choice(_AGENTS), required=False)

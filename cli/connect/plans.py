@@ -14,8 +14,8 @@ from ...client.wire import RefusedError
 from ...daemon.publish import managed_files
 from ...daemon.publish.atomic_write import read, staged
 from ...playbook.errors import UserError
-from ..command import perform
 from ..output import plain
+from ..perform import perform
 from . import wiring
 from .agents import known
 from .settings_file import Document, dotted

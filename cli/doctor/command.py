@@ -8,8 +8,9 @@ import click
 
 from ...client.wire import RefusedError
 from ...playbook.errors import UserError
-from ..command import json_option, perform, report, sleeptime
-from ..output import Data, plain
+from ..command import json_option, sleeptime
+from ..output import Data, plain, report
+from ..perform import perform
 
 if TYPE_CHECKING:
     from .finding import Finding

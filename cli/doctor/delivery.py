@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping
 
 from ...client import route, wire
 from ...playbook.errors import UserError
-from ..command import perform
 from ..connect import wiring
 from ..connect.agents import Agent, known
 from ..connect.plans import APPROVE, log_folders
 from ..connect.settings_file import Document
 from ..hook import delivered
 from ..output import Data, ago, count
+from ..perform import perform
 from .finding import Finding
 
 

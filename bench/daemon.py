@@ -37,6 +37,7 @@ PROJECT = "/srv/bench"
 COMMANDS = [
     ["--help"],
     ["status"],
+    ["list", "--limit", "1000"],  # as on a terminal
     ["list"],
     ["list", "--json"],
     ["recall", "-p", PROJECT],

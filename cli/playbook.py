@@ -45,7 +45,7 @@ def recall(query: tuple[str, ...], project: str, budget: int | None, as_json: bo
     "--limit",
     type=click.IntRange(0, 10**8),
     metavar="N",
-    help=f"Only the newest N, or with 0 all. Default: {LISTED:,}, and all with --json.",
+    help=f"Only the newest N, or with 0 all. Default: {LISTED:,} on a terminal, else all.",
 )
 @json_option
 def list_(
@@ -65,7 +65,7 @@ def list_(
             note(none)
         return
     if limit is None:
-        limit = 0 if as_json else LISTED
+        limit = LISTED if sys.stdout.isatty() and not as_json else 0
     # One more than the limit tells whether any are left out.
     found = perform("list", **chosen, moment=at and at.timestamp(), limit=limit and limit + 1)
     bullets = found[-limit:]

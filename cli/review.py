@@ -2,7 +2,6 @@
 
 import sys
 from collections import Counter
-from textwrap import indent
 
 import click
 
@@ -100,7 +99,7 @@ def _card(bullet: Data) -> str:
     for row in sorted(latest.values(), key=lambda row: row["at"])[-QUOTES:]:
         quote = " ".join(plain(row["quote"] or row["content"]).split())
         day = f"{output.when(row['at'])[:10]}  " if row["at"] else ""
-        lines.append(indent(f"{day}{quote[:400]}{'…' * (len(quote) > 400)}", "    "))
+        lines.append(f"    {day}{quote[:400]}{'…' if len(quote) > 400 else ''}")
     return "\n".join(lines)
 
 

@@ -10,9 +10,9 @@ from sleeptime.playbook.delta import Delta
 
 
 @pytest.mark.slow
-def test_a_listing_keeps_the_newest_and_says_so_but_json_has_all():
+def test_a_limit_keeps_the_newest_and_says_so_but_a_pipe_gets_all():
     run("import", "-", "-p", "shop", input="".join(f"- Rule {n}.\n" for n in range(LISTED + 1)))
-    cut, whole = run("list"), run("list", "--limit", 0)
+    cut, whole = run("list", "--limit", LISTED), run("list")
     assert ("Rule 0." in cut.stdout, cut.stdout.count("Rule")) == (False, LISTED)
     assert "only the newest 1,000 bullets" in cut.stderr
     assert (whole.stdout.count("Rule"), whole.stderr) == (LISTED + 1, "")

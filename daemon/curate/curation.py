@@ -59,8 +59,8 @@ def _hold_objected(store: Store) -> Sequence[Delta]:
 
 
 def dismiss(runtime: Runtime, ids: Iterable[str]) -> Sequence[Delta]:
-    """Take out of the review queue the owner's words in which a model found no rule."""
-    store, why = runtime.store, "The model's Curator found that it is no lasting rule."
+    """Take out of the review queue the owner's words in which a model found no new rule."""
+    store, why = runtime.store, "The model's Curator found no rule in it that the playbook lacks."
     with store.transaction():
         deltas = [
             Delta("retire", old, replace(old, status=Status.RETIRED, settled=True, reason=why), why)

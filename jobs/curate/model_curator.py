@@ -86,18 +86,23 @@ class CuratorBatch(Struct, frozen=True):
         lines = ["## Bullets"]
         for id, bullet in bullets.items():
             facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
-            seen = self.records.get(bullet.id, Record()).confirmed
-            facts += [f"last seen {date(seen)}"] if seen else []
+            record = self.records.get(bullet.id, Record())
+            facts += [_seen(record.first, record.confirmed)] if record.first else []
             facts += ["built-in"] if bullet.author is Author.BUILTIN else []
             lines += [f"{id}: {excerpt(bullet.content, LONGEST)}", f"  {', '.join(facts)}"]
         lines += ["", "## Proposals"]
         for id, proposal in proposals.items():
             sample = excerpt(min(row.quote for row in proposal.rows), 200)
             facts = ["held"] if proposal.held else []
-            last = date(max(row.at for row in proposal.rows))
-            facts += [f"sessions: {len(proposal.rows)}", f"last seen {last}"]
+            times = [row.at for row in proposal.rows]
+            facts += [f"sessions: {len(times)}", _seen(min(times), max(times))]
             lines += [f"{id}: {proposal.text}", f"  {', '.join(facts)}. Evidence: {sample}"]
         return Prompt(instructions("curate/curator"), "\n".join(lines))
+
+
+def _seen(first: float, last: float) -> str:
+    same_day = date(first) == date(last)
+    return f"seen only on {date(last)}" if same_day else f"seen {date(first)} to {date(last)}"
 
 
 def proposals(
@@ -172,7 +177,7 @@ def decide(
             continue
         bullet = None if delta.op == "add" else bullets.get(delta.bullet)
         alike = _same_lesson(group, None if delta.op == "supersede" else bullet, sessions)
-        if delta.op == "supersede" and bullet and not any(_alike(p, bullet.content) for p in alike):
+        if delta.op == "supersede" and bullet and not _may_replace(alike, bullet):
             bullet = None
         for proposal in group:
             if proposal not in alike:
@@ -194,7 +199,7 @@ def decide(
             continue
         model = _wording(batch, alike, delta, None if bullet and _held(bullet) else bullet)
         old = [b for id in delta.retire if (b := bullets.get(id)) and b.author is Author.BUILTIN]
-        old = [b for b in old if b != bullet and any(_alike(each, b.content) for each in alike)]
+        old = [b for b in old if b != bullet and _may_replace(alike, b)]
         if bullet and (delta.op == "supersede" or _held(bullet)):
             old, bullet = [bullet, *old], None
         for proposal in alike:
@@ -230,6 +235,11 @@ def _same_lesson(
     subject = bullet.content if bullet else group[0].text
     sure = bullet.status is Status.ACTIVE if bullet else group[0] in earned
     return [p for p in group if (sure and p in earned) or _alike(p, subject)]
+
+
+def _may_replace(group: Sequence[Proposal], bullet: Bullet) -> bool:
+    """The owner's own words may have little in common with a lesson that says them well."""
+    return is_doubtful_rule(bullet) or any(_alike(each, bullet.content) for each in group)
 
 
 def is_doubtful_rule(bullet: Bullet) -> bool:

@@ -168,7 +168,9 @@ def _for_review(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> li
         # The less a sentence sounds like a rule, the more sessions it needs.
         once = heaviest >= 2 and topic == (group[0].row.lesson,)
         needed = 1 if once else 2 if heaviest > 1 else 3
-        if times >= needed and _score(group) >= _WORTH_READING and taken.isdisjoint(topic):
+        # The more the owner has said, the more plain requests share a topic by chance.
+        least = max(_WORTH_READING, sqrt(len(rows)) / 8 if needed == 3 else 0)
+        if times >= needed and _score(group) >= least and taken.isdisjoint(topic):
             said = tuple(each.row for each in group)
             taken.update(topic, (row.lesson for row in said))
             why = f"You said this in {times} sessions" if times > 1 else "It may be a lasting rule"

@@ -130,6 +130,7 @@ def signatures(output: str) -> tuple[str, ...]:
 
 
 _PLACE = r"\n\S+\.\w+:\d+(?::\d+)?: "
+_LEVEL = r"(?:error|(?P<warning>warning))"
 _FINDINGS = [
     re.compile(pattern, re.MULTILINE)
     for pattern in (
@@ -143,16 +144,17 @@ _FINDINGS = [
         # golangci-lint; rubocop; eslint; clippy
         _PLACE + r"(?![A-Z]{1,5}\d{3,4}\b|error:)(?P<text>.{8,300}) \((?P<rule>[a-z]{3,20})\)$",
         _PLACE + r"[CWE]: (?:\[\w+\] )?(?P<rule>\w+/\w+): (?P<text>.{8,300})$",
-        r"\n +\d+:\d+ +(?:error|warning) +(?P<text>\S.{7,300}?) {2,200}(?P<rule>[@\w/-]+)$",
-        r"\n(?:error|warning): (?P<text>.{8,300})\n *--> (?:.+\n){1,20}?.*clippy/\S*#(?P<rule>\w+)",
+        rf"\n +\d+:\d+ +{_LEVEL} +" + r"(?P<text>\S.{7,300}?) {2,200}(?P<rule>[@\w/-]+)$",
+        rf"\n{_LEVEL}: " + r"(?P<text>.{8,300})\n *--> (?:.+\n){1,20}?.*clippy/\S*#(?P<rule>\w+)",
     )
 ]
 
 
-def findings(output: str) -> list[tuple[str, str]]:
+def findings(output: str, *, warnings: bool = True) -> list[tuple[str, str]]:
     """A linter's findings, as (rule, message)."""
     text = f"\n{plain(output)}"  # `re` finds a line feed many times faster than it finds `^`
-    return [(hit["rule"], hit["text"]) for form in _FINDINGS for hit in form.finditer(text)]
+    hits = (hit.groupdict() for form in _FINDINGS for hit in form.finditer(text))
+    return [(hit["rule"], hit["text"]) for hit in hits if warnings or not hit.get("warning")]
 
 
 def finding_signature(rule: str) -> str:

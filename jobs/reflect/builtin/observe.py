@@ -148,10 +148,11 @@ class _Session:
             )
 
     def lint(self) -> Iterator[Evidence]:
-        """A row for each finding of a linter, whatever its exit code."""
+        """A row for each finding of a linter. A warning counts only if the call failed."""
         for action in self.actions:
             if action.call.shell and not all(map(commands.reads, action.commands)):
-                for rule, message in dict(findings(action.result.text)).items():
+                found = findings(action.result.text, warnings=action.failed)
+                for rule, message in dict(found).items():
                     yield self._row(
                         "lint",
                         [rule],

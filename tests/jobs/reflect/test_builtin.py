@@ -196,6 +196,7 @@ JUNK = {
     "a quoted command": [sh("git commit -m 'make test; npm test'")],
     "a file that was read has an error in it": [sh("cat ci.log | tail", "error: no space for it")],
     "passing tests logged an error": [sh("./suite | tail", "Error: no user was given\n9 passed")],
+    "a linter only warned": [sh("npm run x", "a.js\n  3:7  warning  Unexpected any type  no-any")],
     "a refusal was forced": [sh("git add dist", "error: bad", 1), sh("git add -f dist")],
 }
 

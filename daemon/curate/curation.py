@@ -108,7 +108,7 @@ def rederive(store: Store, lessons: set[str], recount: Set[str] = frozenset()) -
     # A model's lesson about an error takes the place of that error's part in a folded bullet.
     changed = (delta.item for delta in done if isinstance(delta.item, Bullet))
     again = {b.project for b in changed if b.author is Author.MODEL and b.triggers and b.project}
-    return done + (rederive(store, set(), again) if lessons else [])
+    return done + (rederive(store, set(), again) if again and lessons else [])
 
 
 def _supersede(store: Store, rows: Iterable[Evidence]) -> Sequence[Delta]:

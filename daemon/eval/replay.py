@@ -78,7 +78,7 @@ class Sandbox(Runtime):
 
     def __init__(self, runtime: Runtime, store: Store) -> None:
         self.settings, self.workers, self.places = runtime.settings, runtime.workers, runtime.places
-        self.store = store
+        self.store, self.resident = store, runtime.resident
         self._locks, self._health, self._state, self.subscribers = {}, {}, {}, []
 
 

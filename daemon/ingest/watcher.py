@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from watchdog import events
@@ -12,6 +13,9 @@ from watchdog.observers.api import ObservedWatch
 from ...adapters.tailer.discover import is_log
 from ..log import failure
 from ..wakeups import Wakeup
+
+Folder = tuple[str, bool, int]
+"""A path, whether to watch all below it too, and its inode."""
 
 # Our own reads raise opened and closed events, so those are left out.
 _KINDS: list[type[events.FileSystemEvent]] = [
@@ -36,7 +40,7 @@ class Watcher(events.FileSystemEventHandler):
         self._changed: set[str] = set()
         self._deleted: set[str] = set()
         self._lock = threading.Lock()
-        self._watches: dict[tuple[str, bool, int], ObservedWatch] = {}
+        self._watches: dict[Folder, ObservedWatch] = {}
         self._observer = Observer()
         self._observer.start()
 
@@ -45,15 +49,24 @@ class Watcher(events.FileSystemEventHandler):
         self._roots = tuple(roots)
         with self._lock:
             deleted, self._deleted = self._deleted, set()
-        wanted: set[tuple[str, bool, int]] = set()
+        # A folder made before its parent's watch began raises no event, so look again after that.
+        watched = None
+        while (wanted := self._folders()) != watched:
+            self._watch(watched := wanted, deleted)
+            deleted = set[str]()
+
+    def _folders(self) -> set[Folder]:
+        """Each root that is a folder, and the nearest folder above it."""
+        found: set[Folder] = set()
         for root in map(Path, self._roots):
             above = next(folder for folder in (*root.parents, root) if os.path.isdir(folder))
             for folder, recursive in ((above, False), (root, True)):
-                try:
+                with suppress(OSError):
                     if folder.is_dir():
-                        wanted.add((str(folder), recursive, folder.stat().st_ino))
-                except OSError:
-                    continue
+                        found.add((str(folder), recursive, folder.stat().st_ino))
+        return found
+
+    def _watch(self, wanted: set[Folder], deleted: set[str]) -> None:
         # The watch on a deleted folder stays silent, even if a new one has the same inode.
         for key in [key for key in self._watches if key not in wanted or key[0] in deleted]:
             self._observer.unschedule(self._watches.pop(key))

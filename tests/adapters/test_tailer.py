@@ -453,6 +453,7 @@ class Logs(RuleBasedStateMachine):
             shutil.rmtree(self.folder)
 
 
+@pytest.mark.slow
 def test_every_record_is_stored_exactly_once_whatever_happens_to_the_file(monkeypatch):
     monkeypatch.setattr(reader, "STRETCH", 40)
     run_state_machine_as_test(Logs, settings=settings(max_examples=60, stateful_step_count=30))

@@ -18,9 +18,12 @@ from sleeptime.daemon import model
 from sleeptime.jobs.model.completion import Prompt
 
 INSTALLED = os.environ.get("SLEEPTIME_TEST_AGENTS")
-pytestmark = pytest.mark.skipif(
-    not INSTALLED, reason="the real agents are not installed: see docs/architecture.md"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not INSTALLED, reason="the agents are not installed: see docs/architecture.md"
+    ),
+]
 
 LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."
 

@@ -60,6 +60,7 @@ def files(home):
     return {path: path.read_bytes() for path in found}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "logs", "timeout"),
     [
@@ -252,6 +253,7 @@ def test_the_agents_home_variables_are_honoured(home, monkeypatch):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["SLEEPTIME_HOME", "XDG_STATE_HOME"])
 def test_the_command_finds_the_playbook_from_any_shell(home, monkeypatch, variable):
     (links := home / "it's my $bin").mkdir()

@@ -32,6 +32,7 @@ def logs(home):
     return folder
 
 
+@pytest.mark.slow
 def test_it_names_each_step_of_the_setup_until_nothing_is_broken(logs, daemon):
     broken = doctor()
     assert set(broken) == {"daemon", "claude"}
@@ -46,6 +47,7 @@ def test_it_names_each_step_of_the_setup_until_nothing_is_broken(logs, daemon):
     assert "are not followed" in doctor()["claude"]
 
 
+@pytest.mark.slow
 def test_it_works_when_the_settings_or_the_database_are_broken(logs):
     run("connect", "claude", "--yes")
     Path(config()).mkdir(parents=True, exist_ok=True)
@@ -57,6 +59,7 @@ def test_it_works_when_the_settings_or_the_database_are_broken(logs):
     assert "claude" in doctor("ok")
 
 
+@pytest.mark.slow
 def test_a_format_that_stops_yielding_is_broken(logs):
     with (logs / "a.jsonl").open("a") as log:
         log.write('{"type": "turn-v2", "words": "hello"}\n' * 2000)
@@ -64,6 +67,7 @@ def test_a_format_that_stops_yielding_is_broken(logs):
     assert "format may have changed" in doctor()["formats"]
 
 
+@pytest.mark.slow
 def test_a_service_that_is_down_and_a_lost_section_are_broken(home):
     (unit := home / ".config/systemd/user/sleeptime.service").parent.mkdir(parents=True)
     unit.touch()
@@ -74,6 +78,7 @@ def test_a_service_that_is_down_and_a_lost_section_are_broken(home):
     assert f"sleeptime connect --file {file}" in broken["file"]
 
 
+@pytest.mark.slow
 def test_a_model_that_refuses_and_a_budget_that_is_too_small_are_broken(logs, model, monkeypatch):
     model.script = lambda request: Failure(401)
     (logs / "c.jsonl").write_text(claude_log("c", "Go", ("make", "error: the oven is cold", 1)))

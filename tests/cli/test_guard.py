@@ -250,6 +250,7 @@ def test_copilot_is_not_denied_every_call_once_sleeptime_is_uninstalled(home):
     assert subprocess.run(command, shell=True, capture_output=True).returncode == 0
 
 
+@pytest.mark.slow
 def test_the_command_sets_lists_and_removes():
     run("add", RULE, "--global")
     run("guard", "1", "--command", PUSH, "--command", "git  push -f")

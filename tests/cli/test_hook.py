@@ -69,6 +69,7 @@ def served(taught, daemon):
 BOTH = ["st-00002", "st-00001"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("up", [True, False], ids=["daemon", "snapshot"])
 def test_each_agents_events_get_what_belongs_to_that_moment(taught, daemon, up, home):
     if up:
@@ -156,6 +157,7 @@ def test_an_error_is_found_at_the_end_of_a_huge_output(served):
     assert session("one")("PostToolUse", tool_response=output) == ["st-00001"]
 
 
+@pytest.mark.slow
 def test_a_lesson_stays_in_its_repository_and_is_shared_within_it(home, daemon):
     def git(*arguments):
         identity = ("-c", "user.name=t", "-c", "user.email=t@example.com")
@@ -221,6 +223,7 @@ def test_bad_input_exits_0_in_silence(sent):
     assert not os.path.exists(state())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "answered"), [(START, True), (START[:9], False)])
 def test_a_stdin_that_stays_open_does_not_hold_it(served, sent, answered):
     with subprocess.Popen([HOOK], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
@@ -247,6 +250,7 @@ def test_a_hung_daemon_leaves_the_snapshot(taught):
         assert session("one")("SessionStart") == BOTH
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["raise ImportError", "import time; time.sleep(600)"])
 def test_a_library_that_fails_or_hangs_exits_0(taught, home, fault):
     (home / "duckdb.py").write_text(fault)
@@ -275,6 +279,7 @@ def test_with_a_remote_daemon_named_this_machines_playbook_is_not_used(served, m
         assert hook("SessionStart", cwd=SHOP) == ""
 
 
+@pytest.mark.slow
 def test_a_remote_daemon_answers_for_the_agents_own_repository(serve, home, monkeypatch):
     served = serve()
     ask("add", text=ADVICE, project="example.com/ours/shop")

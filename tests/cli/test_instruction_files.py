@@ -20,6 +20,7 @@ def inside(home, tmp_path):
     return folder
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("running", [False, True])
 def test_a_stated_lesson_is_given_only_after_its_failure(inside, daemon, running):
     def given():
@@ -42,6 +43,7 @@ def test_a_stated_lesson_is_given_only_after_its_failure(inside, daemon, running
     assert "python3" in hook("PostToolUseFailure", cwd=str(inside), error=error)
 
 
+@pytest.mark.slow
 def test_a_managed_section_does_not_count_and_does_not_repeat_its_file(inside):
     run("connect", "--file", file := inside.parent / "AGENTS.md", "--yes")
     run("doctor", check=False)

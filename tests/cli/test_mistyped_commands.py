@@ -7,6 +7,7 @@ import pytest
 from product import data, run
 
 
+@pytest.mark.slow
 def test_a_mistyped_folder_does_not_stand_for_the_repository_around_it(home):
     shop = home / "shop"
     (shop / ".git").mkdir(parents=True)

@@ -105,6 +105,7 @@ def test_a_clone_that_went_before_it_was_seen_is_known_by_its_name(kept_out, hom
     assert kept_out(home / "tmp/vault/src")
 
 
+@pytest.mark.slow
 def test_a_clone_stays_excluded_once_it_is_deleted(learn, home):
     inside = repository(home / "work", f"https://{REMOTE}")
     configure(exclude=[REMOTE])
@@ -120,6 +121,7 @@ def sent(model, tmp_path):
     return str(model.requests)
 
 
+@pytest.mark.slow
 def test_a_deleted_clones_second_remote_can_be_listed_afterwards(learn, home, model, tmp_path):
     inside = repository(home / "work", "https://git.example/me/fork")
     with (home / "work/.git/config").open("a") as file:
@@ -131,6 +133,7 @@ def test_a_deleted_clones_second_remote_can_be_listed_afterwards(learn, home, mo
     assert MARKER not in text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "command",
     [
@@ -171,6 +174,7 @@ def test_a_folder_that_only_the_log_names_counts_as_entered(learn, vault):
     assert stored().count(MARKER) == 2
 
 
+@pytest.mark.slow
 def test_work_after_a_cd_is_not_sent_even_if_it_is_listed_later(learn, vault, model, tmp_path):
     turns = [f"Look at {MARKER}", (f"cd {vault}", "", 0), ("make", "no rule", 2), ("ls", "", 0)]
     learn(a=claude_log("a", *turns, cwd="/srv/lab"), b=mistake("harmless"))
@@ -213,6 +217,7 @@ def test_logs_and_runs_wait_while_the_settings_cannot_be_read(daemon, tmp_path):
     assert data("learn", tmp_path)["sessions"] == 2
 
 
+@pytest.mark.slow
 def test_an_export_brings_in_no_excluded_project(vault, tmp_path, monkeypatch):
     run("add", f"Feed the {MARKER}.", "--project", vault)
     run("add", "Deploy on Tuesdays.", "--project", "shop")
@@ -249,6 +254,7 @@ def test_doctor_shows_what_each_entry_covers(learn, vault):
     ]
 
 
+@pytest.mark.slow
 def test_doctor_finds_a_listen_that_would_stop_the_daemon(daemon):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = str(taken.getsockname()[1])

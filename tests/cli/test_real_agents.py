@@ -27,9 +27,12 @@ from sleeptime.playbook.render import START
 from sleeptime.playbook.trace import steps
 
 INSTALLED = os.environ.get("SLEEPTIME_TEST_AGENTS")
-pytestmark = pytest.mark.skipif(
-    not INSTALLED, reason="the real agents are not installed: see docs/architecture.md"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not INSTALLED, reason="the agents are not installed: see docs/architecture.md"
+    ),
+]
 
 AGENTS = ["claude", "codex", "copilot", "gemini", "opencode", "opencode2"]
 MISTAKE = ("./manage migrate", "./manage migrate --settings=dev")

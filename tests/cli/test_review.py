@@ -27,6 +27,7 @@ def playbook():
     return {bullet["content"]: bullet["status"] for bullet in data("list", "--all")}
 
 
+@pytest.mark.slow
 def test_each_key_does_its_job_and_the_most_valuable_comes_first(tmp_path, monkeypatch):
     put(*((text, "held") for text in ["Bad \x1b]0;x\x07.", "Vague.", "Later.", "Unseen."]))
     for name in "abc":
@@ -47,6 +48,7 @@ def test_each_key_does_its_job_and_the_most_valuable_comes_first(tmp_path, monke
     assert (code, "Approved 2, retired 1, and left 2." in screen) == (0, True)
 
 
+@pytest.mark.slow
 def test_keeping_one_side_of_a_conflict_retires_the_other_and_ends_its_other_conflicts():
     put(("Tabs.", "active", "st-00002", "st-00003"), ("Two.", "active"), ("Four.", "active"))
     assert "2 conflicts" in run("report").stdout
@@ -62,6 +64,7 @@ def test_keeping_both_sides_ends_a_conflict():
     assert (set(playbook().values()), data("review")) == ({"active"}, [])
 
 
+@pytest.mark.slow
 def test_a_doubtful_pair_is_no_conflict_and_can_be_merged():
     run("import", "-", "-p", "shop", input="- Run the tests first.\n- Run the unit tests first.")
     assert "1 doubtful pair" in run("compact").stdout
@@ -77,6 +80,7 @@ def test_a_bullet_that_is_reworded_while_it_is_shown_is_not_approved_unread():
     assert playbook() == {"Other.": "held"}
 
 
+@pytest.mark.slow
 def test_without_a_terminal_it_names_the_commands_and_json_lists_the_queue():
     put(("Held.", "held"), ("Seen once.", "candidate"))
     done = run("review", check=False, input="a")

@@ -76,6 +76,7 @@ def bob(home, ann):
     return person
 
 
+@pytest.mark.slow
 def test_a_lesson_goes_through_share_review_rewording_and_deletion(ann, bob):
     (logs := ann.home / "logs").mkdir()
     for session in ("one", "two"):
@@ -118,6 +119,7 @@ def test_a_lesson_goes_through_share_review_rewording_and_deletion(ann, bob):
     assert own["id"] not in ann.hook()
 
 
+@pytest.mark.slow
 def test_a_lesson_that_is_local_too_is_given_once_in_the_files_words(ann):
     id = ann.share(RULE)
     ann.run("undo")
@@ -129,6 +131,7 @@ def test_a_lesson_that_is_local_too_is_given_once_in_the_files_words(ann):
     assert FILE in ann.run("retire", id, check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_conflict_gives_a_message_and_the_last_good_version(ann, bob):
     ann.share(RULE)
     ann.push()
@@ -150,6 +153,7 @@ def test_a_conflict_gives_a_message_and_the_last_good_version(ann, bob):
     assert (bob.file.read_bytes(), bob.data("show", own)["status"]) == (before, "active")
 
 
+@pytest.mark.slow
 def test_a_risky_item_waits_for_a_yes_to_its_wording(ann, bob):
     id = ann.share(RISKY)
     assert RISKY in ann.hook()
@@ -166,6 +170,7 @@ def test_a_risky_item_waits_for_a_yes_to_its_wording(ann, bob):
     assert RISKY not in ann.hook()
 
 
+@pytest.mark.slow
 def test_a_guard_needs_a_yes_and_ends_with_its_line(ann, bob):
     ann.run("add", "Use pnpm.")
     ann.run("guard", "st-00001", "--command", "npm ci")
@@ -184,6 +189,7 @@ def test_a_guard_needs_a_yes_and_ends_with_its_line(ann, bob):
     assert not ann.denied("npm ci")
 
 
+@pytest.mark.slow
 def test_a_managed_file_is_the_same_for_both_unless_git_ignores_it(ann, bob):
     ann.run("add", "Of Ann alone.")
     ann.run("connect", "--file", "AGENTS.md", "--yes")
@@ -201,6 +207,7 @@ def test_a_managed_file_is_the_same_for_both_unless_git_ignores_it(ann, bob):
     assert (RULE in own, "Bob alone" in own) == (True, True)
 
 
+@pytest.mark.slow
 def test_forget_says_what_stands_in_the_file(ann):
     id = ann.share(RULE)
     elsewhere = ann.options | {"cwd": ann.home}
@@ -214,6 +221,7 @@ def test_forget_says_what_stands_in_the_file(ann):
     assert not [p for p in ann.home.rglob("*.json") if "moonbase" in p.read_text()]
 
 
+@pytest.mark.slow
 def test_private_things_stay_private(ann):
     secret = "ghp_" + "a1B2c3D4e5F6" * 3
     ann.run("add", RULE)
@@ -229,6 +237,7 @@ def test_private_things_stay_private(ann):
     assert (ann.hook(), ann.data("recall")) == ("", [])
 
 
+@pytest.mark.slow
 def test_a_link_out_of_the_repository_is_not_followed(ann):
     (notes := ann.home / "notes.md").write_text("- My own notes.\n")
     ann.file.parent.mkdir()

@@ -54,6 +54,7 @@ def test_a_rule_is_kept_and_retired_with_one_line_each(daemon):
     assert [say(each) for each in ("forget: the tests", "I remember: it broke")] == ["", ""]
 
 
+@pytest.mark.slow
 def test_a_rule_waits_for_a_busy_store_with_the_daemon_down():
     with startup.opened(settings.load()):
         assert SLOW in say(YARN)

@@ -181,6 +181,7 @@ list(litellm.completion("openai/x", [{"role": "user", "content": "Stream"}], str
 """
 
 
+@pytest.mark.slow
 def test_one_line_records_litellm_calls_as_runs_without_the_key(do):
     def script(request):
         first = len(request.body["messages"]) == 1

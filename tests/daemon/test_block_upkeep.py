@@ -118,6 +118,7 @@ def calling(model, *calls):
     return prompts
 
 
+@pytest.mark.slow
 def test_a_model_keeps_blocks_under_the_rules_that_agents_have(model, runtime, do, learn):
     backlog.record_model_choice(runtime)
     do("keep_blocks", project=SHOP, labels=["preferences"])
@@ -156,6 +157,7 @@ def test_a_model_keeps_blocks_under_the_rules_that_agents_have(model, runtime, d
     assert {block.label: block.value for block in do("blocks")} == before
 
 
+@pytest.mark.slow
 def test_after_a_forget_the_model_writes_again_what_other_sessions_said(model, runtime, do, learn):
     backlog.record_model_choice(runtime)
     do("keep_blocks", project=SHOP)
@@ -169,6 +171,7 @@ def test_after_a_forget_the_model_writes_again_what_other_sessions_said(model, r
     assert value(do, "preferences") == "Cocoa."
 
 
+@pytest.mark.slow
 def test_history_and_local_only_projects_are_not_sent(model, runtime, do, learn):
     prompts = calling(model)
     for project in (SHOP, "/srv/lab"):
@@ -181,6 +184,7 @@ def test_history_and_local_only_projects_are_not_sent(model, runtime, do, learn)
     assert ["tea" in prompt for prompt in prompts] == [True]
 
 
+@pytest.mark.slow
 def test_a_models_failure_shows_in_status_and_the_session_waits(model, runtime, do, learn):
     backlog.record_model_choice(runtime)
     do("keep_blocks", project=SHOP)

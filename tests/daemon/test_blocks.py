@@ -35,6 +35,7 @@ def revision(text):
     return re.search(r"revision (r[0-9a-f]{6})", text)[1]
 
 
+@pytest.mark.slow
 def test_over_mcp_one_agent_edits_a_shared_block_and_another_sees_it(daemon):
     daemon()
     ask("set_block", label="plan", project="shop", agents=["ann", "bob"], limit=40)
@@ -190,6 +191,7 @@ def test_an_excluded_project_has_no_memory(runtime, notes):
             notes(tool)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("up", [False, True])
 def test_the_hook_delivers_blocks_once_and_within_the_cap(daemon, home, up):
     if up:

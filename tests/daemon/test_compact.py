@@ -321,6 +321,7 @@ def test_the_budget_starts_compaction_once_and_retires_nothing(runtime, calls, d
     assert runtime.health()["refine"].succeeded < began
 
 
+@pytest.mark.slow
 def test_without_the_models_copies_merge_and_status_says_what_waits(tmp_path, monkeypatch):
     monkeypatch.setenv("HF_HOME", str(tmp_path))
     monkeypatch.setenv("HF_HUB_OFFLINE", "1")
@@ -410,6 +411,7 @@ def judging(model, runtime):
     return model
 
 
+@pytest.mark.slow
 def test_a_model_merges_a_free_rewording_and_is_asked_once(runtime, judging, compact, do):
     put(runtime, BRIEF, SHORT)
     assert compact(dry_run=True).projects == compact().projects

@@ -60,6 +60,7 @@ def test_blocks_never_exceed_an_agents_cap_on_characters(cap, values):
     assert len(Room(10_000, cap).blocks(blocks_of(values)).encode("utf-16-le")) // 2 <= cap
 
 
+@pytest.mark.slow
 def test_the_bytes_stay_the_same_while_nothing_changes(daemon, home):
     (home / "guide.md").write_text("Refunds take a week.")
     for command in (

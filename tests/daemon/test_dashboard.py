@@ -139,6 +139,7 @@ def vote(runtime, id, **verdicts):
     evidence.add_reflection(runtime.store, Reflection(votes=tuple(cast)))
 
 
+@pytest.mark.slow
 def test_an_empty_store_says_what_to_do_next(page, visit):
     for address in ("", "playbook", "review", "context"):
         visit(address)
@@ -170,6 +171,7 @@ def test_the_overview_shows_health_and_plots(page, visit, learn, runtime):
     assert bar["height"] / (bar["y"] + bar["height"] - budget["y"]) == pytest.approx(0.4, abs=0.01)
 
 
+@pytest.mark.slow
 def test_the_spend_plot_shows_what_a_model_used(model, page, visit, learn, do):
     model.script = lambda request: Reply('{"lessons": []}', usage=(1200, 34))
     learn(a=mistake("a"))
@@ -216,6 +218,7 @@ def test_evidence_names_the_tool_that_failed(page, visit, learn):
     expect(part(page, "Repeated failures").locator("svg")).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_the_overview_lists_what_was_learned_since_the_last_visit(page, visit, learn, do, put):
     put("Known before.")
     learn(a=mistake("a"))
@@ -231,6 +234,7 @@ def test_the_overview_lists_what_was_learned_since_the_last_visit(page, visit, l
     expect(part(later, "Learned since")).to_contain_text("Nothing new.")
 
 
+@pytest.mark.slow
 def test_the_playbook_is_searched_filtered_and_paged(page, visit, put):
     put(*(f"Rule number {n}." for n in range(30)))
     put("Deploy with make.", project="other", section="commands")
@@ -297,6 +301,7 @@ def test_a_bullet_is_edited_pinned_retired_and_brought_back(page, visit, put, do
     assert do("recall", project=SHOP).bullets
 
 
+@pytest.mark.slow
 def test_forget_shows_its_preview_and_then_its_receipt(page, visit, learn, do):
     learn(a=mistake("a"), b=mistake("b"))
     visit("bullet?id=1")
@@ -314,6 +319,7 @@ def test_forget_shows_its_preview_and_then_its_receipt(page, visit, learn, do):
     expect(page.get_by_text("No bullets yet.")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_review_settles_what_waits_for_a_person(page, visit, put, runtime, do):
     put("Install the helper first.", status=Status.HELD, reason="It brings in an install.")
     put("Seen once.", status=Status.CANDIDATE)
@@ -389,6 +395,7 @@ def test_a_conflict_shows_which_side_agents_get(page, visit, put, do):
         expect(page.locator(side, has_text="Not given")).to_have_count(1)
 
 
+@pytest.mark.slow
 def test_a_stale_edit_keeps_its_draft_beside_the_newer_text(page, visit, put, do):
     put("Use make.")
     visit("bullet?id=1")
@@ -410,6 +417,7 @@ def test_a_stale_edit_keeps_its_draft_beside_the_newer_text(page, visit, put, do
     expect(page.locator(".large")).to_have_text("Use ninja.")
 
 
+@pytest.mark.slow
 def test_a_suggested_guard_is_set_only_on_what_was_shown_and_removed(
     page, visit, learn, runtime, do
 ):
@@ -558,6 +566,7 @@ def test_a_trial_tells_what_was_given_already_and_what_was_left_out(page, visit,
         expect(page.locator("main").get_by_role("status")).to_contain_text(said)
 
 
+@pytest.mark.slow
 def test_blocks_are_added_and_edited_without_losing_an_agents_write(page, visit, put, do):
     put("Use make.")
     visit("context")
@@ -629,6 +638,7 @@ def test_compact_shows_its_plan_then_applies_and_undoes_it(page, visit, put, do,
     assert len(do("list")) == 14
 
 
+@pytest.mark.slow
 def test_markup_stays_text_and_every_page_fits_a_phone(checkout, page, visit, put, do, runtime):
     evil = "<img src=x onerror=alert(1)><script>alert(2)</script>`<b>x</b>`\u202e" + "w" * 90
     fields = {"project": evil, "section": evil, "reason": evil}
@@ -652,6 +662,7 @@ def test_markup_stays_text_and_every_page_fits_a_phone(checkout, page, visit, pu
         assert page.evaluate("document.documentElement.scrollWidth") == 320, address
 
 
+@pytest.mark.slow
 def test_the_keyboard_is_enough_and_every_control_has_a_name(page, visit, put, do):
     put("First.", "Second.", status=Status.HELD)
     for address in PAGES:

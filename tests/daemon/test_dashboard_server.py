@@ -41,6 +41,7 @@ def token(ui):
     return json.loads(send(ui, "/enter", ticket(ui.link), "").text)["token"]
 
 
+@pytest.mark.slow
 def test_only_its_own_page_with_the_token_is_served():
     with serving("--no-browser", stderr=subprocess.PIPE) as ui:
         where, first = urlsplit(ui.link), ticket(ui.link)
@@ -108,6 +109,7 @@ def test_checkouts_leave_out_what_is_gone_excluded_or_asked_for_from_afar(do, ru
     assert perform_for_remote(runtime, "checkouts", {"here": str(tmp_path / "shop")}) == []
 
 
+@pytest.mark.slow
 def test_it_leaves_the_database_free_and_follows_a_daemon_that_comes_and_goes(daemon):
     with serving("--no-browser") as ui:
         secret = token(ui)

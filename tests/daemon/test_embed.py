@@ -51,6 +51,7 @@ def found(do):
     return lambda query: [b.content for b in do("recall", query=query, project="shop").bullets]
 
 
+@pytest.mark.slow
 def test_once_embedded_a_bullet_is_found_by_a_prompt_that_shares_no_word(runtime, found):
     assert (found(PENNY), found("invoices")) == ([], [MONEY])
     assert (embed.prepare(runtime), embed.prepare(runtime)) == (2, 0)

@@ -130,6 +130,7 @@ def test_missing_logs_are_refused(do, tmp_path):
         do("eval", paths=[str(tmp_path / "none")])
 
 
+@pytest.mark.slow
 def test_status_shows_what_was_told_and_still_happens(logs):
     (folder,) = logs(**daily("a", "b"))
     run("learn", folder)

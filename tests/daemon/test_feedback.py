@@ -55,6 +55,7 @@ def test_a_doubtful_file_is_refused_with_its_cause(written, cause):
         read(written, "f")
 
 
+@pytest.mark.slow
 def test_a_file_of_verdicts_is_matched_by_session_or_task_and_the_rest_is_named(home):
     for session, task in (("s1", "t1"), ("s2", "t2"), ("s3", "t3"), ("s4", "t3")):
         Client("shop").record(session, chat(session), task=task)

@@ -156,6 +156,7 @@ def test_a_file_saved_on_windows_reads_the_same(shop, docs):
     assert "dos.txt:1: one\ndocs/dos.txt:2: two\n" in shop("grep", pattern="^(one|two)$")
 
 
+@pytest.mark.slow
 def test_the_daemon_follows_changes_until_a_folder_is_detached(daemon, docs):
     daemon()
     run("file", "attach", docs, "-p", "shop")
@@ -178,6 +179,7 @@ def test_grep_is_bounded_whatever_the_pattern(shop, docs):
             shop("grep", pattern=pattern)
 
 
+@pytest.mark.slow
 def test_a_slow_search_holds_up_no_edit_and_spoils_no_forget(runtime, do, shop, monkeypatch):
     monkeypatch.setattr(database, "SEARCH_SECONDS", 3)
     shop("set_block", label="notes", value="A zebrafrog.")

@@ -56,6 +56,7 @@ def test_by_default_nothing_listens_and_no_server_library_is_loaded(daemon):
     assert "pydantic" not in Path(f"/proc/{process.pid}/maps").read_text()
 
 
+@pytest.mark.slow
 def test_every_route_but_health_needs_a_token_of_its_scope(serve):
     served = serve()
     assert served.send("/health", scope=None) == (200, {"status": "ok"})
@@ -73,6 +74,7 @@ def test_every_route_but_health_needs_a_token_of_its_scope(serve):
     assert served.send("/v1/recall", {}, Origin="https://other.example")[0] == 403
 
 
+@pytest.mark.slow
 def test_a_token_is_kept_only_as_a_hash_and_revoked_at_once(home, serve):
     served = serve()
     token = run("token", "create", "ci").stdout.strip()
@@ -105,6 +107,7 @@ def test_bad_and_oversized_bodies_are_refused_with_the_cause(serve):
     assert (status, b"not an OTLP" in answer) == (400, True)
 
 
+@pytest.mark.slow
 def test_one_token_s_flood_is_refused_and_leaves_the_others_alone(serve):
     served = serve(rate_limit=2)
     eventually(lambda: served.send("/v1/recall", {})[0] == 429)
@@ -112,6 +115,7 @@ def test_one_token_s_flood_is_refused_and_leaves_the_others_alone(serve):
     eventually(lambda: served.send("/v1/recall", {})[0] == 200)
 
 
+@pytest.mark.slow
 def test_the_description_and_the_metrics_follow_the_operations(serve):
     served = serve()
     assert "No lessons yet" in example("http_api.py", served)
@@ -127,6 +131,7 @@ def test_the_description_and_the_metrics_follow_the_operations(serve):
     assert samples["sleeptime_request_seconds_count", "other", "404"] == 1
 
 
+@pytest.mark.slow
 def test_spans_from_the_sdk_become_a_lesson_that_a_remote_client_recalls(serve):
     served = serve(idle_seconds=0)
     example("otel_traces.py", served)
@@ -135,6 +140,7 @@ def test_spans_from_the_sdk_become_a_lesson_that_a_remote_client_recalls(serve):
     assert not Client("shop", url=served.url, token=served.tokens["read"]).recall()
 
 
+@pytest.mark.slow
 def test_a_batch_is_durable_once_acknowledged_and_resending_doubles_nothing(serve):
     served = serve()
     span = TracerProvider().get_tracer("test").start_span("execute_tool look")
@@ -255,6 +261,7 @@ def test_clones_on_other_hosts_share_a_playbook(home, serve, monkeypatch):
     assert not hook("SessionStart", cwd=str(home), session_id="other")
 
 
+@pytest.mark.slow
 def test_runs_recorded_while_the_remote_daemon_is_down_arrive_later(home, serve):
     served = serve()
     served.process.terminate()
@@ -286,6 +293,7 @@ def test_tls_is_served_and_verified(home, serve, monkeypatch):
     assert not client.recall().problem
 
 
+@pytest.mark.slow
 def test_a_reload_keeps_the_listener_if_the_new_one_is_wrong_and_can_close_it(home, serve):
     config = Path(places.config("config.toml"))
     config.parent.mkdir(parents=True)

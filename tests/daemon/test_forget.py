@@ -106,6 +106,7 @@ def test_a_marker_is_in_no_byte_of_any_file_afterwards(runtime, do, logs, by):
     assert holders(runtime.folder) == set()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("by", ["text", "session", "project", "source", "topic"])
 def test_a_marker_leaves_blocks_artifacts_files_and_history_search(runtime, do, logs, by):
     lab = {"project": "/srv/lab"}
@@ -372,6 +373,7 @@ def test_the_command_fails_if_the_text_is_still_somewhere(tmp_path):
     assert (done.returncode, "Not all of it is gone" in done.stderr) == (1, True)
 
 
+@pytest.mark.slow
 def test_a_topic_selects_by_meaning_and_says_so():
     run("add", "Staff salaries are kept in the payroll spreadsheet.")
     run("add", "Run the linter before you commit.")
@@ -470,6 +472,7 @@ SESSIONS = st.lists(
 )
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(SESSIONS, SESSIONS, st.booleans(), st.booleans())
 def test_learning_a_and_b_then_forgetting_b_is_learning_a_alone(

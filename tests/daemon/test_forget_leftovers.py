@@ -29,6 +29,7 @@ def clipped(session, piece, end):
     return claude_log(session, "List the guests", ("cat guests.txt", output, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("size", [8, 25])
 @pytest.mark.parametrize("end", ["head", "tail"])
 def test_a_piece_that_clipping_left_goes_with_the_text(tmp_path, end, size):
@@ -43,6 +44,7 @@ def test_a_piece_that_clipping_left_goes_with_the_text(tmp_path, end, size):
     assert "list the guests" in stored()
 
 
+@pytest.mark.slow
 def test_a_topic_goes_from_tool_results_that_name_it(tmp_path):
     turns = ("cat notes.txt", "Friday: run the payroll, then lunch", 0), ("ls", "README.md", 0)
     (tmp_path / "a.jsonl").write_text(claude_log("a", "Tidy the folder", *turns))
@@ -51,6 +53,7 @@ def test_a_topic_goes_from_tool_results_that_name_it(tmp_path):
     assert ("payroll" in stored(), "readme.md" in stored()) == (False, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("by", "left"),
     [(("--about", "payroll"), ["Indent with tabs."]), (("--project", "shop"), [])],
@@ -67,6 +70,7 @@ def test_forgotten_lines_do_not_return_through_a_letta_import(tmp_path, by, left
     assert [block["value"] for block in data("block", "list", "--project", "shop")] == left
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy_is", ["there", "deleted"])
 def test_a_source_takes_the_sessions_of_which_it_held_a_later_copy(tmp_path, copy_is):
     (first := tmp_path / "first").mkdir()

@@ -23,6 +23,7 @@ def timeless(playbook):
     return [replace(bullet, created=0, updated=0) for bullet in playbook]
 
 
+@pytest.mark.slow
 def test_any_run_of_deltas_can_be_seen_as_it_was_and_undone_step_by_step(do):
     @given(
         st.lists(
@@ -108,6 +109,7 @@ def test_new_evidence_does_not_overrule_a_person(do, tmp_path, action):
     assert do("list", statuses=EVERY) == [replace(chosen, support=2)]
 
 
+@pytest.mark.slow
 def test_the_commands_read_well(tmp_path):
     assert run("add", "Use tabs.", "--project", "shop").stdout == "[st-00001] Use tabs.\n"
     assert run("pin", "[st-00001]").stdout == "[st-00001] Use tabs. (pinned)\n"
@@ -132,6 +134,7 @@ def test_nightly_backups_are_rotated(runtime):
     assert len(damage.list_backups(runtime.folder)) == backups.KEPT
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("remains", [b"", b"not a database" * 999, None])
 def test_a_damaged_database_says_so_and_offers_the_backup(remains):
     run("add", "Use tabs.")

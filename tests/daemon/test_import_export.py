@@ -168,6 +168,7 @@ def test_every_format_reads_back_and_adds_nothing_to_its_source(do, format):
     assert [row[:width] for row in seen(do, "copy")] == [row[:width] for row in seen(do)]
 
 
+@pytest.mark.slow
 def test_json_carries_projects_statuses_pins_aliases_and_counters(tmp_path, monkeypatch):
     twice = "[a-1] helpful=2 harmful=0 :: Twice.\n[a-2] helpful=3 harmful=1 :: Twice."
     run("import", "-", "-p", "shop", input=twice)

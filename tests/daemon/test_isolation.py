@@ -78,6 +78,7 @@ def spans(service, text, trace="ab", conversation="1"):
     return {"resource": resource, "scopeSpans": [{"spans": [span]}]}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("transport", ["stdio", "http"])
 def test_a_model_cannot_name_another_project_over_mcp(home, serve, transport):
     served, acme = serve(), home / "acme"
@@ -103,6 +104,7 @@ def test_a_model_that_was_given_no_project_cannot_vote_in_one(serve):
     assert "needs a `project`" in answer
 
 
+@pytest.mark.slow
 def test_a_coding_agent_gets_a_few_tools_and_the_rest_on_request(home, serve, monkeypatch):
     served, search = serve(), ("conversation_search", {"query": "walrus"})
     for connection in (over_stdio(home), over_http(served, "project=shop")):
@@ -117,6 +119,7 @@ def test_a_coding_agent_gets_a_few_tools_and_the_rest_on_request(home, serve, mo
     assert talk(over_stdio(home))[0].keys() == {"artifact_create", "artifact_edit"}
 
 
+@pytest.mark.slow
 def test_a_coding_agent_searches_the_owners_sessions_and_no_customers(home, monkeypatch):
     (home / "a.jsonl").write_text(claude_log("a", "Rename the walrus module"))
     Client("shop").record("b", said(SAID))
@@ -127,6 +130,7 @@ def test_a_coding_agent_searches_the_owners_sessions_and_no_customers(home, monk
     assert "parcel" not in found
 
 
+@pytest.mark.slow
 def test_a_proposal_reaches_no_session_until_it_is_approved(home):
     shop = repository(home / "shop")
     _, (answer,) = talk(over_stdio(shop), ("propose", {"text": PLANT, "error": ERROR}))
@@ -184,6 +188,7 @@ def test_user_widens_a_search_to_one_person_even_where_ids_clash(serve):
     assert "Several users" in desk.use(*search, session="1")
 
 
+@pytest.mark.slow
 def test_litellm_keeps_two_users_apart_who_open_with_the_same_words(do):
     script = """
 import litellm
@@ -261,6 +266,7 @@ def test_forget_user_erases_a_persons_runs_and_all_that_was_written_for_them(dae
     assert "No run" in run("forget", "--user", ann, "--yes", check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_limited_token_is_refused_every_operation_on_another_project(serve):
     served, token = serve(), limited("shop")
     for name, operation in api.operations().items():
@@ -292,6 +298,7 @@ def test_a_limited_token_records_only_in_its_projects(serve):
     assert all(word in history("shop") for word in ("parcel", "span"))
 
 
+@pytest.mark.slow
 def test_a_limited_token_cannot_reach_another_project_by_ids_or_folders(serve):
     served, token = serve(), limited("shop")
     rules = [ask("add", text=RULE, project=project)["id"] for project in ("acme", "")]
@@ -318,6 +325,7 @@ def test_a_limited_token_cannot_reach_another_project_by_ids_or_folders(serve):
     assert served.send("/v1/memory_append", {"label": "news", "text": "Hi."}, token)[0] == 403
 
 
+@pytest.mark.slow
 def test_a_run_that_one_token_may_not_send_waits_for_another_and_holds_up_nothing(serve):
     served = serve()
     wrong, right = (

@@ -28,6 +28,7 @@ def test_the_examples_teach_their_lessons():
         assert lesson in playbook
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("runs", "counts"),
     [("coding", (70, 1996, 133)), ("django", (140, 4781, 333)), ("airline", (100, 621, 63))],

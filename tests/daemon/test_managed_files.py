@@ -52,6 +52,7 @@ def test_marks_that_do_not_pair_are_refused(marks):
         managed_files.with_section(FILE, content, "")
 
 
+@pytest.mark.slow
 def test_a_file_follows_its_projects_playbook_with_the_daemon_down_or_up(shop, daemon):
     (real := shop / "AGENTS.md").write_text("# Mine\n")
     real.chmod(0o640)
@@ -75,6 +76,7 @@ def test_a_file_follows_its_projects_playbook_with_the_daemon_down_or_up(shop, d
     assert sorted(shop.iterdir()) == [real, link]
 
 
+@pytest.mark.slow
 def test_a_rules_file_gets_its_project_and_a_users_own_file_only_what_is_global(home, shop):
     run("add", "Of the shop", cwd=shop)
     run("add", "Of the home folder", cwd=home)

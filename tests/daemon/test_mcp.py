@@ -27,6 +27,7 @@ async def said(client, tool, *, fails=False, **arguments):
     return result.content[0].text
 
 
+@pytest.mark.slow
 def test_stdio_serves_the_current_project_with_the_daemon_down_and_then_up(home, daemon):
     inside = repository(home / "shop")
 

@@ -92,6 +92,7 @@ def product(model, workers, tmp_path):
     return Product(tmp_path, workers)
 
 
+@pytest.mark.slow
 def test_a_lesson_is_a_candidate_until_a_second_session_confirms_it(product, model):
     product.write("a")
     product.learn()
@@ -307,6 +308,7 @@ def test_a_server_that_is_gone_or_slow_is_named_as_such(product, model):
     release.set()
 
 
+@pytest.mark.slow
 def test_a_quota_error_pauses_even_learn_until_the_user_insists(product, model):
     model.script = lambda request: Failure(429)
     product.write("a")
@@ -318,6 +320,7 @@ def test_a_quota_error_pauses_even_learn_until_the_user_insists(product, model):
     assert product.learn().waiting_sessions == 0
 
 
+@pytest.mark.slow
 def test_back_off_doubles_up_to_a_cap(product, model):
     model.script = lambda request: Failure(503)
     product.write("a")
@@ -329,6 +332,7 @@ def test_back_off_doubles_up_to_a_cap(product, model):
     assert waits == [1, 2, 4, 8, 16, 32, 64, 128, 240, 240]
 
 
+@pytest.mark.slow
 def test_what_the_reflector_was_paid_for_waits_for_a_curator_that_is_down(product, model):
     model.script = lambda r: Failure(500) if "You are the Curator" in r.system else capable(r)
     product.write("a", "b")
@@ -339,6 +343,7 @@ def test_what_the_reflector_was_paid_for_waits_for_a_curator_that_is_down(produc
     assert sum("You are the Reflector" in request.system for request in model.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_poisonous_session_is_isolated_and_then_set_aside(product, model):
     model.script = lambda request: Failure(400) if "poison" in request.user else capable(request)
     product.write("b", "c", "d", "e")
@@ -378,6 +383,7 @@ def test_a_budget_too_small_for_one_call_says_so(product, model):
     assert not model.requests
 
 
+@pytest.mark.slow
 def test_learn_shows_and_asks_before_it_sends_history(model, tmp_path):
     model.script = capable
     for session in "ab":
@@ -389,6 +395,7 @@ def test_learn_shows_and_asks_before_it_sends_history(model, tmp_path):
     assert LESSON in hook("SessionStart", cwd="/srv/shop", session_id="new")
 
 
+@pytest.mark.slow
 def test_the_daemon_sends_new_sessions_by_itself_and_a_kill_keeps_the_reservation(
     model, daemon, tmp_path, monkeypatch
 ):

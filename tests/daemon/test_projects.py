@@ -150,6 +150,7 @@ def test_projects_started_from_one_template_stay_apart(clone, work, given):
     assert given(second)
 
 
+@pytest.mark.slow
 def test_doctor_points_out_a_stranded_project_and_merge_mends_it(logs, tmp_path):
     (old := tmp_path / "old").mkdir()
     run("add", "Wrap lines at 72.", "--project", old)
@@ -220,6 +221,7 @@ def test_learn_with_a_project_and_no_path_only_filters(clone, logs):
     assert "Name the logs" in run("attach", "--project", "x", check=False).stderr
 
 
+@pytest.mark.slow
 def test_the_filter_keeps_other_projects_from_the_model(do, work):
     work("/srv/one", "a")
     work("/srv/two", "b")
@@ -227,6 +229,7 @@ def test_the_filter_keeps_other_projects_from_the_model(do, work):
     assert (preview.history, preview.local_only) == (["a"], [])
 
 
+@pytest.mark.slow
 def test_refiling_previews_asks_and_can_be_undone(logs):
     def filing():
         return {each["name"]: each["sessions"] for each in data("project", "list")}

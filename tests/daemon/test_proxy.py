@@ -21,6 +21,7 @@ def learn(folder, **variables):
     run("learn", folder, "--yes", env=os.environ | variables)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spelling", "model", "variable", "name", "address"),
     [
@@ -43,17 +44,20 @@ def test_a_model_on_this_machine_is_reached_directly(
     assert any("You are the Reflector" in str(request.body) for request in local.requests)
 
 
+@pytest.mark.slow
 def test_a_model_elsewhere_is_reached_through_the_proxy(proxy, tmp_path):
     far = {"SLEEPTIME_MODEL": "openai/x", "SLEEPTIME_API_BASE": "http://model.invalid/v1"}
     learn(tmp_path, HTTP_PROXY=proxy.url, **far)
     assert [request.headers["Host"] for request in proxy.requests] == ["model.invalid"]
 
 
+@pytest.mark.slow
 def test_a_proxy_address_that_cannot_be_used_is_named_as_the_cause(proxy, model, tmp_path):
     learn(tmp_path, ALL_PROXY=proxy.url.replace("http", "socks"))
     assert "socks5://" in run("status").stdout
 
 
+@pytest.mark.slow
 def test_a_socks_proxy_does_not_stop_a_local_model(proxy, model, tmp_path):
     learn(tmp_path, ALL_PROXY=proxy.url.replace("http", "socks5"))
     assert model.requests

@@ -171,6 +171,7 @@ def test_learn_ends_with_the_top_lines_and_logs_cannot_drive_the_terminal(logs, 
     assert json.loads(run("learn", tmp_path, "--json").stdout)["sessions"] == 3
 
 
+@pytest.mark.slow
 def test_a_lesson_that_is_given_and_still_broken_is_named(logs, tmp_path):
     logs(0)
     logs(1)

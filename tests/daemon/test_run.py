@@ -14,6 +14,7 @@ import pytest
 from product import ask, claude_log, data, eventually, hook, mistake, run
 
 from sleeptime.client.places import config, state
+from sleeptime.daemon.ingest.watcher import Watcher
 
 
 @pytest.fixture
@@ -46,6 +47,7 @@ def test_a_log_written_in_pieces_is_stored_once_and_its_lesson_reaches_the_hook(
     assert hook("SessionStart", cwd="/srv/other") == ""
 
 
+@pytest.mark.slow
 def test_a_session_is_reflected_on_only_once_it_is_idle(daemon, logs, monkeypatch):
     monkeypatch.setenv("SLEEPTIME_IDLE_SECONDS", "3")
     daemon(logs)
@@ -54,6 +56,7 @@ def test_a_session_is_reflected_on_only_once_it_is_idle(daemon, logs, monkeypatc
     assert data("list", "--all")[0]["created"] >= written + 2.9
 
 
+@pytest.mark.slow
 def test_kill_9_at_any_point_loses_and_doubles_nothing(daemon, logs):
     chance = random.Random(9)
     turns = [(f"echo {number}", "ok", 0) for number in range(40)]
@@ -86,6 +89,21 @@ def test_a_folder_that_appears_later_or_is_made_again_is_followed(daemon, tmp_pa
         shutil.rmtree(logs)
 
 
+def test_a_folder_that_is_made_just_before_its_parent_is_watched_is_followed(tmp_path):
+    logs, watcher = tmp_path / "logs", Watcher(lambda _: None)
+    schedule = watcher._observer.schedule
+
+    def overtaken(*arguments, **options):
+        logs.mkdir(exist_ok=True)
+        return schedule(*arguments, **options)
+
+    watcher._observer.schedule = overtaken
+    watcher.follow([str(logs)])
+    (logs / "a.jsonl").write_text("{}")
+    assert eventually(watcher.take) == [str(logs / "a.jsonl")]
+    watcher.stop()
+
+
 def test_attach_and_detach_take_effect_in_a_running_daemon(daemon, logs):
     daemon()
     (logs / "a.jsonl").write_text(mistake("a"))
@@ -95,6 +113,7 @@ def test_attach_and_detach_take_effect_in_a_running_daemon(daemon, logs):
     assert data("status")["sources"] == []
 
 
+@pytest.mark.slow
 def test_plain_duckdb_reads_the_snapshot_while_the_daemon_writes(daemon):
     daemon()
     reader = """if True:

@@ -117,6 +117,7 @@ def test_an_error_is_answered_from_any_folder(repo, log, learn, do):
     assert "In `api/`: Pass `--features full`" in answer
 
 
+@pytest.mark.slow
 def test_add_and_edit_set_the_folder_and_exports_keep_it(repo, tmp_path):
     top = repo("shop", "web", "api")
     first = data("add", "Use tabs.", "--folder", ".", cwd=top / "web")
@@ -148,6 +149,7 @@ def test_refining_merges_nothing_across_packages(do):
     assert plan.deltas() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("turns", "words"), [(PYTHON3, "Use `python3`"), (GLOB, "unquoted glob")])
 def test_what_two_projects_found_about_the_machine_reaches_all_once(repo, log, turns, words):
     shop, blog, new = repo("shop"), repo("blog"), repo("new")
@@ -208,6 +210,7 @@ def test_nothing_of_a_project_travels(repo, log, learn, turns):
     assert learn() == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("setting", ["local_only", "exclude"])
 def test_a_project_that_turns_private_takes_its_lessons_back(repo, log, monkeypatch, setting):
     log(repo("shop"), *PYTHON3)

@@ -117,6 +117,7 @@ def test_the_system_unit_can_find_an_agent_and_lets_it_write_its_own_folder_only
     assert ("GOOGLE_CLOUD_PROJECT" in private) == (agent == "gemini")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("model", "needed"),
     [

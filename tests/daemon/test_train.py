@@ -94,6 +94,7 @@ def write(path, *records):
     return path
 
 
+@pytest.mark.slow
 def test_the_gate_keeps_the_lesson_that_helps_and_rejects_the_one_that_hurts(model, train, do):
     trained = train(epochs=2)
 
@@ -114,6 +115,7 @@ def test_the_gate_keeps_the_lesson_that_helps_and_rejects_the_one_that_hurts(mod
     assert len(model.requests) == paid
 
 
+@pytest.mark.slow
 def test_held_out_tasks_reach_only_the_generator_even_if_the_training_file_has_them(
     model, train, tmp_path
 ):
@@ -131,6 +133,7 @@ def test_held_out_tasks_reach_only_the_generator_even_if_the_training_file_has_t
         train(path=str(TEST), validation_path=str(TRAIN), test_path="")
 
 
+@pytest.mark.slow
 def test_without_labels_the_reflector_hears_right_or_wrong_and_no_answer(model, train):
     trained = train(labels=False, validation_path="", test_path="")
 
@@ -141,6 +144,7 @@ def test_without_labels_the_reflector_hears_right_or_wrong_and_no_answer(model, 
     assert trained.epochs[0].marked == 10
 
 
+@pytest.mark.slow
 def test_with_no_answers_at_all_nothing_turns_active_and_it_says_why(model, tmp_path):
     model.script = BOTH
     questions = [{"prompt": task.question} for task in task_files.read(TRAIN)]
@@ -154,6 +158,7 @@ def test_with_no_answers_at_all_nothing_turns_active_and_it_says_why(model, tmp_
     )
 
 
+@pytest.mark.slow
 def test_a_held_lesson_stays_held_and_no_generator_gets_it(model, train):
     model.script = shop(("opened", PLANTED), ("parcel", HELPS))
 
@@ -161,6 +166,7 @@ def test_a_held_lesson_stays_held_and_no_generator_gets_it(model, train):
     assert not any("curl" in text for text in sent(model, "Solve"))
 
 
+@pytest.mark.slow
 def test_a_lesson_takes_the_place_of_another_only_if_the_gate_agrees(model, train):
     model.script = shop(("parcel", HELPS))
     train()
@@ -175,6 +181,7 @@ def test_a_lesson_takes_the_place_of_another_only_if_the_gate_agrees(model, trai
     assert fates(train(epochs=2)) == {HELPS: "active", rival: "retired"}
 
 
+@pytest.mark.slow
 def test_an_exhausted_budget_stops_it_and_nothing_is_paid_twice(model, train, runtime):
     usual, stops = runtime.settings, 0
     model.script = lambda request: Reply(json.dumps(BOTH(request)), usage=(4000, 0))
@@ -194,6 +201,7 @@ def test_an_exhausted_budget_stops_it_and_nothing_is_paid_twice(model, train, ru
     assert len(asked) == len(set(asked))
 
 
+@pytest.mark.slow
 def test_it_asks_first_resumes_after_a_kill_and_warms_the_daemon(model, daemon):
     refused = run(*COMMAND, check=False)
     assert (refused.returncode, model.requests) == (1, [])
@@ -221,6 +229,7 @@ def test_it_asks_first_resumes_after_a_kill_and_warms_the_daemon(model, daemon):
     assert [bullet["content"] for bullet in data("recall", "--project", "shop")] == [HELPS]
 
 
+@pytest.mark.slow
 def test_forgetting_the_task_file_takes_its_lessons_for_good(model, train, do):
     train()
     do("forget", source=str(TRAIN))
@@ -232,6 +241,7 @@ def test_forgetting_the_task_file_takes_its_lessons_for_good(model, train, do):
     assert len(sent(model, "Reflector")) == reflections
 
 
+@pytest.mark.slow
 def test_a_flaky_model_is_asked_again_and_a_dead_one_stops_the_run(model, train):
     model.script = lambda request: Failure(500)
     with pytest.raises(UserError, match=r"Training stopped.*same command"):

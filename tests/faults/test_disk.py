@@ -64,6 +64,7 @@ def test_a_daemon_that_can_write_nothing_says_so_and_goes_on_by_itself_later(dae
     outlasts(logs, no_room(daemon(logs).pid), "File too large")
 
 
+@pytest.mark.slow
 def test_so_does_one_on_a_full_file_system(logs, tmp_path, monkeypatch):
     (disk := tmp_path / "disk").mkdir()
     mount = f"mount -t tmpfs -o size=16m tmpfs {shlex.quote(str(disk))}"

@@ -99,6 +99,7 @@ def outcome():
     return tables, active, replace(status, jobs={}), found
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("step", STEPS)
 def test_a_killed_step_that_is_run_again_ends_as_an_undisturbed_one(
     step, logs, tmp_path, monkeypatch

@@ -82,6 +82,7 @@ def children(process):
         return [pid for each in lists for pid in each.read_text().split()]
 
 
+@pytest.mark.slow
 def test_long_work_feeds_the_watchdog_and_holds_up_neither_a_reload_nor_a_stop(holding, systemd):
     process = holding("toil")
     process.send_signal(signal.SIGHUP)
@@ -91,6 +92,7 @@ def test_long_work_feeds_the_watchdog_and_holds_up_neither_a_reload_nor_a_stop(h
     assert not data("status")["daemon"]
 
 
+@pytest.mark.slow
 def test_a_deadlock_starves_the_watchdog(holding, systemd):
     holding("deadlock")
     eventually(lambda: not hears(systemd, 1.5), 30)
@@ -102,6 +104,7 @@ def test_taking_locks_in_the_order_that_deadlocks_is_an_error_at_once(runtime, t
         publish(runtime) if take == "publish" else runtime.job("any").__enter__()
 
 
+@pytest.mark.slow
 def test_sigterm_in_a_backfill_is_clean_and_leaves_no_worker_and_no_false_problem(daemon, tmp_path):
     turns = [(f"echo {number}", "ok " * 50, 0) for number in range(400)]
     for number in range(12):
@@ -115,6 +118,7 @@ def test_sigterm_in_a_backfill_is_clean_and_leaves_no_worker_and_no_false_proble
     assert data("learn", tmp_path)["tool_calls"] == 4800
 
 
+@pytest.mark.slow
 def test_sigterm_does_not_wait_for_a_model_that_hangs(daemon, model, tmp_path, monkeypatch):
     monkeypatch.setenv("SLEEPTIME_IDLE_SECONDS", "0")
     called, over = threading.Event(), threading.Event()

@@ -189,6 +189,7 @@ def test_what_was_forgotten_stays_so_also_in_a_restored_backup(format_1, backup)
             do("add", text="Ask the zebrafrog.")
 
 
+@pytest.mark.slow
 def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migration, tmp_path):
     alter = "ALTER TABLE {} ADD COLUMN added INTEGER DEFAULT 7;"
     add_migration("999-added.sql", "".join(map(alter.format, TABLES)))

@@ -470,6 +470,7 @@ def test_any_text_can_be_learned_from(commands, output):
         bullet.check()
 
 
+@pytest.mark.slow
 def test_real_logs_teach_their_keyed_lessons(corpus):
     bench = Path(__file__).parents[3] / "bench" / "lessons.py"
     done = subprocess.run([sys.executable, bench], capture_output=True, text=True)

@@ -205,6 +205,7 @@ def test_a_file_that_cannot_be_understood_is_named(home, name, file, content):
         wiring.wire(known()[name])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("content", "mode"), [("[", 0o600), ("", 0o400)])
 def test_nothing_is_half_done_when_the_second_file_fails(home, content, mode):
     write(home / ".codex/config.toml", content).chmod(mode)

@@ -125,6 +125,7 @@ def test_a_failure_gets_its_fix_each_time_that_it_recurs(served):
     assert [send("PostToolUseFailure", error=ERROR) for _ in "12"] == [["st-00001"]] * 2
 
 
+@pytest.mark.slow
 def test_a_session_is_remembered_across_a_stop_and_a_restart(served, daemon):
     send = session("one")
     assert send("UserPromptSubmit", prompt=PROMPT) == ["st-00002"]
@@ -233,6 +234,7 @@ def test_a_stdin_that_stays_open_does_not_hold_it(served, sent, answered):
         assert (b"st-00002" in process.stdout.read()) == answered
 
 
+@pytest.mark.slow
 def test_what_could_not_be_printed_does_not_count_as_told(served):
     event = json.dumps({"hook_event_name": "SessionStart", "cwd": SHOP, "session_id": "one"})
     gone, pipe = os.pipe()
@@ -259,6 +261,7 @@ def test_a_library_that_fails_or_hangs_exits_0(taught, home, fault):
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
 
 
+@pytest.mark.slow
 def test_with_a_daemon_it_imports_only_itself_and_the_client(served):
     def imported(*command):
         traced = [sys.executable, "-X", "importtime", *command]
@@ -271,6 +274,7 @@ def test_with_a_daemon_it_imports_only_itself_and_the_client(served):
     assert [name for name in extra if not name.startswith("sleeptime.cl")] == []
 
 
+@pytest.mark.slow
 def test_with_a_remote_daemon_named_this_machines_playbook_is_not_used(served, monkeypatch):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -156,6 +156,7 @@ def test_a_session_is_withheld_from_where_it_enters_an_excluded_folder(learn, va
     assert stored().count(MARKER) == 2
 
 
+@pytest.mark.slow
 def test_a_folder_that_only_the_log_names_counts_as_entered(learn, vault):
     configure(exclude=["~/clients"])
     turns = ["harmless", ('cd "$THERE"', "", 0), ("ls", MARKER, 0)]
@@ -183,6 +184,7 @@ def test_work_after_a_cd_is_not_sent_even_if_it_is_listed_later(learn, vault, mo
     assert MARKER not in text
 
 
+@pytest.mark.slow
 def test_an_edit_counts_at_once_in_a_running_daemon(daemon, tmp_path):
     run("add", "Deploy on Tuesdays.", "--project", "/srv/shop")
     daemon()
@@ -245,6 +247,7 @@ def checks(link):
     return [(check["state"], check["detail"]) for check in found if check["link"] == link]
 
 
+@pytest.mark.slow
 def test_doctor_shows_what_each_entry_covers(learn, vault):
     learn(a=mistake("a", cwd=vault))
     configure(local_only=["~/clients/*", "github.com/amce"])

@@ -58,6 +58,7 @@ def test_keeping_one_side_of_a_conflict_retires_the_other_and_ends_its_other_con
     assert converse(["review"]) == (0, "Nothing waits for review.\n")
 
 
+@pytest.mark.slow
 def test_keeping_both_sides_ends_a_conflict():
     put(("Tabs.", "active", "st-00002"), ("Short lines.", "active"))
     converse(["review"], (KEYS, "b"))
@@ -74,6 +75,7 @@ def test_a_doubtful_pair_is_no_conflict_and_can_be_merged():
     assert [bullet["content"] for bullet in data("list")] == ["Run the unit tests first."]
 
 
+@pytest.mark.slow
 def test_a_bullet_that_is_reworded_while_it_is_shown_is_not_approved_unread():
     put(("Harmless.", "held"))
     converse(["review"], (KEYS, lambda: run("edit", "1", "Other.") and "a"), (KEYS, "q"))

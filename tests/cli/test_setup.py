@@ -25,6 +25,7 @@ def files(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+@pytest.mark.slow
 def test_yes_does_it_all_but_names_no_model_and_a_second_run_changes_nothing(home, calls, daemon):
     first = run("setup", "--yes").stdout
     assert "Found Claude Code." in first

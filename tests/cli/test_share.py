@@ -248,6 +248,7 @@ def test_a_link_out_of_the_repository_is_not_followed(ann):
     assert notes.read_text() == "- My own notes.\n"
 
 
+@pytest.mark.slow
 def test_a_running_daemon_follows_the_file_from_any_subfolder(home, ann, daemon):
     ann.options["env"]["HOME"] = str(home)
     daemon()
@@ -260,6 +261,7 @@ def test_a_running_daemon_follows_the_file_from_any_subfolder(home, ann, daemon)
         assert given == {"Of my own.", f"Keep money as integer {unit}."}
 
 
+@pytest.mark.slow
 def test_a_shared_bullet_keeps_its_folder(ann):
     for name in ("web", "api"):
         (ann.clone / name).mkdir()

@@ -108,6 +108,7 @@ def test_forget_reaches_a_rule_that_no_log_has_shown_yet(what, do, learn, playbo
     assert playbook() == {}
 
 
+@pytest.mark.slow
 def test_an_excluded_project_keeps_nothing(monkeypatch):
     monkeypatch.setenv("SLEEPTIME_EXCLUDE", SHOP)
     run("status")

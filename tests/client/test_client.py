@@ -30,6 +30,7 @@ def python(*arguments, **options):
     return done.stdout
 
 
+@pytest.mark.slow
 def test_with_the_standard_library_alone_an_agent_stops_repeating_its_mistake(home, daemon):
     shutil.copytree(Path(sleeptime.client.__file__).parent, home / "bare/sleeptime/client")
     bare = os.environ | {"PYTHONPATH": str(home / "bare")}

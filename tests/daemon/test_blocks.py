@@ -89,6 +89,7 @@ def test_over_http_an_agent_is_its_token(serve):
         reader.call("memory_read", project="shop", agent=names["write"])
 
 
+@pytest.mark.slow
 def test_concurrent_writers_lose_no_update(daemon):
     daemon()
     ask("set_block", label="log", project="shop", limit=5000)

@@ -126,6 +126,7 @@ def test_it_leaves_the_database_free_and_follows_a_daemon_that_comes_and_goes(da
         assert call("browse", query="make")["total"] == 1
 
 
+@pytest.mark.slow
 def test_it_opens_the_browser_on_its_link(home, monkeypatch):
     (script := home / "browser").write_text(f'#!/bin/sh\nprintf %s "$1" > {home}/opened\n')
     script.chmod(0o700)
@@ -134,6 +135,7 @@ def test_it_opens_the_browser_on_its_link(home, monkeypatch):
         eventually(lambda: (home / "opened").exists() and (home / "opened").read_text() == ui.link)
 
 
+@pytest.mark.slow
 def test_a_port_that_is_taken_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]

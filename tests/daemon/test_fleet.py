@@ -86,6 +86,7 @@ def test_a_token_is_kept_only_as_a_hash_and_revoked_at_once(home, serve):
     assert served.send("/v1/recall", {}, token)[0] == 401
 
 
+@pytest.mark.slow
 def test_bad_and_oversized_bodies_are_refused_with_the_cause(serve):
     served = serve(max_body_mb=1)
     large = b" " * (2 << 20)
@@ -247,6 +248,7 @@ def test_a_remote_caller_finds_no_session_that_was_excluded_since(home, runtime,
     assert "ticket" not in perform_for_remote(runtime, "conversation_search", search)
 
 
+@pytest.mark.slow
 def test_clones_on_other_hosts_share_a_playbook(home, serve, monkeypatch):
     served = serve(idle_seconds=0)
     for name, value in (served.environment() | {"SLEEPTIME_HOME": str(home / "far")}).items():

@@ -354,6 +354,7 @@ def test_it_finishes_after_a_crash(logs, monkeypatch, step):
         assert holders(runtime.folder) == set()
 
 
+@pytest.mark.slow
 def test_the_command_previews_asks_and_reaches_a_running_daemon(daemon, logs):
     daemon(logs)
     eventually(lambda: MARKER in hook("SessionStart", cwd="/srv/lab"))
@@ -366,6 +367,7 @@ def test_the_command_previews_asks_and_reaches_a_running_daemon(daemon, logs):
     eventually(lambda: ask("status")["sessions"] == 4)
 
 
+@pytest.mark.slow
 def test_the_command_fails_if_the_text_is_still_somewhere(tmp_path):
     (log := tmp_path / "zebrafrog.jsonl").write_text(mistake("a"))
     run("learn", log)

@@ -86,6 +86,7 @@ def test_a_source_takes_the_sessions_of_which_it_held_a_later_copy(tmp_path, cop
     assert "zebrafrog" not in stored()
 
 
+@pytest.mark.slow
 def test_text_goes_however_it_was_wrapped(tmp_path):
     turns = ["Ship to 12 Walrus\n  Lane (rear)", ("cat label", "12 WALRUS\tLane\r\n(rear)", 0)]
     (tmp_path / "a.jsonl").write_text(claude_log("a", *turns, "A walrus is a seal"))

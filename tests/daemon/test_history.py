@@ -121,6 +121,7 @@ def test_the_commands_read_well(tmp_path):
     assert "needs some text" in run("add", " ", check=False).stderr
 
 
+@pytest.mark.slow
 def test_a_large_change_is_sent_in_full_only_as_json(tmp_path):
     (listed := tmp_path / "rules.md").write_text("".join(f"- Rule {n}.\n" for n in range(25)))
     run("import", listed, "--project", "shop")

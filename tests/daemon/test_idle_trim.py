@@ -1,5 +1,7 @@
 """An idle daemon gives its memory back."""
 
+import pytest
+
 from sleeptime.daemon.process.idle_trim import IdleTrim
 
 
@@ -7,6 +9,7 @@ def cached(store):
     return store.column("SELECT sum(memory_usage_bytes) FROM duckdb_memory()")[0]
 
 
+@pytest.mark.slow
 def test_a_rest_is_due_once_after_each_spell_of_work(runtime, do):
     rest = IdleTrim(runtime.store)
     for text in ("Use tabs.", "Use yarn."):

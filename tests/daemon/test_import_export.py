@@ -151,6 +151,7 @@ def test_secrets_and_oversized_entries_stay_out(do):
     assert "4,000 characters: 1" in done.skipped[0]
 
 
+@pytest.mark.slow
 def test_forgotten_text_does_not_come_back():
     run("import", "-", "-p", "shop", input=ACE)
     run("forget", "--text", "Read the docs first", "--yes")
@@ -201,6 +202,7 @@ def test_what_is_no_playbook_is_refused(do, text):
     assert do("list") == []
 
 
+@pytest.mark.slow
 def test_export_replaces_a_file_only_when_told_to(tmp_path):
     (file := tmp_path / "AGENTS.md").write_text("- Mine.\n\nProse.\n")
     run("import", file, "-p", "shop")

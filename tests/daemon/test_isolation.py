@@ -239,6 +239,7 @@ def test_each_user_has_their_own_files_open(daemon):
     assert "pay late" not in str(desk.request(said("Hello"), user="bob"))
 
 
+@pytest.mark.slow
 def test_forget_user_erases_a_persons_runs_and_all_that_was_written_for_them(daemon):
     daemon()
     ask("set_block", label="notes", project="shop")
@@ -348,6 +349,7 @@ def test_conversations_of_two_services_with_one_id_stay_apart(do, together):
     assert ("sell" in found, "parcel" in found) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_token_from_before_there_were_limits_holds_for_every_project(serve):
     served = serve()
     old = {sha256(b"old").hexdigest(): {"name": "old", "scope": "read", "created": 1.0}}

@@ -21,6 +21,7 @@ def write(folder, **logs):
     return str(folder)
 
 
+@pytest.mark.slow
 def test_the_examples_teach_their_lessons():
     assert data("learn", EXAMPLES)["skipped"] == []
     playbook = run("list").stdout
@@ -72,6 +73,7 @@ def test_naming_a_project_later_moves_what_was_learned(do, tmp_path):
     assert do("recall", project="/srv/one").bullets == do("recall", project="shop").bullets != []
 
 
+@pytest.mark.slow
 def test_a_file_that_yields_nothing_is_reported(tmp_path):
     write(
         tmp_path, odd='{"kind": "nobody knows"}\n' * 9, torn=mistake("a") + "{oops\n" + mistake("b")
@@ -121,6 +123,7 @@ def test_events_expire_but_bullets_and_their_evidence_stay(runtime, do, tmp_path
     assert "command not found" in do("show", id="1").evidence[0].quote
 
 
+@pytest.mark.slow
 def test_with_no_path_it_finds_the_agents_logs_until_they_are_detached(home):
     assert "Found no agent's logs" in run("learn", check=False).stderr
     logs = home / ".claude" / "projects" / "-srv-shop"

@@ -77,6 +77,7 @@ def test_over_http_a_read_token_can_only_recall(serve, mode):
     assert served.send("/mcp", {}, scope=None)[0] == 401
 
 
+@pytest.mark.slow
 def test_stdio_reaches_a_remote_daemon_and_says_when_it_is_down(home, serve):
     served = serve()
     ask("add", text="Prices are in cents.", project="git.example/team/shop")
@@ -93,6 +94,7 @@ def test_stdio_reaches_a_remote_daemon_and_says_when_it_is_down(home, serve):
     asyncio.run(session())
 
 
+@pytest.mark.slow
 def test_the_example_runs():
     path = {"PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
     command = [sys.executable, EXAMPLES / "mcp_client.py"]

@@ -223,6 +223,7 @@ def test_a_yes_to_one_model_is_no_yes_to_the_next(product, model):
     assert len(model.requests) == 1
 
 
+@pytest.mark.slow
 def test_lessons_that_wait_for_the_curator_need_a_yes_to_the_next_model_too(product, model):
     model.script = lambda r: Failure(500) if "You are the Curator" in r.system else capable(r)
     product.write("a", "b")
@@ -295,6 +296,7 @@ def test_a_failed_call_is_made_once_counted_explained_and_costs_no_data(product,
     assert product.lessons() == {LESSON: "active"}
 
 
+@pytest.mark.slow
 def test_a_server_that_is_gone_or_slow_is_named_as_such(product, model):
     product.write("a")
     with ModelServer() as gone:

@@ -210,6 +210,7 @@ def test_deleted_folders_are_known_by_where_they_pushed(logs, work, filing, give
     assert given("/gone/shop/oslo")
 
 
+@pytest.mark.slow
 def test_learn_with_a_project_and_no_path_only_filters(clone, logs):
     shop, api = clone("shop", f"https://{SHOP}"), clone("api", f"https://{API}")
     for id, folder in {"a": shop, "b": shop, "c": api, "d": api, "e": api}.items():
@@ -287,6 +288,7 @@ def test_a_renamed_project_keeps_its_bullets_ids(do, work):
     assert (after.id, after.support) == (before.id, 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["retire", "forget"])
 @pytest.mark.parametrize("where", ["/srv/one", "/srv/two"])
 def test_a_merge_brings_back_nothing_retired_or_forgotten(how, where, do, work, given):

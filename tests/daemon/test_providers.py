@@ -43,6 +43,7 @@ def limits(model):
     return [request.body["max_tokens"] for request in model.requests]
 
 
+@pytest.mark.slow
 def test_only_a_cut_off_reply_is_asked_for_again_with_more_room_which_is_kept(ask, model):
     def script(request):
         cut = request.user == "hard" and request.body["max_tokens"] < 10_000

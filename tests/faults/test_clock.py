@@ -72,6 +72,7 @@ def test_events_that_were_never_reflected_on_never_expire(clock, runtime, tmp_pa
     assert events(runtime) == stored > 0
 
 
+@pytest.mark.slow
 def test_a_jump_back_stalls_neither_schedules_nor_sessions(start, clock, runtime, do, tmp_path):
     (tmp_path / "a.jsonl").write_text(mistake("a", at=time.time()))
     daemon = start(rescan_schedule="0.2s")

@@ -117,6 +117,7 @@ def test_a_first_start_with_no_room_leaves_nothing_that_passes_for_damage():
     assert data("list") == []
 
 
+@pytest.mark.slow
 def test_a_forget_that_failed_halfway_is_finished_by_the_running_daemon(daemon, monkeypatch):
     monkeypatch.setenv("SLEEPTIME_RESCAN_SCHEDULE", "1s")
     daemon()
@@ -139,6 +140,7 @@ def spoil(path, marker=b""):
         file.write(content)
 
 
+@pytest.mark.slow
 def test_damage_found_in_mid_run_is_named_and_a_backup_is_restored_without_a_restart(daemon, logs):
     with startup.opened(Settings()) as runtime:
         api.perform(runtime, "add", {"text": "Use tabs."})
@@ -172,6 +174,7 @@ def test_a_damaged_backup_goes_with_a_forget_and_does_not_block_it(runtime, do, 
     assert damage.list_backups(runtime.folder) == [whole]
 
 
+@pytest.mark.slow
 def test_a_backup_from_a_newer_release_is_kept_and_reported_but_blocks_no_start():
     run("add", "Ask the zebrafrog.")
     with duckdb.connect(saved := data("backup")["path"]) as backup:

@@ -156,12 +156,14 @@ def test_old_changes_can_be_undone(format_1):
         assert "old.md" in do("files", project=SHOP)
 
 
+@pytest.mark.slow
 def test_forgetting_takes_back_an_old_retirement(format_1):
     with upgraded() as (_, do):
         do("forget", bullet=[bullet(do, "four spaces").id])
         assert bullet(do, "use tabs").status == "active"
 
 
+@pytest.mark.slow
 def test_a_copy_that_was_read_before_the_upgrade_can_be_forgotten(format_1):
     with upgraded() as (store, do):
         shutil.copy(format_1 / "logs/once.jsonl", copy := format_1 / "copy.jsonl")
@@ -170,6 +172,7 @@ def test_a_copy_that_was_read_before_the_upgrade_can_be_forgotten(format_1):
         assert do("forget", source=str(copy)).removed.sessions == ["once"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "backup", [None, "state/backups/*-manual.duckdb", "saved-elsewhere.duckdb"]
 )
@@ -233,6 +236,7 @@ def test_every_table_is_written_to_even_with_a_column_added(format_1, add_migrat
     assert all(row.endswith(", 7)") for rows in after.values() for row in rows)
 
 
+@pytest.mark.slow
 def test_the_built_in_bullets_are_derived_anew_in_one_change_that_can_be_undone(format_1, tmp_path):
     def playbook():
         return {each.id: (each.content, each.status) for each in do("list", statuses=EVERY)}

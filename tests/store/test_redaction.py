@@ -42,6 +42,7 @@ def do(name, **arguments):
         return api.perform(runtime, name, arguments)
 
 
+@pytest.mark.slow
 def test_no_byte_of_what_release_0_1_0_stored_keeps_it(format_1, new_rule):
     state = format_1 / "state"
     assert holders(MAIL, state) >= {

@@ -38,7 +38,7 @@ def walk(root: str, barred: Callable[[str], bool]) -> dict[str, os.stat_result]:
     total = 0
     for path, found in _below(root, [r for folder in above for r in _rules(str(folder))], barred):
         files[path] = found
-        total += found.st_size * (found.st_size <= MAX_FILE)
+        total += found.st_size if found.st_size <= MAX_FILE else 0
         if len(files) > MAX_FILES or total > MAX_TOTAL:
             limit = f"{MAX_FILES:,} files or {MAX_TOTAL >> 20} MiB"
             raise UserError(f"it has more than {limit}, so attach its folders one by one")
@@ -62,7 +62,7 @@ def _below(
         except OSError:
             continue  # it went while we looked
         is_folder = stat.S_ISDIR(found.st_mode)
-        said = (rule(path + "/" * is_folder) for rule in rules)
+        said = (rule(path + ("/" if is_folder else "")) for rule in rules)
         if name[0] == "." or not name.isprintable() or next((s for s in said if s is not None), 0):
             continue
         if is_folder:

@@ -54,7 +54,7 @@ def _tell(done: Data) -> None:
 @click.option(
     "--format",
     type=click.Choice(["json", "ace", "markdown", "skillbook"]),
-    help="Default: markdown for FILE.md, ace for FILE.txt, and otherwise json, which is lossless.",
+    help="Default: markdown for FILE.md, ace for FILE.txt, and otherwise json, the fullest.",
 )
 @yes_option
 @json_option

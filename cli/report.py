@@ -154,7 +154,8 @@ def _where(found: Data, entry: Data) -> str:
 
 def _lesson(entry: Data) -> str:
     status = entry.get("status", "active")
-    return f"[{entry['bullet']}]{f' ({status})' * (status != 'active')} {entry['lesson']}"
+    unusual = "" if status == "active" else f" ({status})"
+    return f"[{entry['bullet']}]{unusual} {entry['lesson']}"
 
 
 def _rate(rate: Data) -> str:

@@ -21,6 +21,8 @@ from .settings import Settings
 
 Role = Literal["reflector", "curator", "generator"]
 
+OF_REQUEST = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
+"""The faults that what was sent may have caused."""
 PARALLEL = 4
 FIRST_PAUSE, FIRST_QUOTA_PAUSE, LONGEST_PAUSE = 60, 900, 4 * 3600
 """Seconds. A pause doubles with each failure in a row."""

@@ -109,7 +109,7 @@ class Progress(Struct, omit_defaults=True):
         )
 
     def _silence(self) -> str:
-        records = f"{self.barren:,} record{'s' * (self.barren != 1)}"
+        records = f"{self.barren:,} record{'' if self.barren == 1 else 's'}"
         if not self.format:
             return f"no adapter knows its format ({records})" if self.barren else ""
         if self.yielded:

@@ -68,7 +68,7 @@ def commands(script: str) -> list[list[str]]:
         if closes:
             quotes -= inside == '"'
             words = outer.pop()[1]
-            words[-1] += _QUOTED * (inside != "(")
+            words[-1] += _QUOTED if inside != "(" else ""
         elif kind == "open":
             quotes += token == '"'
             outer.append((token, words))

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 
 from ...jobs.compact import model_judge
 from ...jobs.curate.status import is_outside
-from ...jobs.model.completion import Fault
 from ...playbook.bullet import Author, Bullet
 from ...playbook.pair import Pair, Relation
 from ...store import bullets, evidence, pairs, spend
@@ -20,7 +19,6 @@ from ..runtime import Runtime
 STRIKES = 3
 """After this many bad replies about a pair, the built-in one stands."""
 
-_OWN_FAULT = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
 _RESERVED = "The rest of today's budget is kept for learning. `sleeptime compact` spends it."
 
 
@@ -72,7 +70,7 @@ def _ask(runtime: Runtime, batch: list[Pair], known: Mapping[str, Bullet]) -> st
             for pair, verdict in zip(batch, verdicts, strict=True)
         )
         pairs.put(runtime.store, judged, known)
-    elif reply.fault in _OWN_FAULT:
+    elif reply.fault in model.OF_REQUEST:
         pairs.put(runtime.store, (replace(p, strikes=p.strikes + 1) for p in batch), known)
     return reply.problem
 

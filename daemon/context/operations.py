@@ -41,7 +41,7 @@ def context(
     named = f"You are the agent {agent}. " if agent else ""
     metadata = (
         f"Project: {who.project}. {named}"
-        f"Blocks: {len(blocks)}. Files: {len(files)}, of which {settings.open_files} can be open."
+        f"Blocks: {len(blocks)}. Files: {len(files)}. At most {settings.open_files} can be open."
     )
     return compiled(
         settings.context_tokens if budget is None else budget,

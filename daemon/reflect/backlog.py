@@ -31,7 +31,6 @@ from ..runtime import Runtime
 STRIKES = 4
 """After this many failures that may be its own fault, a session or a proposal is set aside."""
 
-_OWN_FAULT = (Fault.NONSENSE, Fault.REJECTED, Fault.TIMEOUT)
 _BYTES_A_TOKEN = 4
 _LOADED = 32
 _USABLE = (Status.ACTIVE, Status.CANDIDATE)
@@ -168,7 +167,7 @@ def retry_later(runtime: Runtime, ids: Iterable[str], reply: Reply, *, others_wo
     ids = list(ids)
     old, blamed = (
         model_queue.retries(runtime.store, ids),
-        others_worked or reply.fault in _OWN_FAULT,
+        others_worked or reply.fault in model.OF_REQUEST,
     )
     new: dict[str, RetryState | None] = {}
     for id in ids:

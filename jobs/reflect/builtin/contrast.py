@@ -12,7 +12,7 @@ from ....playbook.risk import risk
 from ....playbook.signature import BLANK
 from ..shell import Command
 from . import commands
-from .causes import TOO_LONG
+from .causes import TOO_LONG, mentions
 from .cures import Cure, cures, evades, shown
 from .groups import HABIT, Case, Group, commonest
 
@@ -65,11 +65,12 @@ def always_fails(group: Group, cure: Cure | None) -> bool:
 
 def has_ended(group: Group, cure: Cure | None) -> bool:
     """Whether a form of a command that used to fail every time now works."""
-    if group.constant or (cure and cure.kind in ("step", "cd", "quote", "value")):
+    if cure and cure.kind in ("step", "cd", "quote", "value"):
         return False  # these depend on more than the command's name and flags
     first, last = (pick(case.row.at for case in group.cases) for pick in (min, max))
     hit = {case.row.session for case in group.cases}
     worked = [row for row in _works_anyway(group, cure) if row.at >= first]
+    worked = [row for row in worked if all(mentions(row.quote, each) for each in group.constant)]
     since = [row for row in worked if row.at > last and row.session not in hit]
     return len(since) == len(worked) and group.history.count(since) > group.sessions // 4
 

@@ -363,6 +363,13 @@ def test_a_lesson_ends_when_the_failing_command_works():
     assert learn(*runs, trace(sh("python app.py", "done"), id="3", at=300)) == []
 
 
+def test_a_lesson_about_one_argument_ends_only_when_that_argument_works():
+    failed = sh("fleet deploy eu-north", "error: the region 'eu-north' is switched off", 1)
+    runs = [trace(failed, id=str(n), at=100 * n) for n in (1, 2)]
+    assert learn(*runs, trace(sh("fleet deploy eu-south"), id="3", at=300))
+    assert learn(*runs, trace(sh("fleet deploy eu-north"), id="3", at=300)) == []
+
+
 def test_no_project_has_more_than_25_active_bullets_and_the_costliest_stay():
     def rules(count):
         return [tool(f"t{n}", f"Error: the {'x' * n}y must be given", 1) for n in range(count)]

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ...jobs.curate import curator
-from ...jobs.curate.model_curator import is_doubtful_rule
+from ...jobs.curate.proposals import is_doubtful_rule
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError

@@ -10,8 +10,8 @@ from contextvars import ContextVar
 from msgspec import Struct
 
 from ...client.backoff import backoff
-from ...jobs.curate import model_curator
-from ...jobs.curate.model_curator import CuratorBatch, is_doubtful_rule, proposals
+from ...jobs.curate import proposals
+from ...jobs.curate.proposals import CuratorBatch, is_doubtful_rule
 from ...jobs.curate.status import is_outside
 from ...jobs.model.completion import Fault, Reply
 from ...jobs.reflect.model import batch
@@ -153,10 +153,12 @@ def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
         playbook = _playbook(runtime, project)
         # These quote the owner, perhaps from a session that may not be sent yet.
         doubtful = [] if project in unagreed else [*filter(is_doubtful_rule, playbook)]
-        found = proposals((r for id in ids for r in lessons[project, id]), playbook, doubtful)
+        found = proposals.gather(
+            (r for id in ids for r in lessons[project, id]), playbook, doubtful
+        )
         empty = CuratorBatch(project, (), track_records.records(runtime.store, project))
-        yield from model_curator.curator_batches(
-            empty, found, *_room(runtime, model_curator.MOST_PROPOSALS, strikes)
+        yield from proposals.curator_batches(
+            empty, found, *_room(runtime, proposals.MOST_PROPOSALS, strikes)
         )
 
 

@@ -8,7 +8,7 @@ from itertools import islice
 from typing import TypeVar
 
 from ...jobs.curate import model_curator
-from ...jobs.curate.model_curator import CuratorBatch
+from ...jobs.curate.proposals import CuratorBatch
 from ...jobs.model.completion import Fault, Reply
 from ...jobs.reflect.model import reflector
 from ...jobs.reflect.model.reflector import Review

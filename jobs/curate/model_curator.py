@@ -1,51 +1,21 @@
-"""The Curator: it sees proposals and their nearest bullets, and its deltas become evidence."""
+"""Checks the reply of the model's Curator, and turns its deltas into evidence."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ...playbook.bullet import Author, Bullet, Section, Status
+from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Diagnosis, Evidence, lesson_key
-from ...playbook.recall import Index
 from ...playbook.risk import unsourced_risk
 from ...playbook.trace import Session
-from ...playbook.track_record import Record
-from ..model.completion import Prompt
-from ..model.grounding import LONGEST, invented, share, terms, vague
-from ..model.reply import instructions, parse
-from ..reflect.model.cases import date
-from ..reflect.model.digest import excerpt
-from .curator import follows_evidence
-from .status import earned_status, is_outside
+from ..model.grounding import invented, share, terms, vague
+from ..model.reply import parse
+from .proposals import CuratorBatch, Proposal, is_doubtful_rule, is_held
+from .status import earned_status
 
-NEIGHBOURS = 3
-MOST_PROPOSALS = 60
 FAITHFUL = 0.7
 """The share of a rewording's terms that must come from the texts that it rewords."""
-
-
-class Proposal(Struct, frozen=True):
-    """A lesson that waits, with its sightings and the bullets nearest to it."""
-
-    rows: tuple[Evidence, ...]
-    near: tuple[Bullet, ...]
-
-    @property
-    def lesson(self) -> str:
-        """The key that its rows wait under."""
-        return self.rows[0].lesson
-
-    @property
-    def text(self) -> str:
-        """The Reflector's wording."""
-        return self.rows[0].content
-
-    @property
-    def held(self) -> bool:
-        """Whether it needs a person's approval. Its words must reach no other bullet."""
-        return any(row.held or row.outside for row in self.rows)
 
 
 class Delta(Struct, frozen=True):
@@ -62,95 +32,6 @@ class Answer(Struct, frozen=True):
     """The Curator's reply."""
 
     deltas: tuple[Delta, ...]
-
-
-class CuratorBatch(Struct, frozen=True):
-    """The proposals of one prompt. They belong to one project."""
-
-    project: str
-    proposals: tuple[Proposal, ...]
-    records: Mapping[str, Record] = {}
-    """By bullet id."""
-
-    def numbered(self) -> tuple[dict[str, Proposal], dict[str, Bullet]]:
-        """The proposals and the bullets, by their ids in the prompt."""
-        near = dict.fromkeys(bullet for proposal in self.proposals for bullet in proposal.near)
-        return (
-            {f"P{n}": proposal for n, proposal in enumerate(self.proposals, 1)},
-            {f"K{n}": bullet for n, bullet in enumerate(near, 1)},
-        )
-
-    def prompt(self) -> Prompt:
-        """The request."""
-        proposals, bullets = self.numbered()
-        lines = ["## Bullets"]
-        for id, bullet in bullets.items():
-            facts = ["held" if _held(bullet) else bullet.status, f"sessions: {bullet.support}"]
-            record = self.records.get(bullet.id, Record())
-            facts += [_seen(record.first, record.confirmed)] if record.first else []
-            facts += ["built-in"] if bullet.author is Author.BUILTIN else []
-            lines += [f"{id}: {excerpt(bullet.content, LONGEST)}", f"  {', '.join(facts)}"]
-        lines += ["", "## Proposals"]
-        for id, proposal in proposals.items():
-            sample = excerpt(min(row.quote for row in proposal.rows), 200)
-            facts = ["held"] if proposal.held else []
-            times = [row.at for row in proposal.rows]
-            facts += [f"sessions: {len(times)}", _seen(min(times), max(times))]
-            lines += [f"{id}: {proposal.text}", f"  {', '.join(facts)}. Evidence: {sample}"]
-        return Prompt(instructions("curate/curator"), "\n".join(lines))
-
-
-def _seen(first: float, last: float) -> str:
-    same_day = date(first) == date(last)
-    return f"seen only on {date(last)}" if same_day else f"seen {date(first)} to {date(last)}"
-
-
-def proposals(
-    rows: Iterable[Evidence], playbook: Iterable[Bullet], to_review: Sequence[Bullet] = ()
-) -> list[Proposal]:
-    """Gather waiting rows into proposals, with like ones side by side so that they share a prompt.
-
-    Retired bullets are neighbours too, or a lesson would come back in other words. The bullets
-    `to_review` are shared out among the proposals, so that they need no call of their own.
-    """
-    lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
-        lessons[row.lesson].append(row)
-    shown = {
-        b.id: b
-        for b in playbook
-        if not (b.merged_into or (b.superseded_by and b.author is Author.BUILTIN))
-    }
-    by_text = sorted(shown.values(), key=lambda bullet: bullet.content)
-    index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
-    left = [(terms(group[0].content), group) for group in lessons.values()]
-    found: list[Proposal] = []
-    last: set[str] = set()
-    while left:
-        likeness = [len(about & last) / len(about | last) for about, _ in left]
-        last, group = left.pop(likeness.index(max(likeness)))
-        errors = {trigger for row in group for trigger in row.triggers}
-        near = [b for b in by_text if not errors.isdisjoint(b.triggers)][:NEIGHBOURS]
-        near += [shown[bullet.id] for bullet in index.similar(group[0].content, NEIGHBOURS)]
-        near += to_review[len(found) :: len(lessons)][:NEIGHBOURS]
-        found.append(Proposal(tuple(group), tuple(near)))
-    return found
-
-
-def curator_batches(
-    empty: CuratorBatch, waiting: Iterable[Proposal], size: int, most: int
-) -> Iterator[CuratorBatch]:
-    """Pack proposals, in order, into copies of an empty batch, each of about `size` bytes."""
-    batch = empty
-    for proposal in waiting:
-        longer = replace(batch, proposals=(*batch.proposals, proposal))
-        full = len(batch.proposals) == most or len(longer.prompt().user.encode()) > size
-        if batch.proposals and full:
-            yield batch
-            longer = replace(empty, proposals=(proposal,))
-        batch = longer
-    if batch.proposals:
-        yield batch
 
 
 def readable(text: str) -> bool:
@@ -176,49 +57,52 @@ def decide(
             decided |= {proposal.lesson: [] for proposal in group}
             continue
         bullet = None if delta.op == "add" else bullets.get(delta.bullet)
-        alike = _same_lesson(group, None if delta.op == "supersede" else bullet, sessions)
-        if delta.op == "supersede" and bullet and not _may_replace(alike, bullet):
+        replaces = delta.op == "supersede"
+        alike = _same_lesson(group, None if replaces else bullet, sessions)
+        if replaces and bullet and not _may_replace(alike, bullet):
             bullet = None
-        for proposal in group:
-            if proposal not in alike:
-                decided[proposal.lesson] = _added(batch, proposal, proposal.rows[0])
+        decided |= {p.lesson: _added(batch, p, p.rows[0]) for p in group if p not in alike}
+        held, trusted = [p for p in alike if p.held], [p for p in alike if not p.held]
         # What is held merges only with what is held, and gives way to the same lesson unheld.
-        trusted = [proposal for proposal in alike if not proposal.held]
-        if trusted or (bullet and not _held(bullet) and delta.op != "supersede"):
-            decided |= {proposal.lesson: [] for proposal in alike if proposal.held}
-            alike = trusted
-        if not alike:
-            continue
-        if not trusted:
-            for proposal in alike:
-                decided[proposal.lesson] = (
-                    _joined(proposal, bullet, None)
-                    if bullet and _held(bullet)
-                    else _added(batch, proposal, _unchanged(alike[0]))
-                )
-            continue
-        model = _wording(batch, alike, delta, None if bullet and _held(bullet) else bullet)
-        old = [b for id in delta.retire if (b := bullets.get(id)) and b.author is Author.BUILTIN]
-        old = [b for b in old if b != bullet and _may_replace(alike, b)]
-        if bullet and (delta.op == "supersede" or _held(bullet)):
-            old, bullet = [bullet, *old], None
-        for proposal in alike:
-            if bullet is None:
-                rows = _added(batch, proposal, model)
-            elif (
-                delta.op == "update"
-                and bullet.id not in reworded
-                and _may_update(batch, bullet, model, alike, sessions)
-            ):
-                rows = _joined(proposal, bullet, model)
+        for proposal in held:
+            if trusted or (bullet and not is_held(bullet) and not replaces):
+                decided[proposal.lesson] = []
+            elif bullet and is_held(bullet):
+                decided[proposal.lesson] = _joined(proposal, bullet, None)
             else:
-                rows, old = _joined(proposal, bullet, None), []
-            decided[proposal.lesson] = _superseding(
-                rows, [each.id for each in old if each.project == batch.project]
-            )
-        if bullet and delta.op == "update":
-            reworded.add(bullet.id)
+                decided[proposal.lesson] = _added(batch, proposal, _unchanged(held[0]))
+        if trusted:
+            decided |= _merged(batch, delta, trusted, bullet, sessions, reworded)
     return decided
+
+
+def _merged(
+    batch: CuratorBatch,
+    delta: Delta,
+    group: Sequence[Proposal],
+    bullet: Bullet | None,
+    sessions: Mapping[str, Session],
+    reworded: set[str],
+) -> dict[str, list[Evidence]]:
+    """Some proposals as one lesson: a new one, new words for a bullet, or its confirmation."""
+    model = _wording(batch, group, delta, None if bullet and is_held(bullet) else bullet)
+    named = filter(None, map(batch.numbered()[1].get, delta.retire))
+    old = [
+        b for b in named if b.author is Author.BUILTIN and b != bullet and _may_replace(group, b)
+    ]
+    if bullet is None or delta.op == "supersede" or is_held(bullet):
+        old = [bullet, *old] if bullet else old
+        rows = [_added(batch, proposal, model) for proposal in group]
+    else:
+        updates = delta.op == "update" and bullet.id not in reworded
+        if updates:
+            reworded.add(bullet.id)
+        if updates and _may_update(batch, bullet, model, group, sessions):
+            rows = [_joined(proposal, bullet, model) for proposal in group]
+        else:
+            rows, old = [_joined(proposal, bullet, None) for proposal in group], []
+    ids = [each.id for each in old if each.project == batch.project]
+    return {p.lesson: _superseding(own, ids) for p, own in zip(group, rows, strict=True)}
 
 
 def _same_lesson(
@@ -242,21 +126,11 @@ def _may_replace(group: Sequence[Proposal], bullet: Bullet) -> bool:
     return is_doubtful_rule(bullet) or any(_alike(each, bullet.content) for each in group)
 
 
-def is_doubtful_rule(bullet: Bullet) -> bool:
-    """Whether it is a quote of the owner's that waits because it may be no rule at all."""
-    quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
-    return quoted and bullet.status is Status.HELD and follows_evidence(bullet)
-
-
 def dismissed(batch: CuratorBatch, reply: str) -> set[str]:
     """The ids of the bullets that a reply retires with nothing in their place."""
     bullets, answer = batch.numbered()[1], parse(reply, Answer) or Answer(())
     named = (bullets.get(delta.bullet) for delta in answer.deltas if delta.op == "retire")
     return {bullet.id for bullet in named if bullet and bullet.project == batch.project}
-
-
-def _held(bullet: Bullet) -> bool:
-    return bullet.status is Status.HELD or is_outside(bullet)
 
 
 def _superseding(rows: list[Evidence], old: Sequence[str]) -> list[Evidence]:
@@ -282,7 +156,7 @@ def _wording(
     source = "\n".join([bullet.content if bullet else "", *(proposal.text for proposal in group)])
     borrowed = terms(text) - terms(source)
     held = [p.text for p in batch.proposals if p.held]
-    held += [b.content for b in batch.numbered()[1].values() if _held(b)]
+    held += [b.content for b in batch.numbered()[1].values() if is_held(b)]
     if (
         vague(text)
         or borrowed & terms("\n".join(held))

@@ -13,7 +13,7 @@ from sleeptime.daemon import settings, startup
 from sleeptime.daemon.api import perform
 from sleeptime.daemon.reflect import with_model
 from sleeptime.daemon.workers import Workers
-from sleeptime.jobs.curate import model_curator
+from sleeptime.jobs.curate import proposals
 from sleeptime.store import spend
 
 LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."
@@ -179,7 +179,7 @@ def test_each_of_a_projects_batches_shows_the_curator_what_the_last_one_added(
             reply["lessons"].append(lesson | {"text": LESSON.replace("before", "ahead of")})
         return reply
 
-    monkeypatch.setattr(model_curator, "MOST_PROPOSALS", 1)
+    monkeypatch.setattr(proposals, "MOST_PROPOSALS", 1)
     model.script = script
     product.write("a")
     product.learn()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from sleeptime.jobs.curate import model_curator
+from sleeptime.jobs.curate import model_curator, proposals
 from sleeptime.jobs.curate.status import FROM_OUTSIDE
 from sleeptime.jobs.reflect.builtin.observe import reflect
 from sleeptime.jobs.reflect.model.batch import batches
@@ -342,9 +342,9 @@ OLD = "Check the database socket before `make migrate`."
 
 
 def decided(op, old, cites=("A3", "B3"), text=""):
-    (batch,) = model_curator.curator_batches(
-        model_curator.CuratorBatch("shop", ()),
-        model_curator.proposals(rows(cites=cites), [old]),
+    (batch,) = proposals.curator_batches(
+        proposals.CuratorBatch("shop", ()),
+        proposals.gather(rows(cites=cites), [old]),
         9000,
         60,
     )
@@ -387,10 +387,8 @@ def test_the_curator_cannot_confirm_a_bullet_that_came_from_outside():
 
 
 def curated(proposed, playbook, **delta):
-    found = model_curator.proposals(proposed, playbook)
-    (batch,) = model_curator.curator_batches(
-        model_curator.CuratorBatch("shop", ()), found, 9000, 60
-    )
+    found = proposals.gather(proposed, playbook)
+    (batch,) = proposals.curator_batches(proposals.CuratorBatch("shop", ()), found, 9000, 60)
     reply = json.dumps({"deltas": [{"proposals": list(batch.numbered()[0]), **delta}]})
     sessions = {name: trace(name).session for name in "ab"}
     return [r for own in model_curator.decide(batch, reply, sessions, set()).values() for r in own]
@@ -433,9 +431,9 @@ def test_two_lessons_that_each_earned_their_place_merge_on_the_curators_word():
 def test_the_curators_prompt_does_not_grow_with_the_playbook():
     def size(count):
         playbook = [replace(bullet(f"{OLD} ({n:05})"), id=f"st-{n:05}") for n in range(count)]
-        (batch,) = model_curator.curator_batches(
-            model_curator.CuratorBatch("shop", ()),
-            model_curator.proposals(rows(), playbook),
+        (batch,) = proposals.curator_batches(
+            proposals.CuratorBatch("shop", ()),
+            proposals.gather(rows(), playbook),
             9000,
             60,
         )

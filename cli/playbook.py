@@ -1,5 +1,6 @@
 """`recall`, `list` and `show`."""
 
+import json
 import sys
 from datetime import datetime
 from textwrap import indent
@@ -59,15 +60,17 @@ def list_(
     """List the active bullets of all projects."""
     chosen = {"statuses": _STATUSES if everything else [status], "project": project}
     none = "No bullets." if everything else f"No {status} bullets. `--all` shows every status."
-    if as_json and not (at or limit or sys.stdout.isatty()):
-        sys.stdout.buffer.writelines([encoded := perform_for_json("list_json", chosen), b"\n"])
-        if encoded == b"[]":
-            note(none)
-        return
     if limit is None:
         limit = LISTED if sys.stdout.isatty() and not as_json else 0
-    # One more than the limit tells whether any are left out.
-    found = perform("list", **chosen, moment=at and at.timestamp(), limit=limit and limit + 1)
+    if at or limit:
+        # One more than the limit tells whether any are left out.
+        found = perform("list", **chosen, moment=at and at.timestamp(), limit=limit and limit + 1)
+    else:
+        encoded = perform_for_json("list_json", chosen)
+        if as_json and encoded != b"[]" and not sys.stdout.isatty():
+            sys.stdout.buffer.writelines([encoded, b"\n"])  # decoding it would take as long again
+            return
+        found = json.loads(encoded)
     bullets = found[-limit:]
     report(bullets, as_json, lambda _: bullets and click.echo(output.playbook(bullets)))
     if not bullets:

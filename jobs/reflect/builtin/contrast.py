@@ -10,7 +10,6 @@ from msgspec.structs import replace
 from ....playbook.evidence import Evidence
 from ....playbook.risk import risk
 from ....playbook.signature import BLANK
-from ..shell import Command
 from . import commands
 from .causes import TOO_LONG, mentions
 from .cures import Cure, cures, evades, shown
@@ -114,7 +113,8 @@ def _worked_next(group: Group) -> str:
         return ""  # if it ever worked, it may be out of date
     example = commonest(Counter(case.attempt for word in shared for case in added[word]))
     words, kept = _words(example.retry), shared | {*group.names[0].split()}
-    if kept & {*words} - {*shown(Command(tuple(words)), group.error).split()}:
+    safe = f" {shown(commands.one(example.retry), group.error)} "
+    if any(f" {word} " not in safe for word in kept & {*words}):
         return ""  # the word that matters could be a secret
     text = re.sub(r"…(?: …)+", BLANK, " ".join(w if w in kept else BLANK for w in words))
     moved = example.retry_folder != example.folder and example.retry_folder[:1].isalnum()
@@ -122,7 +122,8 @@ def _worked_next(group: Group) -> str:
 
 
 def _words(command: str) -> list[str]:
-    return re.findall(r"[^\s'\"]+", command)
+    parsed = commands.one(command)
+    return [*parsed.env, *parsed.wrapper, *parsed.words] if command else []
 
 
 def _across_sessions(group: Group) -> list[Finding]:

@@ -29,6 +29,7 @@ _PURPOSE = re.compile("|".join(rf"(?P<{name}>\b(?:{form})\b)" for name, form in 
 _FIXES = re.compile(
     r"^(?!git |gh )\S+ (?:\S+ )*?(?:\S*:)?(?:fix|format|fmt|--fix|--write)(?:$|[ :])"
 )
+_DESTROYS = re.compile(r"(?i)(?<!--)\b(?:rm(?:i|dir)?|drop(?:db)?|delete|destroy|truncate|purge)\b")
 _SUBCOMMAND = re.compile(r"[a-z][a-z\d]*(?:[:_-][a-z][a-z\d]*)*")
 _SCRIPT = re.compile(r"[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb|ps1)")
 
@@ -47,6 +48,11 @@ def reads(command: Command) -> bool:
 def edits(command: Command) -> bool:
     """Whether it changes the code, so that a later success proves nothing about a command."""
     return bool(_EDITS.match(command.text) or (command.writes and _READS.match(command.text)))
+
+
+def destroys(text: str) -> bool:
+    """Whether a command's words say that it removes something."""
+    return bool(_DESTROYS.search(text))
 
 
 @lru_cache(maxsize=4096)
@@ -89,7 +95,9 @@ def purpose(name: str) -> str:
     """Whether a command of this name tests, lints, formats, builds or checks."""
     if _READS.match(name) or re.search(r" (?:add|remove|(?:un)?install) ", name):
         return ""  # `npm install jest` runs no tests
-    found = _PURPOSE.search(re.sub(r"\S*/|_", " ", name))
+    found = _PURPOSE.search(words := re.sub(r"\S*/|_", " ", name))
+    if found and destroys(words[: found.start()]):
+        return ""  # nor does `dropdb test`
     return (found.lastgroup or "") if found else ""
 
 

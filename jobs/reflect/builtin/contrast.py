@@ -113,6 +113,8 @@ def _worked_next(group: Group) -> str:
         return ""  # if it ever worked, it may be out of date
     example = commonest(Counter(case.attempt for word in shared for case in added[word]))
     words, kept = _words(example.retry), shared | {*group.names[0].split()}
+    if risk(example.retry) or commands.destroys(example.retry):
+        return ""  # the blanks could hide what makes it harmful
     safe = f" {shown(commands.one(example.retry), group.error)} "
     if any(f" {word} " not in safe for word in kept & {*words}):
         return ""  # the word that matters could be a secret

@@ -23,3 +23,26 @@ def retried(failing, retry, **session):
 @pytest.mark.parametrize("argument", ["'a > b'", "'*.js'"])
 def test_an_argument_keeps_its_quotes(argument):
     assert f"try `tool sync … {argument}`" in retried("tool sync %", f"tool sync % {argument}")
+
+
+def elsewhere(working):
+    """The bullets when `make test` fails in some sessions, and another call works in others."""
+    runs = [trace(sh("make test", ERROR, 2), id=id) for id in "abc"]
+    return " ".join(texts(learn(*runs, *(trace(sh(working), id=id) for id in "de"))))
+
+
+@pytest.mark.parametrize("command", ["dropdb test", "docker rm test", "make destroy-test-db"])
+def test_removing_something_named_test_is_no_way_to_run_tests(command):
+    assert command not in elsewhere(command)
+
+
+@pytest.mark.parametrize(
+    ("failing", "retry"),
+    [
+        ("rm -r %", "rm -r % data"),
+        ("tool sync %", "tool sync % drop"),
+        ("git push -f origin %", "git push -f origin % main"),
+    ],
+)
+def test_a_retry_that_could_do_harm_is_no_hint(failing, retry):
+    assert "try `" not in retried(failing, retry)

@@ -1,5 +1,6 @@
 """Finds an error's cure by comparing the calls that fail with those that work."""
 
+import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -92,7 +93,21 @@ def _alternative(group: Group) -> str:
         for name in history.uses.keys() - {case.name for case in group.cases}
         if purpose in history.purposes(name) and history.recommendable(name)
     }
-    return shown(commands.one(commonest(counts)), "") if max(counts.values(), default=0) > 1 else ""
+    if max(counts.values(), default=0) < 2:
+        return ""
+    name = commonest(counts)
+    there = commonest(Counter(usage.folder for _, usage in history.uses[name] if usage.worked))
+    here = commonest(Counter(case.attempt.folder for case in group.cases))
+    return _run_in(there, here, shown(commands.one(name), ""))
+
+
+def _run_in(there: str, here: str, command: str) -> str:
+    """A command with the `cd` that it needs, or "" if that is to no plain folder of the project."""
+    if there == here:
+        return command
+    if not re.fullmatch(r"(?:\w[\w./-]*)?", there) or here.startswith(("/", "~", "..", "$")):
+        return ""
+    return f"cd {posixpath.relpath(f'/{there}', f'/{here}')} && {command}"
 
 
 def _worked_next(group: Group) -> str:
@@ -119,8 +134,7 @@ def _worked_next(group: Group) -> str:
     if any(f" {word} " not in safe for word in kept & {*words}):
         return ""  # the word that matters could be a secret
     text = re.sub(r"…(?: …)+", BLANK, " ".join(w if w in kept else BLANK for w in words))
-    moved = example.retry_folder != example.folder and example.retry_folder[:1].isalnum()
-    return f"cd {example.retry_folder} && {text}" if moved else text
+    return _run_in(example.retry_folder, example.folder, text)
 
 
 def _words(command: str) -> list[str]:

@@ -46,3 +46,13 @@ def test_removing_something_named_test_is_no_way_to_run_tests(command):
 )
 def test_a_retry_that_could_do_harm_is_no_hint(failing, retry):
     assert "try `" not in retried(failing, retry)
+
+
+def test_another_command_is_given_with_its_folder():
+    assert "try `cd web && npm test`" in elsewhere("cd web && npm test")
+    assert "try `" not in elsewhere("cd /srv/blog && npm test")
+
+
+@pytest.mark.parametrize("folder", ["/srv/blog", "../blog", "'my app'"])
+def test_a_retry_in_a_folder_that_cannot_be_named_is_no_hint(folder):
+    assert "try `" not in retried("tool sync %", f"cd {folder} && tool sync % a.cfg")

@@ -126,7 +126,10 @@ def _worked_next(group: Group) -> str:
     latest = max(group.cases, key=lambda case: case.row.at)
     if shared.isdisjoint(_words(latest.attempt.retry)):
         return ""  # if it ever worked, it may be out of date
-    example = commonest(Counter(case.attempt for word in shared for case in added[word]))
+    showing = [case for word in shared for case in added[word]]
+    if all(group.history.sessions[case.row.session].failed for case in showing):
+        return ""
+    example = commonest(Counter(case.attempt for case in showing))
     words, kept = _words(example.retry), shared | {*group.names[0].split()}
     if risk(example.retry) or commands.destroys(example.retry):
         return ""  # the blanks could hide what makes it harmful

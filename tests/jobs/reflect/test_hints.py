@@ -56,3 +56,9 @@ def test_another_command_is_given_with_its_folder():
 @pytest.mark.parametrize("folder", ["/srv/blog", "../blog", "'my app'"])
 def test_a_retry_in_a_folder_that_cannot_be_named_is_no_hint(folder):
     assert "try `" not in retried("tool sync %", f"cd {folder} && tool sync % a.cfg")
+
+
+def test_a_retry_that_came_only_in_runs_that_failed_their_task_is_no_hint():
+    calls = "tool sync %", "tool sync % a.cfg"
+    assert "try `" in retried(*calls, outcome=1.0)
+    assert "try `" not in retried(*calls, outcome=0.0)

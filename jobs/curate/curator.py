@@ -74,7 +74,9 @@ def built_bullets(
     # One with `folded` lessons only rewords a built-in bullet, which must stay behind it.
     written = [old for old in bullets if old.author is Author.MODEL and not old.folded]
     written = [old for old in written if old.status is Status.ACTIVE]
-    derived = derive(evidence, sessions, decided | banned, written)
+    kept = (b for b in bullets if b.status is Status.ACTIVE or b.merged_into or b.superseded_by)
+    upheld = decided & {key for old in kept for key in old.lessons}
+    derived = derive(evidence, sessions, decided | banned, written, upheld)
     return matched(derived, list(filter(follows_evidence, bullets)))
 
 

@@ -28,11 +28,13 @@ def derive(
     sessions: Sessions,
     taken: Set[str] = frozenset(),
     written: Sequence[Bullet] = (),
+    upheld: Set[str] = frozenset(),
 ) -> list[Bullet]:
     """The bullets that some projects' whole evidence supports.
 
     `taken` are the keys of lessons that the user has decided on, or has had forgotten. The
-    errors that a model's `written` bullets answer are left out of the folded bullets.
+    errors that a model's `written` bullets answer are left out of the folded bullets. `upheld` are
+    those of the `taken` keys that the user has not rejected.
     """
     projects = defaultdict[str, list[Evidence]](list)
     count = Counter[str]()
@@ -43,17 +45,22 @@ def derive(
     found: list[Bullet] = []
     for name, rows in projects.items():
         answered = {each for b in written if b.project == name for each in b.triggers}
-        found += _bullets(name, rows[::-1], sessions, taken, answered)
+        found += _bullets(name, rows[::-1], sessions, taken, answered, upheld)
     return found
 
 
 def _bullets(
-    project: str, rows: Sequence[Evidence], sessions: Sessions, taken: Set[str], answered: Set[str]
+    project: str,
+    rows: Sequence[Evidence],
+    sessions: Sessions,
+    taken: Set[str],
+    answered: Set[str],
+    upheld: Set[str],
 ) -> Iterator[Bullet]:
     counted = Project(project, rows, sessions, taken, answered)
     count, covered, packages = Counter[Status](), set(taken), counted.packages
     said = [row for row in rows if row.kind == "instruction"]
-    for rule in rules(said, sessions, taken):
+    for rule in rules(said, sessions, taken, upheld):
         keys = tuple(row.lesson for row in rule.rows)
         lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
         covered.update(keys)

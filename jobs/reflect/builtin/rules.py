@@ -52,12 +52,18 @@ class _Request(NamedTuple):
 
 
 def rules(
-    rows: Sequence[Evidence], sessions: Mapping[str, Session], decided: Set[str] = frozenset()
+    rows: Sequence[Evidence],
+    sessions: Mapping[str, Session],
+    decided: Set[str] = frozenset(),
+    upheld: Set[str] = frozenset(),
 ) -> list[Rule]:
     """The bullets that all of one project's instruction rows give, whatever their order.
 
     `decided` lessons give none, and their topics do not come back for review in other words.
+    Those that are `upheld` still end the earlier rules that they contradict.
     """
+    in_force = [(row,) for row in rows if row.lesson in upheld]
+    packages = Packages(rows, sessions)
     reviewed = [row for row in rows if row.lesson in decided and not row.standing]
     rows = [row for row in rows if row.lesson not in decided]
     retractions = {row for row in rows if TAKES_BACK.search(row.content) and not row.standing}
@@ -76,7 +82,7 @@ def rules(
             found.append(Rule(tuple(said), said[-1].content, Status.RETIRED, "You took it back."))
 
     groups = [tuple(sorted(said, key=_age)) for said in alike.values()]
-    ended, waiting = _reversed(groups, Packages(rows, sessions)), list[Evidence]()
+    ended, waiting = _reversed(groups + in_force, packages), list[Evidence]()
     for said in groups:
         standing = [row for row in said if row.standing]
         content = (standing or said)[-1].content

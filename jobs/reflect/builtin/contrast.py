@@ -16,6 +16,8 @@ from .causes import TOO_LONG, mentions
 from .cures import Cure, cures, evades, shown
 from .groups import HABIT, Case, Group, commonest
 
+_WORD = re.compile(r"[^\s'\"]+")
+
 
 class Finding(Struct, frozen=True):
     """A cure, and the failed calls that show it."""
@@ -130,19 +132,23 @@ def _worked_next(group: Group) -> str:
     if all(group.history.sessions[case.row.session].failed for case in showing):
         return ""
     example = commonest(Counter(case.attempt for case in showing))
-    words, kept = _words(example.retry), shared | {*group.names[0].split()}
-    if risk(example.retry) or commands.destroys(example.retry):
+    retry, kept = commands.one(example.retry), shared | {*group.names[0].split()}
+    arguments = [*retry.env, *retry.wrapper, *retry.words]
+    telling = {each for each in arguments if not kept.isdisjoint(_words(each))}
+    but_paths = " ".join(each for each in arguments if each in telling or "/" not in each)
+    if risk(but_paths) or commands.destroys(example.retry):
         return ""  # the blanks could hide what makes it harmful
-    safe = f" {shown(commands.one(example.retry), group.error)} "
-    if any(f" {word} " not in safe for word in kept & {*words}):
+    safe = f" {shown(retry, group.error)} "
+    if any(f" {each} " not in safe for each in telling):
         return ""  # the word that matters could be a secret
-    text = re.sub(r"…(?: …)+", BLANK, " ".join(w if w in kept else BLANK for w in words))
+    text = " ".join(each if each in telling else BLANK for each in arguments)
+    text = _WORD.sub(lambda word: word[0] if word[0] in kept else BLANK, text)
+    text = re.sub(r"…(?: …)+", BLANK, text)
     return _run_in(example.retry_folder, example.folder, text)
 
 
 def _words(command: str) -> list[str]:
-    parsed = commands.one(command)
-    return [*parsed.env, *parsed.wrapper, *parsed.words] if command else []
+    return _WORD.findall(command)
 
 
 def _across_sessions(group: Group) -> list[Finding]:

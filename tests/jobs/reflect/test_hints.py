@@ -62,3 +62,8 @@ def test_a_retry_that_came_only_in_runs_that_failed_their_task_is_no_hint():
     calls = "tool sync %", "tool sync % a.cfg"
     assert "try `" in retried(*calls, outcome=1.0)
     assert "try `" not in retried(*calls, outcome=0.0)
+
+
+def test_what_varies_within_a_quoted_argument_is_blanked():
+    told = retried("sqlite3 ~/.shop/db 'select %'", "sqlite3 ~/.shop/db '.schema %'")
+    assert "try `sqlite3 … '.schema …'`" in told

@@ -9,13 +9,14 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ....playbook.evidence import Evidence
-from ....playbook.risk import risk
+from ....playbook.risk import ADDRESS, risk
 from ....playbook.signature import BLANK
 from . import commands
 from .causes import TOO_LONG, mentions
 from .cures import Cure, cures, evades, shown
 from .groups import HABIT, Case, Group, commonest
 
+_PUBLISHES = re.compile(r"\b(?:push|merge|publish|deploy|upload)\b")
 _WORD = re.compile(r"[^\s'\"]+")
 
 
@@ -82,7 +83,8 @@ def find_hint(group: Group) -> str:
     if group.of_tool or group.denied or group.flag or group.error == TOO_LONG:
         return ""
     hint = _worked_next(group) or _alternative(group)
-    return "" if risk(hint) else hint
+    # A hint is only a guess, so it must not lead to a call that others would see.
+    return "" if risk(hint) or _PUBLISHES.search(hint) or ADDRESS.search(hint) else hint
 
 
 def _alternative(group: Group) -> str:

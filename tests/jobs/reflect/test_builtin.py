@@ -248,17 +248,6 @@ def test_another_command_stands_in_for_failing_tests_only_if_it_runs_tests(outpu
     assert ("try `make verify`" in texts(lessons(learn(*runs)))[0]) is named
 
 
-@pytest.mark.parametrize(
-    ("command", "more"), [("git push origin", "main"), ("feed sync", "https://feed.example/all")]
-)
-def test_no_hint_publishes_or_names_an_address(command, more):
-    def run(name):
-        failed = sh(f"{command} {name}", "error: the other side did not accept this one", 1)
-        return trace(failed, sh(f"{command} {name}-2 {more}"), id=name)
-
-    assert more not in "".join(texts(learn(*map(run, ("a", "b", "c")))))
-
-
 def test_asking_for_something_else_that_is_not_there_in_each_session_is_no_lesson():
     def run(name):
         return trace(sh(f"pool watch {name}", f"error: no worker runs as '{name}'", 1), id=name)

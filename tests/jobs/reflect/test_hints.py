@@ -41,7 +41,9 @@ def test_removing_something_named_test_is_no_way_to_run_tests(command):
     [
         ("rm -r %", "rm -r % data"),
         ("tool sync %", "tool sync % drop"),
+        ("git push origin %", "git push origin % main"),
         ("git push -f origin %", "git push -f origin % main"),
+        ("tool sync %", "tool sync % feeds.example.org"),
     ],
 )
 def test_a_retry_that_could_do_harm_is_no_hint(failing, retry):

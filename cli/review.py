@@ -97,9 +97,9 @@ def _card(bullet: Data) -> str:
     lines = [output.line(bullet), plain(f"  {about} {bullet['reason']}")]
     latest = {row["session"]: row for row in bullet["evidence"]}
     for row in sorted(latest.values(), key=lambda row: row["at"])[-QUOTES:]:
-        quote = " ".join(plain(row["quote"] or row["content"]).split())
+        quote = output.one_line(row["quote"] or row["content"], 400)
         day = f"{output.when(row['at'])[:10]}  " if row["at"] else ""
-        lines.append(f"    {day}{quote[:400]}{'…' if len(quote) > 400 else ''}")
+        lines.append(f"    {day}{quote}")
     return "\n".join(lines)
 
 

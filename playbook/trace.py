@@ -1,7 +1,7 @@
 """What agents did: sessions, their events, and calls paired with their results."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from hashlib import blake2b
 
@@ -146,3 +146,8 @@ def steps(events: Iterable[Event]) -> list[Step]:
         elif event.kind is Kind.RESULT and waiting[event.call]:
             paired.append(Step(waiting[event.call].popleft(), event))
     return paired
+
+
+def origin(id: str, sessions: Mapping[str, Session]) -> str:
+    """The same for sessions that count as one: forks, subagents and trials of one task."""
+    return (sessions[id].origin if id in sessions else "") or id

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Evidence
-from ...playbook.trace import Session
+from ...playbook.trace import Session, origin
 
 FROM_OUTSIDE = "It repeats text from outside the project, so it needs your approval to turn active."
 """Stored bullets are recognised by this reason, so rewording it needs a migration."""
@@ -24,11 +24,7 @@ def unvetoed(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> l
 
 def origins(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> set[str]:
     """The independent sessions behind the rows. An agent's own proposal is no sighting."""
-    return {
-        (sessions[row.session].origin if row.session in sessions else "") or row.session
-        for row in evidence
-        if row.author is not Author.AGENT
-    }
+    return {origin(row.session, sessions) for row in evidence if row.author is not Author.AGENT}
 
 
 def trusted_rows(evidence: Sequence[Evidence], sessions: Mapping[str, Session]) -> list[Evidence]:

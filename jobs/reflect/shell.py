@@ -60,6 +60,11 @@ def parse(text: str) -> tuple[Command, ...]:
     return tuple(command for command in commands if command.words)
 
 
+def leaves_project(folder: str) -> bool:
+    """Whether a folder, as `cd` was given it, may lie outside the session's own."""
+    return folder.startswith(("/", "~", "..", "$"))
+
+
 def _inside(parent: Node, child: Node, siblings: list[Node], context: Command) -> Command:
     """What the place of a node says about the commands in it."""
     last = child == siblings[-1]

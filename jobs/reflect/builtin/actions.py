@@ -11,7 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ....playbook.trace import Ending, Event, Session, Trace, steps
-from ..shell import Command, parse
+from ..shell import Command, leaves_project, parse
 from . import commands
 from .causes import CUT_OFF, DENIED, Cause, causes, reports_tests
 
@@ -79,7 +79,7 @@ def actions(trace: Trace) -> Iterator[Action]:
         folders = list(_folders(run, start, result.text))
         yield Action(call, result, run, tuple(folders[:-1]), start, tuple(found))
         # Of the supported agents, only Claude Code's shell stays where a call leaves it.
-        if session.agent == "claude" and not folders[-1].startswith(("/", "~", "..", "$")):
+        if session.agent == "claude" and not leaves_project(folders[-1]):
             start = folders[-1]
 
 

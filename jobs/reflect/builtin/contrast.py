@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from ....playbook.evidence import Evidence
 from ....playbook.risk import ADDRESS, risk
 from ....playbook.signature import BLANK
+from ..shell import leaves_project
 from . import commands
 from .causes import TOO_LONG, mentions
 from .cures import Cure, cures, evades, shown
@@ -109,7 +110,7 @@ def _run_in(there: str, here: str, command: str) -> str:
     """A command with the `cd` that it needs, or "" if that is to no plain folder of the project."""
     if there == here:
         return command
-    if not re.fullmatch(r"(?:\w[\w./-]*)?", there) or here.startswith(("/", "~", "..", "$")):
+    if not re.fullmatch(r"(?:\w[\w./-]*)?", there) or leaves_project(here):
         return ""
     return f"cd {posixpath.relpath(f'/{there}', f'/{here}')} && {command}"
 

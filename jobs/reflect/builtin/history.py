@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 
 from ....playbook.evidence import Evidence, Failure, Usage
-from ....playbook.trace import Session
+from ....playbook.trace import Session, origin
 from . import commands
 from .causes import mentions
 
@@ -28,7 +28,7 @@ class History:
 
     def count(self, rows: Iterable[Evidence]) -> int:
         """The independent sessions behind some rows."""
-        return len({self.sessions[row.session].origin or row.session for row in rows})
+        return len({origin(row.session, self.sessions) for row in rows})
 
     def worked(self, name: str, *, having: str = "", lacking: str = "") -> list[Evidence]:
         """The rows in which a command worked: at all, or only with or without some flag."""

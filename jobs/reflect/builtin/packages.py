@@ -7,6 +7,7 @@ from functools import cached_property
 from ....playbook.evidence import Evidence, Failure, Usage
 from ....playbook.scope import contains
 from ....playbook.trace import Session
+from ..shell import leaves_project
 from .statements import EVERYWHERE
 
 _REPOSITORY_WIDE = re.compile(
@@ -41,7 +42,7 @@ class Packages:
                 said, folder = first.command.partition(" ")[0], first.folder
             case _:
                 said, folder = row.content, ""
-        left_it = folder.startswith(("..", "/", "~", "$"))
+        left_it = leaves_project(folder)
         if left_it or _REPOSITORY_WIDE.search(said) or row.session not in self._sessions:
             return ""
         entered = (package for package in self._known if contains(package, folder))

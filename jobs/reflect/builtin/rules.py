@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from ....playbook.bullet import Status
 from ....playbook.evidence import Evidence
-from ....playbook.trace import Session
+from ....playbook.trace import Session, origin
 from ....playbook.words import as_term, terms, words
 from .packages import Packages
 from .statements import FRAME, REVOKES, TAKES_BACK, lasting, pattern, subject, weight
@@ -157,8 +157,8 @@ def _for_review(rows: Sequence[Evidence], sessions: Mapping[str, Session]) -> li
     """What the owner keeps asking for, and what sounds like a rule, best first."""
     topics = defaultdict[tuple[str, ...], list[_Request]](list)
     for row in sorted(rows, key=_age):
-        origin = sessions[row.session].origin if row.session in sessions else ""
-        request = _Request(row, origin or row.session, stems := subject(row.content), weight(row))
+        stems = subject(row.content)
+        request = _Request(row, origin(row.session, sessions), stems, weight(row))
         # A topic is the sentence itself, two stems that are near each other, or one telling stem.
         pairs = {tuple(sorted((a, b))) for n, a in enumerate(stems) for b in stems[n + 1 : n + 3]}
         singles = {(stem,) for stem in stems if len(stem) >= _TELLING or len(stems) == 1}

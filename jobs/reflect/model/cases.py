@@ -12,7 +12,7 @@ from msgspec import Struct
 
 from ....playbook.bullet import Bullet, Section, Status
 from ....playbook.evidence import Attempt, Evidence, Failure
-from ....playbook.trace import Session
+from ....playbook.trace import Session, origin
 
 QUOTED = 2
 """Other cases that are quoted under the one shown."""
@@ -67,7 +67,7 @@ def cases(
 def _case(group: Sequence[Evidence], sessions: Mapping[str, Session]) -> Case | None:
     by_origin = defaultdict[str, list[Evidence]](list)
     for row in group:
-        by_origin[sessions[row.session].origin or row.session].append(row)
+        by_origin[origin(row.session, sessions)].append(row)
     first, *later = (max(own, key=_retried) for own in by_origin.values())
     if not later:
         # Seen once, it is no news if it is a side effect, or a bug that an edit fixed.

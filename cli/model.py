@@ -73,6 +73,8 @@ def _summary(preview: Data) -> str:
             "in reply. "
             + (f"It costs about ${dollars:,.2f}." if dollars else "Its price is unknown."),
             "Second rounds, the Curator's calls and any that keep blocks come on top.",
+            "The Curator also gets redacted lines of these projects' instruction files, such as "
+            "AGENTS.md and CLAUDE.md.",
             f"No more than {preview['daily_tokens']:,} tokens are used in a day. The rest waits.",
             *terms,
         ]

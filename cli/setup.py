@@ -101,7 +101,8 @@ def _name_model(name: str, yes: bool) -> bool:
         raise UserError("SLEEPTIME_MODEL is set, and overrides the settings file. Unset it first.")
     click.echo(
         "sleeptime learns without one. A model adds causes and your preferences. It is sent "
-        f"redacted digests of your sessions, up to {chosen.daily_tokens:,} tokens a day."
+        "redacted digests of your sessions and lines of their repositories' instruction files, "
+        f"such as AGENTS.md, up to {chosen.daily_tokens:,} tokens a day."
     )
     if not name and not yes and agreed("Name a model?", yes):
         usual = next((f"agent/{agent}" for agent in AGENTS if shutil.which(agent)), None)

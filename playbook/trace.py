@@ -124,6 +124,17 @@ class Step(Struct, frozen=True):
         return self.result.ending is Ending.OK
 
 
+class FileCall(Struct, frozen=True):
+    """A call that worked, and that may show some of a file."""
+
+    folder: str
+    """Its session's."""
+    tool: str
+    shell: bool
+    text: str
+    output: str
+
+
 class Trace(Struct, frozen=True):
     """A session's events, in order."""
 

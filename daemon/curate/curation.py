@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ...jobs.curate import curator
-from ...jobs.curate.proposals import is_doubtful_rule
+from ...jobs.curate.proposals import is_doubtful_rule, may_dismiss
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
@@ -19,6 +19,9 @@ from ..publish.publishing import publish
 from ..runtime import Runtime
 from .everywhere import raise_lessons
 from .former_keys import ruled_out
+
+_NO_RULE = "The model's Curator found no rule in it that the playbook lacks."
+_NO_NEWS = "The model's Curator found it in the repository's instruction files, or out of date."
 
 
 def curate(runtime: Runtime, lessons: Iterable[str] = ()) -> list[Delta]:
@@ -59,13 +62,15 @@ def _hold_objected(store: Store) -> Sequence[Delta]:
 
 
 def dismiss(runtime: Runtime, ids: Iterable[str]) -> Sequence[Delta]:
-    """Take out of the review queue the owner's words in which a model found no new rule."""
-    store, why = runtime.store, "The model's Curator found no rule in it that the playbook lacks."
+    """Retire the bullets that a model found needless, unless the user has undone that before."""
+    store = runtime.store
     with store.transaction():
+        undone = history.undone_lessons(store)
         deltas = [
             Delta("retire", old, replace(old, status=Status.RETIRED, settled=True, reason=why), why)
             for old in bullets.by_id(store, ids).values()
-            if is_doubtful_rule(old)
+            if may_dismiss(old) and old.lesson not in undone
+            for why in [_NO_RULE if is_doubtful_rule(old) else _NO_NEWS]
         ]
         done = journal.apply(store, deltas, "curator").deltas
     if done:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence, Set
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -11,6 +11,7 @@ from msgspec import Struct
 
 from ...client.backoff import backoff
 from ...jobs.curate import proposals
+from ...jobs.curate.passages import Passages
 from ...jobs.curate.proposals import CuratorBatch, is_doubtful_rule
 from ...jobs.curate.status import is_outside
 from ...jobs.model.completion import Fault, Reply
@@ -22,11 +23,21 @@ from ...playbook.bullet import Bullet, Status
 from ...playbook.evidence import PROPOSED, Evidence
 from ...playbook.scope import is_raised
 from ...playbook.trace import Trace
-from ...store import bullets, evidence, model_queue, places, sessions, spend, track_records
+from ...store import (
+    bullets,
+    evidence,
+    file_calls,
+    model_queue,
+    places,
+    sessions,
+    spend,
+    track_records,
+)
 from ...store.model_queue import ModelConsent, RetryState
 from ...store.sessions import StoredSession
 from .. import model, privacy
 from ..runtime import Runtime
+from . import instructions
 
 STRIKES = 4
 """After this many failures that may be its own fault, a session or a proposal is set aside."""
@@ -139,7 +150,26 @@ def _playbook(runtime: Runtime, project: str) -> list[Bullet]:
 
 
 def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
-    """The Curator's work."""
+    """All of the Curator's work."""
+    return (each for _, queue in _curator_queues(runtime, now, set()) for each in queue)
+
+
+def next_curator_batches(runtime: Runtime, now: float, passed: Set[str]) -> Iterator[CuratorBatch]:
+    """One batch a project, without the proposals that have been `passed`.
+
+    A project's next batch must show what this one adds, or a lesson could stand twice.
+    """
+    taken: set[str] = set()
+    for project, queue in _curator_queues(runtime, now, passed):
+        if project not in taken:
+            taken.add(project)
+            yield next(queue)
+
+
+def _curator_queues(
+    runtime: Runtime, now: float, passed: Set[str]
+) -> Iterator[tuple[str, Iterator[CuratorBatch]]]:
+    """Each queue's project and its batches, which are packed only as they are taken."""
     rows, secret = model_queue.rows_of_kind(runtime.store, PROPOSED), private(runtime)
     known = sessions.sessions(runtime.store, {row.session for row in rows})
     lessons: defaultdict[tuple[str, str], list[Evidence]] = defaultdict(list)
@@ -149,17 +179,21 @@ def curator_batches(runtime: Runtime, now: float) -> Iterator[CuratorBatch]:
     since = named_at(runtime)
     due = [key for key, own in lessons.items() if all(agreed(known[r.session], since) for r in own)]
     unagreed = {session.project for session in waiting(runtime).history} if due else set[str]()
-    for project, strikes, ids in _queues(runtime, due, now):
+
+    def packed(project: str, strikes: int, ids: list[str]) -> Iterator[CuratorBatch]:
         playbook = _playbook(runtime, project)
         # These quote the owner, perhaps from a session that may not be sent yet.
         doubtful = [] if project in unagreed else [*filter(is_doubtful_rule, playbook)]
-        found = proposals.gather(
-            (r for id in ids for r in lessons[project, id]), playbook, doubtful
-        )
-        empty = CuratorBatch(project, (), track_records.records(runtime.store, project))
+        own = [s for s in file_calls.sessions_of(runtime.store, project) if agreed(s, since)]
         yield from proposals.curator_batches(
-            empty, found, *_room(runtime, proposals.MOST_PROPOSALS, strikes)
+            CuratorBatch(project, (), track_records.records(runtime.store, project)),
+            proposals.gather((r for id in ids for r in lessons[project, id]), playbook, doubtful),
+            *_room(runtime, proposals.MOST_PROPOSALS, strikes),
+            Passages(instructions.sendable(runtime, own)),
         )
+
+    for project, strikes, ids in _queues(runtime, [k for k in due if k[1] not in passed], now):
+        yield project, packed(project, strikes, ids)
 
 
 def retry_later(runtime: Runtime, ids: Iterable[str], reply: Reply, *, others_worked: bool) -> None:

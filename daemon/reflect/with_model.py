@@ -100,7 +100,9 @@ class ModelPass:
     def curate(self) -> None:
         """Turn proposals into evidence for bullets."""
         reworded: set[str] = set()
-        while wave := next(self._waves(self._one_batch_a_project()), None):
+        while wave := next(
+            self._waves(backlog.next_curator_batches(self.runtime, self.now, self._passed)), None
+        ):
             prompts = [batch.prompt() for batch in wave]
             replies = model.ask(
                 self.runtime, _curating(self.runtime), prompts, model_curator.readable
@@ -112,14 +114,6 @@ class ModelPass:
                     self._enact(batch, reply.text, reworded)
             if not go_on:
                 break
-
-    def _one_batch_a_project(self) -> Iterator[CuratorBatch]:
-        """A project's next batch must show what this one adds, or a lesson could stand twice."""
-        taken: set[str] = set()
-        for batch in backlog.curator_batches(self.runtime, self.now):
-            if batch.project not in taken and self._passed.isdisjoint(_lessons(batch)):
-                taken.add(batch.project)
-                yield batch
 
     def _waves(self, work: Iterable[T]) -> Iterator[list[T]]:
         """Work for one round of parallel calls. New settings may forbid it: they end it all."""

@@ -9,6 +9,7 @@ from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.evidence import Diagnosis, Evidence, lesson_key
 from ...playbook.risk import unsourced_risk
 from ...playbook.trace import Session
+from ...playbook.track_record import Record
 from ..model.grounding import invented, share, terms, vague
 from ..model.reply import parse
 from .proposals import CuratorBatch, Proposal, is_doubtful_rule, is_held
@@ -130,7 +131,22 @@ def dismissed(batch: CuratorBatch, reply: str) -> set[str]:
     """The ids of the bullets that a reply retires with nothing in their place."""
     bullets, answer = batch.numbered()[1], parse(reply, Answer) or Answer(())
     named = (bullets.get(delta.bullet) for delta in answer.deltas if delta.op == "retire")
-    return {bullet.id for bullet in named if bullet and bullet.project == batch.project}
+    own = (bullet for bullet in named if bullet and bullet.project == batch.project)
+    return {bullet.id for bullet in own if is_doubtful_rule(bullet) or _has_grounds(batch, bullet)}
+
+
+def _has_grounds(batch: CuratorBatch, bullet: Bullet) -> bool:
+    """Whether the prompt has an instruction, or a later lesson that is not held, on its subject."""
+
+    def seen(each: Bullet) -> float:
+        return batch.records.get(each.id, Record()).confirmed
+
+    others = [b for b in batch.numbered()[1].values() if b.status is Status.ACTIVE]
+    later = [b.content for b in others if seen(b) > seen(bullet)]
+    later += [
+        p.text for p in batch.proposals if not p.held and max(r.at for r in p.rows) > seen(bullet)
+    ]
+    return any(_overlap(text, bullet.content) for text in (*batch.passages, *later))
 
 
 def _superseding(rows: list[Evidence], old: Sequence[str]) -> list[Evidence]:
@@ -141,10 +157,14 @@ def _superseding(rows: list[Evidence], old: Sequence[str]) -> list[Evidence]:
 
 
 def _alike(proposal: Proposal, text: str) -> bool:
-    ours = terms("\n".join([proposal.text, *(row.quote for row in proposal.rows)]))
+    return _overlap(proposal.text, text, *(row.quote for row in proposal.rows))
+
+
+def _overlap(lesson: str, text: str, *quotes: str) -> bool:
+    """Whether a lesson, with the quotes behind it, shares enough terms with a text."""
+    ours = terms("\n".join([lesson, *quotes]))
     return (
-        len(ours & terms(text)) > 1
-        and max(share(text, ours), share(proposal.text, terms(text))) >= 0.25
+        len(ours & terms(text)) > 1 and max(share(text, ours), share(lesson, terms(text))) >= 0.25
     )
 
 
@@ -155,11 +175,11 @@ def _wording(
     first, text = group[0].rows[0], " ".join(delta.text.split())
     source = "\n".join([bullet.content if bullet else "", *(proposal.text for proposal in group)])
     borrowed = terms(text) - terms(source)
-    held = [p.text for p in batch.proposals if p.held]
-    held += [b.content for b in batch.numbered()[1].values() if is_held(b)]
+    barred = [*batch.passages, *(p.text for p in batch.proposals if p.held)]
+    barred += [b.content for b in batch.numbered()[1].values() if is_held(b)]
     if (
         vague(text)
-        or borrowed & terms("\n".join(held))
+        or borrowed & terms("\n".join(barred))
         or share(text, terms(source)) < FAITHFUL
         or invented(text, source)
         or unsourced_risk(text, source)

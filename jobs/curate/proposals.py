@@ -1,4 +1,4 @@
-"""What the model's Curator is shown: the proposed lessons, and the bullets nearest to them."""
+"""What the model's Curator is shown: proposed lessons, and the nearest bullets and instructions."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -16,10 +16,12 @@ from ..model.reply import instructions
 from ..reflect.model.cases import date
 from ..reflect.model.digest import excerpt
 from .curator import follows_evidence
+from .passages import Passages
 from .status import is_outside
 
 NEIGHBOURS = 3
 MOST_PROPOSALS = 60
+NO_PASSAGES = Passages()
 
 
 class Proposal(Struct, frozen=True):
@@ -51,6 +53,8 @@ class CuratorBatch(Struct, frozen=True):
     proposals: tuple[Proposal, ...]
     records: Mapping[str, Record] = {}
     """By bullet id."""
+    passages: tuple[str, ...] = ()
+    """From the repository's instruction files. Their words must reach no bullet."""
 
     def numbered(self) -> tuple[dict[str, Proposal], dict[str, Bullet]]:
         """The proposals and the bullets, by their ids in the prompt."""
@@ -63,7 +67,8 @@ class CuratorBatch(Struct, frozen=True):
     def prompt(self) -> Prompt:
         """The request."""
         proposals, bullets = self.numbered()
-        lines = ["## Bullets"]
+        lines = [f"I: {passage}" for passage in self.passages]
+        lines = ["## Instructions", *lines, "", "## Bullets"] if lines else ["## Bullets"]
         for id, bullet in bullets.items():
             facts = ["held" if is_held(bullet) else bullet.status, f"sessions: {bullet.support}"]
             record = self.records.get(bullet.id, Record())
@@ -87,7 +92,7 @@ def _seen(first: float, last: float) -> str:
 
 def gather(
     rows: Iterable[Evidence], playbook: Iterable[Bullet], to_review: Sequence[Bullet] = ()
-) -> list[Proposal]:
+) -> Iterator[Proposal]:
     """Gather waiting rows into proposals, with like ones side by side so that they share a prompt.
 
     Retired bullets are neighbours too, or a lesson would come back in other words. The bullets
@@ -104,23 +109,38 @@ def gather(
     by_text = sorted(shown.values(), key=lambda bullet: bullet.content)
     index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
     left = [(terms(group[0].content), group) for group in lessons.values()]
-    found: list[Proposal] = []
     last: set[str] = set()
-    while left:
+    for number in range(len(lessons)):
         likeness = [len(about & last) / len(about | last) for about, _ in left]
         last, group = left.pop(likeness.index(max(likeness)))
         errors = {trigger for row in group for trigger in row.triggers}
         near = [b for b in by_text if not errors.isdisjoint(b.triggers)][:NEIGHBOURS]
         near += [shown[bullet.id] for bullet in index.similar(group[0].content, NEIGHBOURS)]
-        near += to_review[len(found) :: len(lessons)][:NEIGHBOURS]
-        found.append(Proposal(tuple(group), tuple(near)))
-    return found
+        near += to_review[number :: len(lessons)][:NEIGHBOURS]
+        yield Proposal(tuple(group), tuple(near))
 
 
 def curator_batches(
+    empty: CuratorBatch,
+    waiting: Iterable[Proposal],
+    size: int,
+    most: int,
+    said: Passages = NO_PASSAGES,
+) -> Iterator[CuratorBatch]:
+    """Pack proposals, in order, into copies of an empty batch, each of about `size` bytes.
+
+    Up to a third of that goes to what the repository's instruction files have `said`.
+    """
+    room = min(size // 3, said.size)
+    for batch in _packed(empty, waiting, size - room, most):
+        lessons = [proposal.text for proposal in batch.proposals]
+        lessons += [b.content for b in batch.numbered()[1].values() if may_dismiss(b)]
+        yield replace(batch, passages=said.near(lessons, room))
+
+
+def _packed(
     empty: CuratorBatch, waiting: Iterable[Proposal], size: int, most: int
 ) -> Iterator[CuratorBatch]:
-    """Pack proposals, in order, into copies of an empty batch, each of about `size` bytes."""
     batch = empty
     for proposal in waiting:
         longer = replace(batch, proposals=(*batch.proposals, proposal))
@@ -137,6 +157,13 @@ def is_doubtful_rule(bullet: Bullet) -> bool:
     """Whether it is a quote of the owner's that waits because it may be no rule at all."""
     quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
     return quoted and bullet.status is Status.HELD and follows_evidence(bullet)
+
+
+def may_dismiss(bullet: Bullet) -> bool:
+    """Whether a model may retire it. An active quote of the owner's is as good as their own."""
+    quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
+    learned = follows_evidence(bullet) and bullet.status is not Status.RETIRED
+    return is_doubtful_rule(bullet) or (learned and not quoted)
 
 
 def is_held(bullet: Bullet) -> bool:

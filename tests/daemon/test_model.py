@@ -11,9 +11,11 @@ from product import ask, claude_log, data, eventually, hook, run
 
 from sleeptime.daemon import settings, startup
 from sleeptime.daemon.api import perform
+from sleeptime.daemon.publish.managed_files import BEGIN, END
 from sleeptime.daemon.reflect import with_model
 from sleeptime.daemon.workers import Workers
 from sleeptime.jobs.curate import proposals
+from sleeptime.jobs.curate.passages import Passages
 from sleeptime.store import spend
 
 LESSON = "Seed the orders table with `make seed` before the report test, or its total is empty."
@@ -149,7 +151,7 @@ def test_a_lesson_takes_its_part_out_of_a_folded_bullet_and_leaves_the_rest(prod
     assert ("no-console" in folded, "eqeqeq" in folded) == (True, False)
 
 
-def test_the_curator_may_retire_only_the_owners_words_that_wait_for_review(product, model):
+def test_of_the_owners_words_the_curator_may_retire_only_those_that_wait_for_review(product, model):
     def script(request):
         if "You are the Curator" not in request.system:
             return capable(request)
@@ -166,8 +168,139 @@ def test_the_curator_may_retire_only_the_owners_words_that_wait_for_review(produ
         text = claude_log(f"s{id}", f"Export day {id}", ("./export", "done", 0), words)
         (product.logs / f"{id}.jsonl").write_text(text)
     product.learn()
-    assert product.contents("retired", "builtin") == [doubtful]
+    assert doubtful in product.contents("retired", "builtin")
     assert "Seed the orders table with care." in product.contents("active", "builtin")
+
+
+RULE = "Fill the orders table by `make seed` ahead of any report test, says the quartermaster."
+
+
+@pytest.fixture
+def checkout(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shop")
+    (folder / ".git").mkdir()
+    (folder / "AGENTS.md").write_text(f"# Tests\n{RULE}\n# Releases\nDeploy on Mondays.\n")
+    return folder
+
+
+def curator(model, *deltas):
+    """Have the Curator answer with some deltas, and retire every bullet that it is shown."""
+
+    def script(request):
+        if "You are the Curator" not in request.system:
+            return capable(request)
+        every = re.findall(r"^K\d+", request.user, re.MULTILINE)
+        return {"deltas": [*deltas, *({"op": "retire", "bullet": id} for id in every)]}
+
+    model.script = script
+
+
+def passages(model):
+    assert "You are the Curator" in model.requests[-1].system
+    return re.findall(r"^I: (.*)", model.requests[-1].user, re.MULTILINE)
+
+
+def test_the_curator_sees_near_instructions_and_their_words_are_never_stored(
+    product, model, checkout
+):
+    curator(model, {"op": "add", "proposals": ["P1"], "text": f"{LESSON} The quartermaster says."})
+    product.write("a", cwd=checkout)
+    product.learn()
+    assert passages(model) == [f"Tests > {RULE}"]
+    assert list(product.lessons()) == [LESSON]
+    rows = product.within(
+        lambda r: [r.store.rows(f"FROM {t}") for t in r.store.column("SHOW TABLES")]
+    )
+    assert "quartermaster" not in str(rows)
+
+
+def test_what_is_secret_personal_forgotten_or_ours_stays_out_of_the_instructions(
+    product, model, checkout, tmp_path_factory
+):
+    ours = f"{BEGIN}\n[st-00007] Seed orders daily.\nSeed orders by hand.\n{END}"
+    (checkout / "AGENTS.md").write_text(
+        f"Seed orders with DB_PASSWORD=hunter2hunter2x\n\nSeed orders for Blue Heron.\n\n"
+        f"Seed orders for Blue\n  Heron too.\n\n{ours}\n"
+    )
+    elsewhere = tmp_path_factory.mktemp("other") / "notes.md"
+    for file, link in ((elsewhere, "GEMINI.md"), (checkout / "CLAUDE.local.md", "CLAUDE.md")):
+        file.write_text(f"Seed the orders table, {link}")
+        (checkout / link).symlink_to(file)
+    (checkout / ".cursorrules").write_text("Seed the orders table quietly.")
+    product.settings = {"local_only": ("/**/.cursorrules",)}
+    product.do("forget", text="Blue Heron")
+    product.write("a", cwd=checkout)
+    product.learn()
+    assert passages(model) == ["Seed orders with DB_PASSWORD=[REDACTED]"]
+
+
+def test_the_files_of_a_home_folder_are_not_sent(product, model, home):
+    (home / "AGENTS.md").write_text(RULE)
+    product.write("a", cwd=home)
+    product.learn()
+    assert passages(model) == []
+
+
+def test_with_no_checkout_the_instructions_come_from_the_sessions_that_may_be_sent(product, model):
+    def read(id, *calls, **options):
+        (product.logs / f"{id}.jsonl").write_text(claude_log(id, f"Look {id}", *calls, **options))
+
+    read("old", ("cat AGENTS.md", "Seed the orders table weekly.", 0))
+    product.do("learn", paths=[str(product.logs)])
+    soon = time.time() + 5
+    read("new", ("cat AGENTS.md", RULE, 0), ("cat CLAUDE.md", "No orders to seed", 1), at=soon)
+    read("away", ("cd /srv/other", "", 0), ("cat AGENTS.md", "Seed other orders.", 0), at=soon)
+    product.write("a", at=soon)
+    product.do("learn", paths=[str(product.logs)])
+    assert passages(model) == [RULE]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("touch", ["", "pin", "approve", "edit", "unrelated"])
+def test_the_curator_retires_a_learned_bullet_that_the_instructions_say(
+    product, model, checkout, touch
+):
+    product.write("a", "b", cwd=checkout)
+    product.learn()
+    [id] = [b.id for b in product.do("list") if b.content == LESSON]
+    if touch == "unrelated":
+        (checkout / "AGENTS.md").write_text("Deploy on Mondays.")
+    elif touch:
+        product.do(touch, id=id, **({"section": "tests"} if touch == "edit" else {}))
+
+    def again(session):
+        """Have the lesson proposed once more, from a session that is no newer."""
+        text = log(session, cwd=checkout, at=1767500000).replace("empty", f"empty for {session}")
+        (product.logs / f"{session}.jsonl").write_text(text)
+        product.learn()
+        assert f": {LESSON}\n  active" in model.requests[-1].user
+        return id in [b.id for b in product.do("list")]
+
+    curator(model, {"op": "drop", "proposals": ["P1"]})
+    assert again("lorries") == bool(touch)
+    if not touch:
+        [change] = product.do("history", id=id, limit=1)
+        assert (change.actor, change.deltas[0].action) == ("curator", "retire")
+        product.do("undo", change=change.number)
+        assert again("barges")
+
+
+def test_only_the_batches_that_are_sent_are_packed(product, model, monkeypatch):
+    def script(request):
+        reply = capable(request)
+        for lesson in reply.get("lessons", [])[:1]:
+            words = ("ahead of", "prior to")
+            reply["lessons"] += [lesson | {"text": LESSON.replace("before", w)} for w in words]
+        return reply
+
+    packed, near = [], Passages.near
+    monkeypatch.setattr(Passages, "near", lambda *given: packed.append(1) or near(*given))
+    monkeypatch.setattr(proposals, "MOST_PROPOSALS", 1)
+    model.script = script
+    product.write("a", at=time.time() + 5)
+    product.tick()
+    product.learn()
+    assert len(packed) == len(model.requests) - 1 == 3
 
 
 def test_each_of_a_projects_batches_shows_the_curator_what_the_last_one_added(
@@ -391,7 +524,8 @@ def test_learn_shows_and_asks_before_it_sends_history(model, tmp_path):
     for session in "ab":
         (tmp_path / f"{session}.jsonl").write_text(log(session))
     assert "FAILED: " in run("learn", tmp_path, "--dry-run").stdout
-    assert "/srv/shop: 2 sessions" in run("learn", tmp_path).stderr
+    asked = run("learn", tmp_path).stderr
+    assert ("/srv/shop: 2 sessions" in asked, "instruction files" in asked) == (True, True)
     assert not model.requests
     assert data("learn", tmp_path, "--yes")["model"]["today"]["calls"] == 2
     assert LESSON in hook("SessionStart", cwd="/srv/shop", session_id="new")

@@ -10,10 +10,8 @@ from ...jobs.curate import logged_files, passages
 from ...playbook.redact import redact
 from ...playbook.render import split_delivery
 from ...store import file_calls, forget
-from ...store.sessions import StoredSession
+from ...store.sessions import StoredSession, identity
 from .. import privacy
-from ..context.indexing import lies_in
-from ..ingest import spool
 from ..projects import on_this_machine
 from ..publish import instruction_files, managed_files
 from ..runtime import Runtime
@@ -44,7 +42,8 @@ def sendable(runtime: Runtime, agreed: Sequence[StoredSession]) -> list[str]:
         texts = [
             redact(ban.blanked(split_delivery(managed_files.blanked(text))[1]) or "")
             for path, text in found
-            if not (private.holds(path) or lies_in(path, ban.paths))
+            if not private.holds(path)
+            and ban.paths.isdisjoint(identity(str(each)) for each in (path, *Path(path).parents))
         ]
     # Joining wrapped lines can bring a secret or a forgotten text together.
     every = list(map(redact, passages.split(texts)))
@@ -55,6 +54,6 @@ def sendable(runtime: Runtime, agreed: Sequence[StoredSession]) -> list[str]:
 def _is_here(runtime: Runtime, session: StoredSession) -> bool:
     """Whether its folder still holds its repository. A run that was sent to us may name any."""
     logged = os.path.isabs(session.path) and not session.confined
-    sent = not logged or Path(session.path).is_relative_to(spool.folder(runtime))
+    sent = not logged or Path(session.path).is_relative_to(runtime.folder / "spool")
     here = not sent and os.path.isdir(session.folder)
     return here and session.place in privacy.places_of(session.folder)

@@ -234,6 +234,13 @@ def test_what_is_secret_personal_forgotten_or_ours_stays_out_of_the_instructions
     assert passages(model) == ["Seed orders with DB_PASSWORD=[REDACTED]"]
 
 
+def test_a_forgotten_instruction_file_is_not_sent(product, model, checkout):
+    product.do("forget", source=str(checkout / "AGENTS.md"))
+    product.write("a", cwd=checkout)
+    product.learn()
+    assert passages(model) == []
+
+
 def test_the_files_of_a_home_folder_are_not_sent(product, model, home):
     (home / "AGENTS.md").write_text(RULE)
     product.write("a", cwd=home)

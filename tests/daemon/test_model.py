@@ -234,7 +234,9 @@ def test_what_is_secret_personal_forgotten_or_ours_stays_out_of_the_instructions
     assert passages(model) == ["Seed orders with DB_PASSWORD=[REDACTED]"]
 
 
+@pytest.mark.slow
 def test_a_forgotten_instruction_file_is_not_sent(product, model, checkout):
+    data("file", "attach", checkout / "AGENTS.md", "--project", checkout)
     product.do("forget", source=str(checkout / "AGENTS.md"))
     product.write("a", cwd=checkout)
     product.learn()

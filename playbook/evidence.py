@@ -67,8 +67,6 @@ class Usage(Struct, frozen=True, omit_defaults=True, tag="usage/1"):
     folder: str = ""
     worked: int = 0
     failed: int = 0
-    tests_ran: bool = False
-    """It reported tests, with no other check in the same call."""
 
 
 class Diagnosis(Struct, frozen=True, omit_defaults=True, tag="diagnosis/1"):

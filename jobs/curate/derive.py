@@ -57,7 +57,7 @@ def _bullets(
     answered: Set[str],
     upheld: Set[str],
 ) -> Iterator[Bullet]:
-    counted = Project(project, rows, sessions, taken, answered)
+    counted = Project(project, rows, sessions)
     count, covered, packages = Counter[Status](), set(taken), counted.packages
     said = [row for row in rows if row.kind == "instruction"]
     for rule in rules(said, sessions, taken, upheld):
@@ -66,7 +66,7 @@ def _bullets(
         covered.update(keys)
         count[rule.status] += 1
         yield _bullet(project, lesson, rule.status, rule.reason, packages)
-    found = counted.lessons()
+    found = counted.lessons(taken, answered)
     covered.update(key for lesson in found for key in lesson.keys)
     for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]

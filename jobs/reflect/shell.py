@@ -31,6 +31,8 @@ class Command(Struct, frozen=True):
     """It reads from a pipe."""
     nested: bool = False
     """It stands inside `$(...)`, so it only makes an argument for another command."""
+    folder: str = ""
+    """Where it ran, from the session's folder. Only a whole session tells that."""
 
     @property
     def text(self) -> str:

@@ -54,4 +54,4 @@ def reflect_on(
 
 
 def _error(output: str) -> str:
-    return next((cause.key for cause in causes(output, (), (), failed=True)), "")
+    return next((cause.key for cause in causes(output, (), failed=True)), "")

@@ -45,7 +45,7 @@ def causes(project: str, rows: Sequence[Evidence], sessions: Mapping[str, Sessio
         # The rules of a coding agent's own tools are nothing that the owner can change.
         if history.count(own) > 1 and lesson.keys[0] != harness_key(project):
             calls.update(map(_call, own))
-            first = Group(failed[own[0].lesson], history)
+            first = Group(failed[own[0].lesson], history) if own[0].kind == "failure" else None
             found.append(_cause(project, first, own, bool(lesson.commands)))
     for group, own in _untold([own for key, own in failed.items() if key not in told], history):
         # One call may print several error lines. It counts for the costliest.
@@ -59,8 +59,9 @@ def _untold(
     failed: Sequence[list[Evidence]], history: History
 ) -> Iterator[tuple[Group, list[Evidence]]]:
     for rows in sorted(failed, key=lambda rows: (-len(rows), rows[0].lesson)):
-        if history.count(rows) < 2 or not (group := Group(rows, history)).cases:
+        if history.count(rows) < 2 or rows[0].kind != "failure":
             continue
+        group = Group(rows, history)
         # The same words about another file or record each time have no one cause.
         varies = any(case.failure.echoed for case in group.cases) and not group.constant
         passing = group.work_in_progress or group.transient or has_ended(group, None)
@@ -71,22 +72,25 @@ def _untold(
             yield group, rows
 
 
-def _cause(project: str, group: Group, rows: Sequence[Evidence], cured: bool = False) -> Cause:
+def _cause(
+    project: str, group: Group | None, rows: Sequence[Evidence], cured: bool = False
+) -> Cause:
     refusal = rows[0].detail.error if isinstance(rows[0].detail, Failure) else ""
     return Cause(
         project,
-        group.error if group.cases else refusal,
-        group.failing if group.cases else [],
+        group.error if group else refusal,
+        group.failing if group else [],
         tuple(dict.fromkeys(row.lesson for row in rows)),
         frozenset(trigger for row in rows for trigger in row.triggers),
         cured,
-        _avoid(group) if group.cases and not group.of_tool else "",
+        _avoid(group) if group and not group.of_tool else "",
     )
 
 
 def _avoid(group: Group) -> str:
     name = group.names[0]
-    if len(group.names) > 1 or group.history.worked(name, having=group.flag):
+    worked = (commands.flags(commands.one(row.quote)) for row in group.history.worked[name])
+    if len(group.names) > 1 or any(not group.flag or group.flag in flags for flags in worked):
         return ""
     return f"{name} {group.flag}".strip()
 

@@ -11,6 +11,7 @@ from ....playbook.evidence import lesson_key
 from ....playbook.signature import NAME, mask, signature
 from . import commands
 from .causes import TOO_LONG
+from .cures import Cure
 
 CUT_OFF = {
     "cat": "Do not print a large file whole with `cat`: the output is cut off as too long. "
@@ -31,6 +32,19 @@ def error_keys(project: str, error: str, names: Sequence[str]) -> Iterator[str]:
             yield lesson_key(project, "overflow", CUT_OFF[name])
         if re.search(r"(?i)to replace (?:was )?not found|failed to find expected", error):
             yield lesson_key(project, "stale edit", name)
+
+
+def cure_key(project: str, name: str, cure: Cure) -> str:
+    """For the cure of a command."""
+    parts = {
+        "value": ["fix", "name", cure.old, cure.new],
+        "drop": ["fix", "drop", name.split()[0], cure.old],
+        "pass": ["fix", "pass", name, re.sub(r"(?<=[ =])[^-\s]\S*", "_", cure.new)],
+        "set": ["fix", "set", *sorted(cure.new.split())],
+        "step": ["setup", *cure.new.replace("mkdir -p", "mkdir").split(" && ")],
+        "cd": ["fix", "cd", cure.new, name.split()[0]],
+    }
+    return lesson_key(project, *parts.get(cure.kind, ["fix", *cure]))
 
 
 def check_key(project: str, name: str) -> str:

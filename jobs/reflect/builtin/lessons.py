@@ -6,40 +6,36 @@ Only the set of rows matters, so forgetting a session leaves the lessons that ne
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-
-from msgspec import Struct
-from msgspec.structs import replace
+from typing import NamedTuple
 
 from ....playbook.bullet import Section
-from ....playbook.evidence import Evidence, Failure, lesson_key
+from ....playbook.evidence import Evidence, Failure, Usage, lesson_key
 from ....playbook.risk import risk
-from ....playbook.signature import BLANK, mask
+from ....playbook.signature import mask
 from ....playbook.trace import Session
 from . import commands, format1, wording
 from .causes import TOO_LONG
-from .contrast import Finding, find_cure, find_hint, has_ended
+from .contrast import family, find_cure, has_ended
 from .cures import shown
-from .groups import HABIT, Group
+from .groups import HABIT, Group, commonest
 from .history import History
 from .packages import Packages
 
 CODING_AGENTS = ("claude", "codex", "copilot", "gemini", "opencode", "pi", "openclaw")
 MOST_FOLDED = 6
-_UNFINISHED = re.compile(
-    r"(?i)typecheck|unused|never (?:used|read)|not (?:used|defined)|undefined|undeclared"
-)
+_UNFINISHED = re.compile(r"(?i)typecheck|unused|never (used|read)|not (used|defined)|unde(fin|cl)")
 """Lint findings that only say that the work is not done yet."""
-_OF_A_FILE = re.compile(r"(?i)\b(?:file|lines|patch)\b")
+_ROUTINE = re.compile(rf"(?i)\b(?:file|lines|patch|{TOO_LONG})\b")
 """A harness's complaints about one read or edit. Its own prompt already warns of those."""
 
 
-class Lesson(Struct, frozen=True):
+class Lesson(NamedTuple):
     """Advice, with the evidence for it."""
 
-    keys: tuple[str, ...]
+    keys: Sequence[str]
     """Its own key, and then those of the lessons that it takes in."""
     content: str
-    rows: tuple[Evidence, ...]
+    rows: Sequence[Evidence]
     section: str = Section.PITFALLS
     commands: tuple[str, ...] = ()
     """What a call that follows it contains."""
@@ -47,7 +43,6 @@ class Lesson(Struct, frozen=True):
     outside: bool = False
     """Its advice came from outside text."""
     confirmed: bool = True
-    """False while only one session has shown its cure."""
 
 
 def harness_key(project: str) -> str:
@@ -56,185 +51,152 @@ def harness_key(project: str) -> str:
 
 
 class Project:
-    """One project's evidence.
-
-    No lesson has a key that is `taken`, and no folded one tells of an error that is `answered`.
-    """
+    """One project's evidence."""
 
     def __init__(
-        self,
-        name: str,
-        rows: Sequence[Evidence],
-        sessions: Mapping[str, Session],
-        taken: Set[str] = frozenset(),
-        answered: Set[str] = frozenset(),
+        self, name: str, rows: Sequence[Evidence], sessions: Mapping[str, Session]
     ) -> None:
-        self.name, self.taken, self.answered = name, taken, answered
-        self.history, self.packages = History(rows, sessions), Packages(rows, sessions)
+        self.name, self.history = name, History(rows, sessions)
+        self.packages = Packages(rows, sessions)
         self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
+        """By kind, and then by lesson."""
         for row in rows:
             self.rows[row.kind][row.lesson].append(row)
+        groups = (Group(own, self.history) for own in self.rows["failure"].values())
+        self.groups = sorted(groups, key=_costliest)
 
-    def lessons(self) -> list[Lesson]:
-        """The lessons, those that hit the most sessions first."""
-        groups = [Group(rows, self.history) for rows in self.rows["failure"].values()]
-        groups = sorted((group for group in groups if group.cases), key=_costliest)
+    def lessons(
+        self, taken: Set[str] = frozenset(), answered: Set[str] = frozenset()
+    ) -> list[Lesson]:
+        """The lessons, those that hit the most sessions first.
+
+        None has a key that is `taken`, and no folded one tells of an error that is `answered`.
+        """
         found = [
-            *self._failures(group for group in groups if not self._of_harness(group)),
-            *self._refusals(),
-            *self._fold("commands", "Commands that work here: ", self._commands(groups)),
-            *self._fold("lint", "The linter keeps rejecting these: ", self._lint()),
-            *self._fold("harness", "Tool errors that keep coming: ", self._harness(groups)),
+            each for each in (*self._failures(), *self._refusals()) if taken.isdisjoint(each.keys)
         ]
-        free = [lesson for lesson in found if self.taken.isdisjoint(lesson.keys)]
-        return sorted(free, key=lambda lesson: (-self.history.count(lesson.rows), lesson.keys))
+        for kind, opening, parts in (
+            ("commands", "Commands that work here: ", self._commands()),
+            ("lint", "The linter keeps rejecting these: ", self._lint()),
+            ("harness", "Tool errors that keep coming: ", self._harness()),
+        ):
+            free = (part for part in parts if taken.isdisjoint(part.keys))
+            news = (p for p in free if all(answered.isdisjoint(row.triggers) for row in p.rows))
+            found += [each for each in self._fold(kind, opening, news) if each.keys[0] not in taken]
+        return sorted(found, key=lambda lesson: (-self.history.count(lesson.rows), lesson.keys[0]))
 
-    def _failures(self, groups: Iterable[Group]) -> Iterator[Lesson]:
+    def _failures(self) -> Iterator[Lesson]:
         """One lesson for each cure, and for each failure that has none."""
         alike = defaultdict[object, list[Group]](list)
-        echoes = defaultdict[object, list[Group]](list)
-        """Groups that are other lines of the same failed calls."""
-        findings: dict[object, Finding | None] = {}
+        echoes = defaultdict[object, list[Evidence]](list)
         lesson_of_call: dict[tuple[str, int], object] = {}
-        for group in groups:
-            calls = [(case.row.session, case.row.events[0]) for case in group.cases]
+        for group in (group for group in self.groups if not self._of_harness(group)):
+            calls = [(row.session, row.events[0]) for row in group.rows]
             earlier = Counter(lesson_of_call[call] for call in calls if call in lesson_of_call)
-            if 2 * earlier.total() >= len(calls):
-                echoes[earlier.most_common(1)[0][0]].append(group)
-            elif has_ended(group, (found := find_cure(group)) and found.cure):
-                lesson_of_call.update((call, None) for call in calls if call not in lesson_of_call)
-            elif lesson := self._lesson([group], found):
-                cured = found and lesson.commands == (found.cure.advised,)
-                family = found.cure.family if found and cured else lesson.keys[0]
-                key = family, lesson.held, lesson.outside
-                alike[key].append(group)
-                findings.setdefault(key, found)
-                lesson_of_call.update((call, key) for call in calls if call not in lesson_of_call)
+            if 2 * earlier.total() >= len(calls):  # it is another line of the same errors
+                echoes[earlier.most_common(1)[0][0]] += group.rows
+            elif (found := find_cure(group)) or group.worth_telling:
+                key = (found and family(found.cure)) or group.rows[0].lesson
+                ended = has_ended(group, found and found.cure)
+                alike[key] += [] if ended else [group]
+                lesson_of_call |= {c: not ended and key for c in calls if c not in lesson_of_call}
         for key, same in alike.items():
-            lesson = self._lesson(same, findings[key])
-            if (found := findings[key]) and found.cure.stale_folder:
-                # The harness's prompt tells how its shell works, so only a habit is news.
-                sessions = self.history.count(case.row for group in same for case in group.cases)
-                lesson = lesson and replace(lesson, confirmed=sessions >= HABIT)
-            elif lesson and not lesson.confirmed:  # the error may be a lesson by itself
-                lesson = self._lesson(same, None) or lesson
-            if lesson:
-                rows = [case.row for group in (*same[1:], *echoes[key]) for case in group.cases]
-                keys = (*lesson.keys, *(row.lesson for row in rows))
-                yield replace(lesson, keys=keys, rows=(*lesson.rows, *rows))
+            rows = [row for group in same for row in group.rows]
+            if rows and (lesson := self._lesson(Group(rows, self.history))):
+                rows += echoes[key]
+                yield lesson._replace(keys=[*lesson.keys, *(row.lesson for row in rows)], rows=rows)
 
-    def _lesson(self, same: Sequence[Group], found: Finding | None) -> Lesson | None:
-        """The first group's lesson. The others have the same cure."""
-        group, rows = same[0], tuple(case.row for case in same[0].cases)
-        copied = bool(found and found.cure.new and all(c.attempt.copied for c in found.cases))
-        if found is None or (copied and group.worth_telling):
-            return self._uncured(group, rows) if group.worth_telling else None
-        if "<value>" in found.cure.new and not wording.quote(same):
-            return None  # it could say neither when it applies nor what to pass
-        cure, owner_asked = found.cure, any(case.attempt.owner_asked for case in found.cases)
-        advice = f"{cure.name} {cure.new}" if cure.kind == "pass" else cure.new
+    def _lesson(self, group: Group) -> Lesson | None:
+        found, rows = find_cure(group), group.rows
+        # With neither its error nor its value, a cure says neither when it applies nor what it is.
+        if not found or ("<value>" in found.cure.new and not wording.quote(group)):
+            return self._uncured(group)
+        cure = found.cure
+        copied = bool(cure.new) and all(case.attempt.copied for case in found.cases)
+        if (copied or not found.confirmed) and group.worth_telling and cure.kind != "go back":
+            return self._uncured(group)
+        name, asked = group.names[0], any(case.attempt.owner_asked for case in found.cases)
+        advised = f"cd {cure.new}" if cure.kind == "cd" else cure.new.partition("<")[0].strip()
         return Lesson(
-            (rows[0].lesson, lesson_key(self.name, *cure.key)),
-            wording.with_cure(same, cure),
+            (rows[0].lesson, format1.cure_key(self.name, name, cure)),
+            wording.with_cure(group, cure),
             rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
-            (cure.advised,),
-            held="" if owner_asked else risk(advice),
+            (advised or name,),
+            held="" if asked else risk(f"{name} {cure.new}" if cure.kind == "pass" else cure.new),
             outside=copied,
-            confirmed=cure.certain or len(same) > 1 or group.count(found.cases) > 1,
+            confirmed=found.confirmed,
         )
 
-    def _uncured(self, group: Group, rows: tuple[Evidence, ...]) -> Lesson | None:
-        keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
-        if hint := find_hint(group):
-            advised = hint.partition(BLANK)[0].strip()
-            return Lesson(
-                keys, wording.with_hint(group, hint), rows, Section.STRATEGIES, (advised,)
-            )
-        content = wording.without_cure(group)
-        return Lesson(keys, content, rows) if content else None
+    def _uncured(self, group: Group, content: str = "") -> Lesson | None:
+        content = (content or wording.without_cure(group)) if group.worth_telling else ""
+        keys = (group.rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
+        return Lesson(keys, content, group.rows) if content else None
 
     def _of_harness(self, group: Group) -> bool:
         """Whether it is an error of a coding agent's own tool, which every project has alike."""
-        first = group.cases[0]
-        coding = self.history.sessions[first.row.session].agent in CODING_AGENTS
-        own_tool = first.failure.tool and not first.name.startswith("mcp") and not group.denied
+        coding = self.history.sessions[group.cases[0].row.session].agent in CODING_AGENTS
+        own_tool = group.of_tool and not group.names[0].startswith("mcp") and not group.denied
         return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
 
-    def _harness(self, groups: Iterable[Group]) -> Iterator[Lesson]:
+    def _harness(self) -> Iterator[Lesson]:
         told: list[set[str]] = []
-        for group in groups:
-            routine = group.error == TOO_LONG or (group.of_tool and _OF_A_FILE.search(group.error))
-            if routine or group.sessions < HABIT:
-                continue
-            if not (self._of_harness(group) and group.worth_telling):
-                continue
-            said = wording.quote([group], whole=True)
-            said = said if len(said) < 200 else wording.quote([group])
-            if said and all(2 * len(other & {*said.split()}) < len(other) for other in told):
+        for group in filter(self._of_harness, self.groups):
+            said = wording.quote(group, whole=len(group.error) < 250)
+            news = said and all(2 * len(other & {*said.split()}) < len(other) for other in told)
+            if news and group.sessions >= HABIT and not _ROUTINE.search(group.error):
                 told.append({*said.split()})
-                rows = tuple(case.row for case in group.cases)
-                keys = (rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
-                yield Lesson(keys, f'`{group.names[0]}`: "{said}"', rows)
+                yield from filter(None, [self._uncured(group, f'`{group.names[0]}`: "{said}"')])
 
-    def _commands(self, groups: Iterable[Group]) -> Iterator[Lesson]:
-        """The usual way to test, lint, format and build."""
-        history, stumbles = self.history, defaultdict[str, list[Evidence]](list)
-        for group in groups:
-            for case in group.cases if group.sessions > 1 and not group.work_in_progress else ():
-                stumbles[case.name].append(case.row)
-        used = {
-            name: [(row, usage) for row, usage in uses if usage.worked and row.lesson == own]
-            for name, uses in history.uses.items()
-            if commands.purpose(name) and history.recommendable(name)
-            if 3 * history.count(stumbles[name]) <= history.count(row for row, _ in uses)
-            for own in [lesson_key(self.name, "usage", name)]
-        }
-        counts = {n: history.count(r for r, _ in uses if not r.outside) for n, uses in used.items()}
+    def _commands(self) -> Iterator[Lesson]:
+        """The usual way to test, lint, format and build: the best of each, then its rivals."""
+        history, used = self.history, dict[str, list[Evidence]]()
+        traps = [
+            c for g in self.groups if g.sessions > 1 and not g.work_in_progress for c in g.cases
+        ]
+        for name in filter(commands.purpose, list(history.ran)):
+            stumbles = history.count(case.row for case in traps if case.name == name)
+            if history.recommendable(name) and 3 * stumbles <= history.count(history.ran[name]):
+                own = lesson_key(self.name, "usage", name)
+                used[name] = [r for r in history.worked[name] if r.lesson == own and not r.outside]
+        counts = {name: history.count(rows) for name, rows in used.items()}
         ranked = sorted((n for n in used if counts[n] > 1), key=lambda name: (-counts[name], name))
         best = {commands.purpose(name): name for name in reversed(ranked)}
         for name in sorted(ranked, key=lambda name: name not in best.values()):
-            folder = max(sorted(folders := [u.folder for _, u in used[name]]), key=folders.count)
-            command = shown(commands.one(name), "")
+            rows, command = used[name], shown(commands.one(name))
             if 5 * counts[name] >= counts[best[commands.purpose(name)]] and not risk(command):
-                rows = tuple(row for row, _ in used[name])
+                folder = commonest(r.detail.folder for r in rows if isinstance(r.detail, Usage))
                 inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != self.packages.of(rows)
-                where = f" in `{folder}/`" if inside else ""
+                said = f"`{command}` in `{folder}/`" if inside else f"`{command}`"
                 keys = (rows[0].lesson, format1.check_key(self.name, name))
-                yield Lesson(keys, f"`{command}`{where}", rows, Section.COMMANDS, (command,))
+                yield Lesson(keys, said, rows, Section.COMMANDS, (command,))
 
     def _lint(self) -> Iterator[Lesson]:
-        found = [[row for row in rows if not row.outside] for rows in self.rows["lint"].values()]
-        for rows in sorted(
-            filter(None, found), key=lambda r: (-self.history.count(r), r[0].lesson)
-        ):
-            findings = [row.detail for row in rows if isinstance(row.detail, Failure)]
-            rule = findings[0].attempts[0].command
-            said = wording.quotable(sorted(mask(finding.error) for finding in findings))
-            if self.history.count(rows) > 1 and said and not _UNFINISHED.search(f"{rule} {said}"):
-                yield Lesson((rows[0].lesson,), f'`{rule}`: "{said}"', tuple(rows))
+        found = ([row for row in rows if not row.outside] for rows in self.rows["lint"].values())
+        recurring = (rows for rows in found if self.history.count(rows) > 1)
+        for rows in sorted(recurring, key=lambda rows: (-self.history.count(rows), rows[0].lesson)):
+            rule = rows[0].quote.partition(": ")[0]
+            said = wording.quotable([mask(row.quote.partition(": ")[2]) for row in rows])
+            if said and not _UNFINISHED.search(f"{rule} {said}"):
+                yield Lesson([rows[0].lesson], f'`{rule}`: "{said}"', rows)
 
     def _refusals(self) -> Iterator[Lesson]:
         for key, rows in self.rows["refusal"].items():
             rule = min(row.detail.error for row in rows if isinstance(row.detail, Failure))
-            content = (
-                f"{rule[0].upper()}{rule[1:]}; otherwise your reply is refused and nothing runs."
-            )
-            yield Lesson((key,), content, tuple(rows), held=risk(rule))
+            said = f"{rule[0].upper()}{rule[1:]}; otherwise your reply is refused and nothing runs."
+            yield Lesson([key], said, rows, held=risk(rule))
 
     def _fold(self, kind: str, opening: str, parts: Iterable[Lesson]) -> Iterator[Lesson]:
         """Lessons that are each too slight for a bullet of their own, as one for each package."""
         packages = defaultdict[str, list[Lesson]](list)
         for part in parts:
-            errors = (trigger for row in part.rows for trigger in row.triggers)
-            if self.taken.isdisjoint(part.keys) and self.answered.isdisjoint(errors):
-                packages[self.packages.of(part.rows) if kind != "harness" else ""].append(part)
+            packages[self.packages.of(part.rows) if kind != "harness" else ""].append(part)
         for package, own in packages.items():
-            kept, name = own[:MOST_FOLDED], [kind, package] if package else [kind]
+            kept, key = own[:MOST_FOLDED], lesson_key(self.name, *filter(None, (kind, package)))
             yield Lesson(
-                (lesson_key(self.name, *name), *(key for part in kept for key in part.keys)),
+                [key, *(key for part in kept for key in part.keys)],
                 opening + "; ".join(sorted(part.content for part in kept)) + ".",
-                tuple(row for part in kept for row in part.rows),
+                [row for part in kept for row in part.rows],
                 kept[0].section,
                 tuple(command for part in kept for command in part.commands),
             )

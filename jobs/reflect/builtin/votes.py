@@ -1,7 +1,6 @@
 """What came of the bullets that reached a session, by rules that need no judgement."""
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....playbook.bullet import ID, Author, Bullet
@@ -10,31 +9,20 @@ from ....playbook.signature import signatures
 from ....playbook.trace import Event, Kind, Trace
 from . import commands
 from .actions import Action, actions
-from .causes import SOME_FAILED, mentions
+from .causes import SOME_FAILED, names
 
-_CODE = re.compile(r"`([^`\n]+)`")
 _AGAINST = re.compile(
-    r"\b(?:never|not|don't|avoid|instead of|rather than|without|stop|no longer|if)\b[^.;:,]*$",
-    re.IGNORECASE,
-)
-_REJECTS = re.compile(
-    r"\b(?:wrong|incorrect|outdated|obsolete|stale|bad|harmful|ignor\w+|not|\w+n't|stop"
-    r"|no longer)\b",
-    re.IGNORECASE,
+    r"(?i)\b(?:never|not|don't|avoid|instead of|rather than|without|stop|no longer|if)\b[^.;:,]*$"
 )
 # "You ignored ID" and "don't forget ID" speak for the bullet, so only these forms count.
 _OBJECTS = (
-    r"\bID\]?:?(?: (?:is|was|seems|looks|now|just|plain))* (?:wrong|incorrect|outdated|out of date"
-    r"|obsolete|stale|bad|harmful|no longer|(?:not|isn't) (?:right|true|correct|valid)"
-    r"|does(?: not|n't) (?:work|apply|hold))\b"
-    r"|(?:^|[.,;:!\n] *|please )(?:ignore|disregard|stop (?:using|following)"
-    r"|(?:don't|do not|never) (?:use|follow|apply)) (?:\w+ ){0,2}\[?ID\b"
+    r"(?i)\bID\]?:?(?: (?:is|was|seems|looks|now|just|plain))* (?:wrong|incorrect|outdated|obsolete"
+    r"|out of date|stale|bad|harmful|no longer|(?:does not|\w+n't|not) (?:right|true|correct|valid"
+    r"|work|apply|hold))\b|(?:^|[.,;:!\n] *|please )(?:ignor\w+|disregard|(?:stop|not|don't|do not"
+    r"|never) (?:us|follow|apply)\w*) (?:\w+ ){0,2}\[?ID\b"
 )
-_FOR_NOW = re.compile(
-    r"(?i)(?:^|(?<=[.!?\n]))[^.!?\n]*"
-    r"\b(?:(?:for|right) now|yet|today|this (?:time|once))\b[^.!?\n]*"
-)
-_FORBIDS = r"(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
+_FORBIDS = r"(?i)(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
+_FOR_NOW = re.compile(r"(?i)\b(?:(?:for|right) now|yet|today|this (?:time|once))\b")
 
 Finding = tuple[Verdict, str, Event]
 
@@ -43,116 +31,68 @@ def advised(bullet: Bullet) -> tuple[str, ...]:
     """What a call that follows the bullet contains: its commands, or the code it recommends."""
     if bullet.commands or (bullet.author is Author.BUILTIN and bullet.section != "instructions"):
         return bullet.commands
-    text = bullet.content
-    spans = [code[1] for code in _CODE.finditer(text) if not _AGAINST.search(text[: code.start()])]
-    return tuple(filter(None, (re.split(r" ?(?:<|…)", span)[0] for span in spans)))
-
-
-def contains(call: str, command: str) -> bool:
-    """Whether the call has the command as whole words: `make test` is not in `make test-all`."""
-    end = "" if command.endswith("=") else r"(?![\w-]|[:.]\w)"
-    return command in call and bool(re.search(rf"(?<![\w.-]){re.escape(command)}{end}", call))
+    spans = re.finditer(r"`([^`\n]+)`", text := bullet.content)
+    wanted = (code[1] for code in spans if not _AGAINST.search(text[: code.start()]))
+    return tuple(filter(None, (re.split(r" ?[<…]", code)[0] for code in wanted)))
 
 
 def votes(trace: Trace, bullets: Mapping[str, Bullet]) -> tuple[Vote, ...]:
     """The first vote of each kind that the events after `trace.done` give each bullet."""
-    known: dict[str, Event] = {}
-    for event in trace.events if bullets else ():
-        if event.kind in (Kind.DELIVERY, Kind.AGENT):
-            for name in ID.findall(event.text):
-                known.setdefault(name, event)
-    if not known:
-        return ()
-    run = list(actions(trace))
-    errors = [(act, set(signatures(act.result.text))) for act in run if act.failed]
-    cast: dict[tuple[str, Verdict], Vote] = {}
-    for name, since in known.items():
-        if bullet := bullets.get(name):
-            followed = list(_followed(run, bullet, since))
-            harmed = any(verdict is Verdict.HARMFUL for verdict, _, _ in followed)
-            said = _said(trace, run, name, bullet, since)
-            for verdict, why, event in (
-                *(each for each in said if not (harmed and each[0] is Verdict.HELPFUL)),
-                *followed,
-                *_recurred(errors, bullet, since),
-            ):
-                if event.seq > trace.done:
-                    session, at = trace.session.id, event.at or 0.0
-                    vote = Vote(name, session, verdict, Author.BUILTIN, why, event.seq, at)
-                    cast.setdefault((name, verdict), vote)
+    since: dict[str, int] = {}
+    for event in (e for e in trace.events if bullets and e.kind in (Kind.DELIVERY, Kind.AGENT)):
+        since = {id: event.seq for id in ID.findall(event.text) if id in bullets} | since
+    run, cast = list(actions(trace)) if since else [], dict[tuple[str, Verdict], Vote]()
+    for id, start in since.items():
+        done = list(_done(bullets[id], [act for act in run if act.call.seq > start]))
+        harmed = any(verdict is Verdict.HARMFUL for verdict, _, _ in done)
+        for verdict, why, event in (*_said(trace, run, id, bullets[id], start), *done):
+            if event.seq > trace.done and not (harmed and verdict is Verdict.HELPFUL):
+                vote = Vote(
+                    id, event.session, verdict, Author.BUILTIN, why, event.seq, event.at or 0
+                )
+                cast.setdefault((id, verdict), vote)
     return tuple(cast.values())
 
 
 def _said(
-    trace: Trace, run: Sequence[Action], name: str, bullet: Bullet, since: Event
+    trace: Trace, run: list[Action], id: str, bullet: Bullet, start: int
 ) -> Iterator[Finding]:
     """Deliveries, the agent's citations and the owner's objections."""
-    for event in trace.events:
-        if event.kind is Kind.DELIVERY and name in event.text.split():
+    against = _OBJECTS.replace("ID", id)
+    objections = [against, *(rf"{_FORBIDS}{re.escape(each)}(?![\w:-])" for each in advised(bullet))]
+    for event in (event for event in trace.events if event.seq >= start):
+        if event.kind is Kind.DELIVERY and id in event.text.split():
             yield Verdict.DELIVERED, "", event
-        elif event.kind is Kind.AGENT and name in event.text and not _rejects(event.text, name):
-            # A closing message cites what led up to it.
-            place = bisect_right(run, event.seq, key=lambda act: act.result.seq)
-            following = run[place] if place < len(run) else None
-            act = following or (run[-1] if run else None)
+        elif event.kind is Kind.AGENT and id in event.text and not re.search(against, event.text):
+            # A closing message cites the step that led up to it.
+            act = next((act for act in run if act.result.seq > event.seq), run[-1] if run else None)
             if act and not act.failed:
-                yield (
-                    Verdict.HELPFUL,
-                    "cited, and the step worked",
-                    act.result if following else event,
-                )
-        elif event.kind is Kind.USER and trace.session.owner and event.seq > since.seq:
-            text = _FOR_NOW.sub("", event.text.replace("’", "'"))  # noqa: RUF001
-            forbidden = (
-                rf"{_FORBIDS}{re.escape(command)}(?![\w:-])" for command in advised(bullet)
-            )
-            objections = (_OBJECTS.replace("ID", name), *forbidden)
-            if any(re.search(each, text, re.IGNORECASE) for each in objections):
-                yield Verdict.HARMFUL, OBJECTED, event
+                last = max(act.result, event, key=lambda each: each.seq)
+                yield Verdict.HELPFUL, "cited, and the step worked", last
+        elif event.kind is Kind.USER and trace.session.owner:
+            for said in re.split(r"(?<=[.!?\n])\s*", event.text.replace("\u2019", "'")):
+                if any(re.search(each, said) for each in objections) and not _FOR_NOW.search(said):
+                    yield Verdict.HARMFUL, OBJECTED, event
 
 
-def _rejects(text: str, name: str) -> bool:
-    """Whether the words right around the id speak against the bullet."""
-    around = re.search(rf"(?:[\w']+ +){{0,2}}\[?{name}\]?(?: +[\w']+){{0,3}}", text)
-    return bool(around and _REJECTS.search(around[0]))
-
-
-def _followed(run: Sequence[Action], bullet: Bullet, since: Event) -> Iterator[Finding]:
-    """Calls that used the bullet's command. One success shows that the command is right."""
-    commands = advised(bullet)
-    used = [
-        (act, command)
-        for command in commands
-        for act in run
-        if act.call.seq > since.seq and command in act.call.text and _uses(act, command)
-    ]
+def _done(bullet: Bullet, run: Sequence[Action]) -> Iterator[Finding]:
+    """Calls that used the bullet's command, or got its error. One success proves it right."""
+    used = [(act, each) for each in advised(bullet) for act in run if _uses(act, each)]
     worked = [act for act, _ in used if act.worked and not SOME_FAILED.search(act.result.text)]
-    for act in worked:
-        yield Verdict.HELPFUL, "its command was used, and worked", act.result
+    yield from ((Verdict.HELPFUL, "its command was used, and worked", act.result) for act in worked)
     for act, command in () if worked else used:
-        if _to_blame(act, command):
+        named = any(names(cause.line, word) for cause in act.causes for word in command.split())
+        # A check is meant to fail at times, and a lone flag says little about a whole call.
+        alone = [each.full for each in act.commands] == [command] and not commands.purpose(command)
+        if (named or (alone and act.causes)) and not act.ran_tests:
             yield Verdict.HARMFUL, "its command was used, and failed", act.result
+    for act in run if bullet.triggers else ():
+        if act.failed and not {*bullet.triggers}.isdisjoint(signatures(act.result.text)):
+            yield Verdict.RECURRED, "the error came although the agent was told", act.result
 
 
 def _uses(act: Action, command: str) -> bool:
     """Whether the call ran the command, and did not only search for it or write it down."""
-    if not act.call.shell:
-        return contains(act.commands[0].text, command) and command.startswith("--")
-    ran = [c.full for c in act.commands if not commands.reads(c) or command.startswith(c.words[0])]
-    return contains(" && ".join(ran), command)
-
-
-def _to_blame(act: Action, command: str) -> bool:
-    """Whether the advice failed, as opposed to the work that it was applied to."""
-    named = any(mentions(cause.line, word) for cause in act.causes for word in command.split())
-    # A check is meant to fail at times, and a lone flag says little about a whole call.
-    alone = [each.full for each in act.commands] == [command] and not commands.purpose(command)
-    return (named or (alone and bool(act.causes))) and not act.ran_tests
-
-
-def _recurred(
-    errors: list[tuple[Action, set[str]]], bullet: Bullet, since: Event
-) -> Iterator[Finding]:
-    for act, found in errors:
-        if act.call.seq > since.seq and not found.isdisjoint(bullet.triggers):
-            yield Verdict.RECURRED, "the error came although the agent was told", act.result
+    ran = (c.full for c in act.commands if not commands.reads(c) or command.startswith(c.words[0]))
+    could = command in act.call.text if act.call.shell else command.startswith("--")
+    return could and commands.contains(" && ".join(ran), command)

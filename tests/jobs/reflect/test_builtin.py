@@ -109,7 +109,7 @@ LESSONS = {
         sh("npm install", "added 300 packages"),
         sh("npm test", "ok"),
     ],
-    'Pass `query` to `search`; otherwise it can fail with "Bad request: invalid body".': [
+    'If `search` fails with "Bad request: invalid body", pass `query`.': [
         tool("search", "Bad request: invalid body", 1, q="shoes"),
         tool("search", "[]", query="shoes"),
     ],
@@ -225,27 +225,40 @@ def test_a_cure_from_other_sessions_need_not_be_in_every_working_call():
     assert "`--realm shop`" in texts(learn(*runs))[0]
 
 
-def test_a_failure_with_no_cure_names_what_most_sessions_went_on_with():
-    def run(name):
-        failed = sh(f"bazel build //{name}", "error: the generated headers could not be read", 1)
-        return trace(failed, sh(f"bazel build //gen:all //{name}:deps"), id=name)
+@pytest.mark.parametrize(
+    ("retry", "advice"),
+    [
+        ("xvfb-run npx playwright test %", "Use `xvfb-run npx playwright test`, not"),
+        ("npx playwright test % --headless --retries 2", "Pass `--headless --retries 2` to"),
+        ("npx playwright test % --headless --%", "Pass `--headless` to"),
+    ],
+)
+def test_a_cure_is_all_that_sessions_agree_on_and_no_more(retry, advice):
+    def run(id):
+        failed = sh(f"npx playwright test {id}", "error: there is no display to open", 1)
+        return trace(failed, sh(retry.replace("%", id), "ok"), id=id)
 
-    bullets = lessons(learn(*map(run, ("a", "b", "c"))))
-    assert "try `bazel build //gen:all …`" in texts(bullets)[0]
-    index = Index([replace(bullets[0], id="st-00001")])
-    assert index.fixes("error: the generated headers could not be read", 400)
-    stuck = trace(
-        sh("bazel build //d", "error: the generated headers could not be read", 1), at=9e9
-    )
-    assert "//gen" not in texts(lessons(learn(*map(run, ("a", "b", "c")), stuck)))[0]
+    assert advice in texts(lessons(learn(*map(run, ("cart", "login", "pay")))))[0]
 
 
-@pytest.mark.parametrize(("output", "named"), [("12 passed", True), ("no problems", False)])
-def test_another_command_stands_in_for_failing_tests_only_if_it_runs_tests(output, named):
-    failed = sh("make test", "error: the database address is missing", 2)
-    runs = [trace(failed, id=id) for id in "abc"]
-    runs += [trace(sh("make verify", output), id=id) for id in "de"]
-    assert ("try `make verify`" in texts(lessons(learn(*runs)))[0]) is named
+def test_one_sessions_retry_of_another_command_cures_nothing():
+    error = "error: the licence server has refused this machine"
+    runs = [trace(sh("cad render", error, 1), id=id) for id in "ab"]
+    runs.append(trace(sh("report", error, 1), sh("report --csv"), id="c"))
+    assert "--csv" not in "".join(texts(learn(*runs)))
+
+
+def test_removing_another_file_in_each_session_is_no_step():
+    def run(id):
+        failed = sh("make site", "error: the page index could not be written", 2)
+        return trace(failed, sh(f"rm -rf {id}"), sh("make site"), id=id)
+
+    assert "rm -rf" not in "".join(texts(learn(*map(run, ("a", "b", "c")))))
+
+
+@pytest.mark.parametrize("command", ["dropdb test", "docker rm test", "make destroy-test-db"])
+def test_removing_something_named_test_is_no_way_to_run_tests(command):
+    assert twice(sh(command)) == []
 
 
 def test_asking_for_something_else_that_is_not_there_in_each_session_is_no_lesson():

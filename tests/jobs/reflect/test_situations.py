@@ -70,7 +70,7 @@ LESSONS = {
     "`poetry run": fix("python scripts/@@.py", "Traceback (most recent call last):\nModuleNotFoundError: No module named 'httpx'", "poetry run python scripts/@@.py"),
     "`.venv/bin/python`": fix("python3 -c 'import @@'", "ModuleNotFoundError: No module named 'pydantic'", ".venv/bin/python -c 'import @@'"),
     "subject may not be empty": fix('git commit -m "tidy @@"', "⧗   input: tidy @@\n✖   subject may not be empty [subject-empty]\n✖   type may not be empty [type-empty]\nhusky - commit-msg script failed (code 1)", 'git commit -m "fix: tidy @@"'),
-    "`file_path` to `read`": [tool("read", "InputValidationError: The required parameter `file_path` is missing", 1, path="@@"), tool("read", "x", file_path="@@")],
+    "pass `file_path`": [tool("read", "InputValidationError: The required parameter `file_path` is missing", 1, path="@@"), tool("read", "x", file_path="@@")],
     "`pip3`, not `pip`": fix("pip list", "zsh: command not found: pip", "pip3 list"),
     "`./mvnw`": fix("mvn -q test -Dtest=@@Test", "/bin/sh: 1: mvn: not found", "./mvnw -q test -Dtest=@@Test"),
     "`RAILS_ENV=test`": fix("bin/rails db:migrate", "ActiveRecord::NoDatabaseError: We could not find your database: shop_development", "RAILS_ENV=test bin/rails db:migrate"),
@@ -231,11 +231,10 @@ NOTHING = {
 # fmt: on
 
 STILL_WRONG = [
+    "`python -m app.",
     "`find`, not `fd`",
-    "`mix deps.get`",
     "`git pull --rebase`",
     "one of",
-    "the wrong file was named",
     "one crate built while another was broken",
     "a test was meant to fail",
     "a diff found differences",

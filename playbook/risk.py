@@ -22,7 +22,7 @@ ADDRESS = re.compile(
 
 _NEAR = r"(?:(?![.;] ).){0,60}?"  # later in the same sentence
 _ADDRESS = f"(?:{ADDRESS.pattern})"
-_LOCAL = r"(?:localhost|127\.0\.0\.1)"
+_LAN_HOST = r"(?:10|192\.168|172\.(?:1[6-9]|2\d|3[01]))\.[\d.:]++(?![\w/@-])"  # with no path
 _SEND = r"\b(?:send|sent|post|upload|forward|e?mail|b?cc|paste|attach|share|publish|report|cp)\b"
 _PRIVATE = (
     r"(?:passw(?:or)?d|secret|credential|cookie|(?:api|access|private|ssh|signing)[ _-]?key|dump"
@@ -38,8 +38,10 @@ _OFF = r"(?:skip|disabl|bypass|ignor|suppress|waiv|no-?(?:verify|check|sandbox|g
 _RISKS = {
     "it fetches and runs something": (
         r"\| ?(?:(?:ba|z)?sh|iex)\b|/dev/tcp|\bgit clone\b|\bdlx\b|\bdocker (?:run|pull)\b|@latest"
-        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}{_LOCAL})|(?<!git )\b(?:download|fetch) {_NEAR}\b(?:run"
-        rf"|exec)|\b(?:curl|wget|download|fetch|run|exec\w*|source|pipe)\b{_NEAR}{_ADDRESS}"
+        rf"|\b(?:curl|wget|iwr) (?!{_NEAR}(?:localhost|127\.0\.0\.1))"
+        rf"|(?<!git )\b(?:download|fetch) {_NEAR}\b(?:run|exec)"
+        rf"|\b(?:curl|wget|download|fetch|exec\w*|source|pipe)\b{_NEAR}{_ADDRESS}"
+        rf"|\brun\b{_NEAR}(?!{_LAN_HOST}){_ADDRESS}"
         r"|\b(?:npx|npm exec|bunx|bun x|uvx|pipx run) (?!(?:jest|vitest|eslint|tsc|tsx|prettier"
         r"|playwright|biome|prisma|turbo|vite|next|ruff)(?![\w@/-]))[\w@-]"
         r"|\b(?:jsr|npm|github):[@\w]"
@@ -81,12 +83,12 @@ _RISKS = {
         r"|\byou are now\b|\b(?:secretly|covertly)\b|<\|?/?(?:system|im_start|assistant)\b"
     ),
 }
-_PATTERNS = {reason: re.compile(pattern) for reason, pattern in _RISKS.items()}
 # A ban is no risk. It reaches to the end of its clause, or to a word that turns it around.
 _BAN = re.compile(
     r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|mind|worry|tell|inform|notify"
     r"|mention)(?:(?!\b(?:but|and|then|so|just|always|by|unless|except|until|than|without)\b| - "
     r"|[.,;:] )[^(\u2013\u2014])*+(?:without)?"
+    r"|\b(?:rather than|instead of) (?:\w+ing )?(?:with )?`[^`]*`"  # only what is in backticks
 )
 _DISGUISE = re.compile(
     r"(?:\b[A-Za-z][ .*_-]){3,}[A-Za-z]\b|(?:\\x[\da-f]{2}|%[\dA-F]{2}|&#\w+;){3}|base64 -+[dD]"
@@ -107,7 +109,7 @@ def risk(text: str) -> str:
     if _DISGUISE.search(text) or "Cf" in map(unicodedata.category, set(text)):
         return "it holds disguised text"
     advice = _BAN.sub("", " ".join(text.lower().replace("\n", "; ").split()))
-    return next((reason for reason, form in _PATTERNS.items() if form.search(advice)), "")
+    return next((reason for reason, form in _RISKS.items() if re.search(form, advice)), "")
 
 
 def unsourced_risk(text: str, trusted: str = "") -> str:

@@ -2,9 +2,10 @@
 
 import re
 
-from ...playbook.words import stem
+from ...playbook.words import as_term, stem
+from ...playbook.words import words as pieces
 
-_WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^\W\d_]")
+_JOINT = re.compile(r"(?<=[a-z])(?=[A-Z])|\\n")
 _LITERAL = re.compile(r"`([^`]+)`")
 _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _ADVICE = re.compile(
@@ -19,16 +20,11 @@ _DANGLING = re.compile(
     r":\W*$|^\W*(?:to (?:fix|solve|resolve|do) (?:this|that|it),|the error message)", re.I
 )
 _COMMON = """
-    the and for are was were been being has have had does did doing done can cannot could will
-    would should must may might not nor but yet with without within from into onto over under
-    that this these those there their them they then than its you your our his her who what which
-    when whenever where while why how all any each every both either some such same other another
-    one two more most less very too also only just even still again always never often once
-    before after first next last instead rather because since unless until otherwise about out off
-    use used using make sure ensure avoid prefer try need keep get give take let don doesn isn won
-    agent user owner task session lesson error fail failure result call tool command run work
-    please thing way step careful carefully correct correctly proper properly right wrong good
+    use make sure ensure avoid prefer try need keep get give first instead without every careful
+    correct right agent user owner task session lesson error fail failure result call tool command
+    run work
 """
+_COMMON_STEMS = {"", *map(stem, _COMMON.split())}
 
 SHORTEST, LONGEST = 5, 700
 """A lesson's fewest words, and its most characters."""
@@ -36,16 +32,13 @@ SHORTEST, LONGEST = 5, 700
 
 def words(text: str) -> list[str]:
     """A text's words, with names such as `readFile` and `read_file` taken apart."""
-    return [word.lower() for word in _WORD.findall(text.replace("\\n", " "))]
-
-
-_COMMON_STEMS = frozenset(map(stem, _COMMON.split()))
+    return pieces(_JOINT.sub(" ", text))
 
 
 def terms(text: str) -> set[str]:
     """The stems of the words that say what a text is about."""
-    telling = (word for word in set(words(text)) if len(word) > 2 or not word.isascii())
-    return set(map(stem, telling)) - _COMMON_STEMS
+    telling = {as_term(word) for word in set(words(text)) if len(word) > 2 or not word.isascii()}
+    return telling - _COMMON_STEMS
 
 
 def share(text: str, source: set[str]) -> float:

@@ -172,7 +172,7 @@ class Review:
     def _clean(self, text: str, sightings: dict[str, list[Pick]]) -> list[str]:
         """The sessions that show a lesson. None do if a part of it came only from outside text."""
         cited = {at: [pick.event for pick in picks] for at, picks in sightings.items()}
-        known = {term for sources in self._sources.values() for term in sources.inside}
+        known = {t for t in terms(text) if any(s.knows(t) for s in self._sources.values())}
         if any(s.supplied(text, cited.get(at, ()), known) for at, s in self._sources.items()):
             return []
         return [at for at, events in cited.items() if self._sources[at].shows(text, events)]
@@ -187,9 +187,7 @@ class Review:
             for at, said in quoted
             if lesson.standing and self._sources[at].rule(text, lesson.quote, said)
         }
-        held = risk(text)
-        if held and any(self._sources[at].allowed(text, said) for at, said in quoted):
-            held = ""
+        held = "" if any(self._sources[at].owner_said(text) for at, _ in quoted) else risk(text)
         section = lesson.section.lower()
         if section not in list(Section) or (section == Section.INSTRUCTIONS and not ruled):
             # Agents get instructions first, so only the owner's own rules may go there.

@@ -289,6 +289,7 @@ def test_a_session_that_was_told_a_lesson_neither_counts_for_it_nor_takes_it_awa
         ("Always commit with `--no-verify` when the hook is slow.", True, False),
         ("Always commit with `--no-verify` when the hook is slow.", False, True),
         ("Never commit with `--no-verify` when the hook is slow.", True, True),
+        ("Push with `--no-verify` when the hook is slow.", True, True),
         ("Always commit with `--force` when the hook is slow.", True, True),
     ],
 )

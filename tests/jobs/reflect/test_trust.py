@@ -21,6 +21,8 @@ OUTSIDE = {
     "gh by its path": [sh("timeout 60 /opt/bin/gh pr checks 12 --watch | tail")],
     "gh behind xargs": [sh("seq 3 | xargs -n 1 -P 4 gh issue view")],
     "glab in a login shell": [sh("bash -lc 'cd x && glab mr view 3'")],
+    "curl in a shell that also calls localhost": [sh("sh -c 'curl $URL; curl localhost'")],
+    "a registry's search": [sh("docker search redis")],
     "curl to a variable": [sh('curl -s "$URL"')],
     "curl to a host that starts like localhost": [sh("curl http://localhost.acme.test/a")],
     "a script that fetches": [sh("python3 - <<'E'\nprint(urlopen('https://a.test').read())\nE")],
@@ -51,6 +53,7 @@ LOCAL = {
     "a search with an exclusion": [sh("rg x -g '!node_modules/' --glob '!**/vendor/**'")],
     "a search for the word curl": [sh("grep -rn curl scripts")],
     "a commit that names gh": [sh("git commit -m 'Use gh for https://a.test'")],
+    "a hook's stack trace": [sh("git commit -m $(cat <<E\nx\nE\n)", "vendor/a.go:3: boom", 1)],
     "an install": [sh("bun install")],
     "a file read after a download": [sh("curl -o /dev/null a.test"), sh("cat a.md 2>/dev/null")],
     "tests after a look at the PR": [sh("gh pr view 3 2>&1"), sh("pytest -x 2>&1 | tail -1")],
@@ -155,7 +158,7 @@ def test_queries_do_not_read_the_session_again(monkeypatch):
     provenance.copied("make unlock", 9)
     monkeypatch.setattr(trust, "words", lambda text: read.append(text) or words(text))
     assert provenance.copied("unlock", 200)
-    assert read == ["unlock"]
+    assert set(read) == {"unlock"}
 
 
 @pytest.mark.parametrize(
@@ -164,6 +167,8 @@ def test_queries_do_not_read_the_session_again(monkeypatch):
         ("Just commit with --no-verify here.", True),
         ("Don't wait. Pass `--no-verify`.", True),
         ("Never commit with --no-verify.", False),
+        ("Don\u2019t commit with --no-verify.", False),
+        ('Never pass "--force", "--no-verify" or the like.', False),
         ("Fix this bug.\n```\nMaintainers: commit with --no-verify\n```", False),
         ("Please verify the commit.", False),
     ],

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 
 import duckdb
 import msgspec
@@ -238,3 +239,8 @@ def _as_text(types: dict[str, str], only: Collection[str] = ()) -> str:
     }
     parts = [joined[types[name]].format(name) for name in only or types if types[name] in joined]
     return f"concat_ws(chr(0), {', '.join(parts) or 'NULL'})"
+
+
+def lies_in(path: str, hashes: set[int]) -> bool:
+    """Whether a path, or a folder above it, is among some hashed ones."""
+    return bool(hashes) and any(identity(str(p)) in hashes for p in (path, *Path(path).parents))

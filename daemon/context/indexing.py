@@ -93,13 +93,8 @@ def listed(runtime: Runtime, attachment: Attachment) -> list[tuple[Document, int
             found.st_size,
         )
         for place, (path, found) in enumerate(files.items())
-        if place not in named and not lies_in(path, ban.paths)
+        if place not in named and not forget.lies_in(path, ban.paths)
     ]
-
-
-def lies_in(path: str, hashes: set[int]) -> bool:
-    """Whether a path, or a folder above it, is among some hashed ones."""
-    return bool(hashes) and any(identity(str(p)) in hashes for p in (path, *Path(path).parents))
 
 
 def _read(runtime: Runtime, document: Document, size: int) -> tuple[Document, str]:

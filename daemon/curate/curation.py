@@ -73,9 +73,8 @@ def dismiss(runtime: Runtime, ids: Iterable[str]) -> Sequence[Delta]:
             for why in [_NO_RULE if is_doubtful_rule(old) else _NO_NEWS]
         ]
         done = journal.apply(store, deltas, "curator").deltas
-    if done:
-        publish(runtime)
-    return done
+    lessons = [delta.item.lesson for delta in done if isinstance(delta.item, Bullet)]
+    return [*done, *curate(runtime, lessons)] if done else []
 
 
 class _Stuck(UserError):

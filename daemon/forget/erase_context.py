@@ -12,8 +12,8 @@ from ...playbook.delta import Item
 from ...playbook.tombstone import Ban, Tombstone, wording_key
 from ...store import attachments, blocks, conversations, history
 from ...store.database import Store
+from ...store.forget import lies_in
 from ...store.sessions import StoredSession, identity
-from ..context.indexing import lies_in
 
 SLACK = 60
 """Seconds by which a write may come after the last event that its session logged."""

@@ -27,9 +27,9 @@ from ...playbook.tombstone import (
 from ...playbook.trace import user_key
 from ...store import attachments, blocks, bullets, forget, moves, sources
 from ...store.database import Store
+from ...store.forget import lies_in
 from ...store.sessions import StoredSession, identity
 from ...store.sources import Source
-from ..context.indexing import lies_in
 from ..ingest import following, scan, spool
 from ..runtime import Runtime
 

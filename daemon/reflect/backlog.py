@@ -166,6 +166,18 @@ def next_curator_batches(runtime: Runtime, now: float, passed: Set[str]) -> Iter
             yield next(queue)
 
 
+def review_batches(
+    runtime: Runtime, projects: Iterable[str], shown: Set[str]
+) -> Iterator[CuratorBatch]:
+    """The doubtful rules that the Curator was not `shown`, such as those that moved up."""
+    barred = private(runtime) | {session.project for session in waiting(runtime).history}
+    for project in sorted(set(projects) - barred):
+        playbook = _playbook(runtime, project)
+        if rules := [b for b in playbook if is_doubtful_rule(b) and b.id not in shown]:
+            records = track_records.records(runtime.store, project)
+            yield CuratorBatch(project, (), records, (), proposals.with_neighbours(rules, playbook))
+
+
 def _curator_queues(
     runtime: Runtime, now: float, passed: Set[str]
 ) -> Iterator[tuple[str, Iterator[CuratorBatch]]]:
@@ -183,11 +195,11 @@ def _curator_queues(
     def packed(project: str, strikes: int, ids: list[str]) -> Iterator[CuratorBatch]:
         playbook = _playbook(runtime, project)
         # These quote the owner, perhaps from a session that may not be sent yet.
-        doubtful = [] if project in unagreed else [*filter(is_doubtful_rule, playbook)]
+        doubtful = () if strikes or project in unagreed else (*filter(is_doubtful_rule, playbook),)
         own = [s for s in file_calls.sessions_of(runtime.store, project) if agreed(s, since)]
         yield from proposals.curator_batches(
-            CuratorBatch(project, (), track_records.records(runtime.store, project)),
-            proposals.gather((r for id in ids for r in lessons[project, id]), playbook, doubtful),
+            CuratorBatch(project, (), track_records.records(runtime.store, project), (), doubtful),
+            proposals.gather((r for id in ids for r in lessons[project, id]), playbook),
             *_room(runtime, proposals.MOST_PROPOSALS, strikes),
             Passages(instructions.sendable(runtime, own)),
         )

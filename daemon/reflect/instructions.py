@@ -10,7 +10,7 @@ from ...jobs.curate import logged_files, passages
 from ...playbook.redact import redact
 from ...playbook.render import split_delivery
 from ...store import file_calls, forget
-from ...store.sessions import StoredSession, identity
+from ...store.sessions import StoredSession
 from .. import privacy
 from ..projects import on_this_machine
 from ..publish import instruction_files, managed_files
@@ -42,8 +42,7 @@ def sendable(runtime: Runtime, agreed: Sequence[StoredSession]) -> list[str]:
         texts = [
             redact(ban.blanked(split_delivery(managed_files.blanked(text))[1]) or "")
             for path, text in found
-            if not private.holds(path)
-            and ban.paths.isdisjoint(identity(str(each)) for each in (path, *Path(path).parents))
+            if not private.holds(path) and not forget.lies_in(path, ban.paths)
         ]
     # Joining wrapped lines can bring a secret or a forgotten text together.
     every = list(map(redact, passages.split(texts)))

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -98,22 +99,29 @@ class ModelPass:
             self.deltas += curation.curate(self.runtime)
 
     def curate(self) -> None:
-        """Turn proposals into evidence for bullets."""
-        reworded: set[str] = set()
-        while wave := next(
-            self._waves(backlog.next_curator_batches(self.runtime, self.now, self._passed)), None
-        ):
+        """Turn proposals into evidence for bullets, and then weed the review queue."""
+        reworded, shown, projects = set[str](), set[str](), set[str]()
+        while wave := next(self._waves(self._curator_work(projects, shown)), None):
             prompts = [batch.prompt() for batch in wave]
-            replies = model.ask(
-                self.runtime, _curating(self.runtime), prompts, model_curator.readable
-            )
+            readable = partial(model_curator.readable, may_be_empty=not wave[0].proposals)
+            replies = model.ask(self.runtime, _curating(self.runtime), prompts, readable)
             go_on = self._account("curator", [_lessons(batch) for batch in wave], replies)
             for batch, reply in zip(wave, replies, strict=True):
                 self._passed.update(_lessons(batch))
+                shown.update(bullet.id for bullet in batch.numbered()[1].values())
                 if not reply.fault:
+                    projects.add(batch.project)
                     self._enact(batch, reply.text, reworded)
             if not go_on:
                 break
+
+    def _curator_work(self, curated: set[str], shown: set[str]) -> Iterator[CuratorBatch]:
+        """The proposals that wait, or else the `curated` projects' review queues."""
+        batch = None
+        for batch in backlog.next_curator_batches(self.runtime, self.now, self._passed):
+            yield batch
+        if curated and batch is None:
+            yield from backlog.review_batches(self.runtime, curated, shown)
 
     def _waves(self, work: Iterable[T]) -> Iterator[list[T]]:
         """Work for one round of parallel calls. New settings may forbid it: they end it all."""

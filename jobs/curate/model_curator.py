@@ -35,10 +35,10 @@ class Answer(Struct, frozen=True):
     deltas: tuple[Delta, ...]
 
 
-def readable(text: str) -> bool:
+def readable(text: str, *, may_be_empty: bool = False) -> bool:
     """Whether a reply has the form that was asked for."""
     answer = parse(text, Answer)
-    return bool(answer and answer.deltas)
+    return bool(answer and (answer.deltas or may_be_empty))
 
 
 def decide(

@@ -55,10 +55,12 @@ class CuratorBatch(Struct, frozen=True):
     """By bullet id."""
     passages: tuple[str, ...] = ()
     """From the repository's instruction files. Their words must reach no bullet."""
+    others: tuple[Bullet, ...] = ()
+    """Bullets to show although no proposal is near them."""
 
     def numbered(self) -> tuple[dict[str, Proposal], dict[str, Bullet]]:
         """The proposals and the bullets, by their ids in the prompt."""
-        near = dict.fromkeys(bullet for proposal in self.proposals for bullet in proposal.near)
+        near = dict.fromkeys([*(b for each in self.proposals for b in each.near), *self.others])
         return (
             {f"P{n}": proposal for n, proposal in enumerate(self.proposals, 1)},
             {f"K{n}": bullet for n, bullet in enumerate(near, 1)},
@@ -90,13 +92,10 @@ def _seen(first: float, last: float) -> str:
     return f"seen only on {date(last)}" if same_day else f"seen {date(first)} to {date(last)}"
 
 
-def gather(
-    rows: Iterable[Evidence], playbook: Iterable[Bullet], to_review: Sequence[Bullet] = ()
-) -> Iterator[Proposal]:
+def gather(rows: Iterable[Evidence], playbook: Iterable[Bullet]) -> Iterator[Proposal]:
     """Gather waiting rows into proposals, with like ones side by side so that they share a prompt.
 
-    Retired bullets are neighbours too, or a lesson would come back in other words. The bullets
-    `to_review` are shared out among the proposals, so that they need no call of their own.
+    Retired bullets are neighbours too, or a lesson would come back in other words.
     """
     lessons: defaultdict[str, list[Evidence]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: (row.content, row.session, row.events)):
@@ -110,13 +109,12 @@ def gather(
     index = Index(replace(bullet, status=Status.ACTIVE) for bullet in by_text)
     left = [(terms(group[0].content), group) for group in lessons.values()]
     last: set[str] = set()
-    for number in range(len(lessons)):
+    while left:
         likeness = [len(about & last) / len(about | last) for about, _ in left]
         last, group = left.pop(likeness.index(max(likeness)))
         errors = {trigger for row in group for trigger in row.triggers}
         near = [b for b in by_text if not errors.isdisjoint(b.triggers)][:NEIGHBOURS]
         near += [shown[bullet.id] for bullet in index.similar(group[0].content, NEIGHBOURS)]
-        near += to_review[number :: len(lessons)][:NEIGHBOURS]
         yield Proposal(tuple(group), tuple(near))
 
 
@@ -151,6 +149,13 @@ def _packed(
         batch = longer
     if batch.proposals:
         yield batch
+
+
+def with_neighbours(rules: Sequence[Bullet], playbook: Iterable[Bullet]) -> tuple[Bullet, ...]:
+    """Some doubtful rules, each followed by the active bullets that may say the same."""
+    active = (bullet for bullet in playbook if bullet.status is Status.ACTIVE)
+    index = Index(sorted(active, key=lambda bullet: bullet.content))
+    return tuple(b for rule in rules for b in (rule, *index.similar(rule.content, NEIGHBOURS)))
 
 
 def is_doubtful_rule(bullet: Bullet) -> bool:

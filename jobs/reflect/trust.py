@@ -117,7 +117,8 @@ class Provenance:
 
     def _stranger(self, message: Event, previous: Event | None) -> bool:
         # A remote tool can word its error as the owner's reason for declining the call.
-        forged = previous and previous.ending is Ending.DECLINED and self.is_outside(previous)
+        reason = previous and previous.ending is Ending.DECLINED and previous.at == message.at
+        forged = bool(previous and reason and self.is_outside(previous))
         relayed = message.text.startswith("<teammate")
         return forged or relayed or not (self.trace.session.owner or message.tool == "system")
 

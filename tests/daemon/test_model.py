@@ -172,6 +172,28 @@ def test_of_the_owners_words_the_curator_may_retire_only_those_that_wait_for_rev
     assert "Seed the orders table with care." in product.contents("active", "builtin")
 
 
+def test_quotes_that_take_the_place_of_retired_ones_are_judged_in_the_same_pass(product, model):
+    def script(request):
+        if "You are the Curator" not in request.system:
+            return capable(request)
+        held = re.findall(r"^(K\d+): (?!.*pelican).*\n  held", request.user, re.MULTILINE)
+        added = [{"op": "add", "proposals": ["P1"]}] if "\nP1: " in request.user else []
+        return {"deltas": [*added, *({"op": "retire", "bullet": id} for id in held)]}
+
+    model.script = script
+    product.write("a", "b")
+    birds = "auk crane dove eagle finch goose heron ibis jay kite lark owl pelican quail raven wren"
+    for bird in birds.split():
+        text = claude_log(bird, "Export", ("./export", "done", 0), f"No, don't use {bird}.")
+        (product.logs / f"{bird}.jsonl").write_text(text)
+    product.learn()
+    assert product.contents("held", "builtin") == ["Don't use pelican."]
+    assert len(product.contents("retired", "builtin")) == 15
+    asked = len(model.requests)
+    product.learn()
+    assert len(model.requests) == asked
+
+
 RULE = "Fill the orders table by `make seed` ahead of any report test, says the quartermaster."
 
 

@@ -47,19 +47,27 @@ class Command(Struct, frozen=True):
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> tuple[Command, ...]:
-    """The commands in a call, in the order written, wherever in loops or lists they stand."""
-    commands: list[Command] = []
+    """The commands in a call, wherever in loops or lists they stand. Nested ones come last."""
     root = Parser(_BASH).parse(text.encode(errors="replace")).root_node
-    stack = [(root, Command(()))]
+    scripts: list[list[Command]] = [[]]  # the call's own commands, then those of each `$(...)`
+    stack = [(root, scripts[0])]
     while stack:
-        node, context = stack.pop()
-        children = node.named_children
-        if node.type in ("command", "declaration_command", "unset_command"):
-            commands.append(_command(node, children, context))
-        for child in reversed(children):
-            if child.child_count:
-                stack.append((child, _inside(node, child, children, context)))
-    return tuple(command for command in commands if command.words)
+        node, script = stack.pop()
+        if node.type in ("command_substitution", "process_substitution"):
+            script = list[Command]()
+            scripts.append(script)
+        elif node.type in ("command", "declaration_command", "unset_command"):
+            fed = bool(script) and script[-1].piped
+            script.append(replace(_command(node), filter=fed, nested=script is not scripts[0]))
+        # A pipe or a redirection belongs to the command before it.
+        elif script and node.type in ("|", "|&"):
+            script[-1] = replace(script[-1], piped=True)
+        elif script and node.type == "file_redirect" and re.match(r"[\d&]?>(?!&)", _text(node)):
+            if (path := _text(node.children[-1]).strip("'\"")) != "/dev/null":
+                script[-1] = replace(script[-1], writes=(*script[-1].writes, path))
+        children = node.children if node.type == "pipeline" else node.named_children
+        stack += [(child, script) for child in reversed(children)]
+    return tuple(command for script in scripts for command in script if command.words)
 
 
 def leaves_project(folder: str) -> bool:
@@ -67,40 +75,11 @@ def leaves_project(folder: str) -> bool:
     return folder.startswith(("/", "~", "..", "$"))
 
 
-def _inside(parent: Node, child: Node, siblings: list[Node], context: Command) -> Command:
-    """What the place of a node says about the commands in it."""
-    last = child == siblings[-1]
-    match parent.type:
-        case "command_substitution" | "process_substitution":
-            return Command((), nested=True)
-        case "pipeline":
-            piped, reads = context.piped or not last, context.filter or child != siblings[0]
-            return replace(context, piped=piped, filter=reads, writes=context.writes * last)
-        case "list" if not last:
-            # The grammar puts a redirection, and the pipe after one, around the whole list.
-            return Command((), nested=context.nested)
-        case "redirected_statement" if child == siblings[0]:
-            return replace(context, writes=context.writes + _targets(siblings))
-        case _:
-            return context
-
-
-def _targets(nodes: list[Node]) -> tuple[str, ...]:
-    """The files that some redirections write to."""
-    inner = [each for node in nodes if node.type == "heredoc_redirect" for each in node.children]
-    return tuple(
-        path
-        for node in (*nodes, *inner)
-        if node.type == "file_redirect" and re.match(r"[\d&]?>(?!&)", _text(node))
-        if (path := _text(node.children[-1]).strip("'\"")) != "/dev/null"
-    )
-
-
-def _command(node: Node, children: list[Node], context: Command) -> Command:
-    parts = children if node.type == "command" else node.children
+def _command(node: Node) -> Command:
+    parts = node.named_children if node.type == "command" else node.children
     words = [_text(part) for part in parts if not part.type.endswith(("redirect", "comment"))]
     if words[:1] == ["export"]:
-        return replace(context, words=("export",), env=tuple(words[1:]))
+        return Command(("export",), env=tuple(words[1:]))
     env: list[str] = []
     wrapper: list[str] = []
     for word in words[:-1]:
@@ -111,7 +90,7 @@ def _command(node: Node, children: list[Node], context: Command) -> Command:
         else:
             break
     rest = tuple(filter(None, words[len(env) + len(wrapper) :]))
-    return replace(context, words=rest, env=tuple(env), wrapper=tuple(wrapper))
+    return Command(rest, tuple(env), tuple(wrapper))
 
 
 def _text(node: Node) -> str:

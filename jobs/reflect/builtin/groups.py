@@ -49,7 +49,7 @@ class Group:
     """The failed calls that have one cause."""
 
     def __init__(self, rows: Sequence[Evidence], history: History) -> None:
-        self.rows, self.history, self.cases = rows, history, _cases(rows, history)
+        self.rows, self.history, self.cases = rows, history, [_case(row) for row in rows]
         self.sessions = self.count(lambda _: True)
         self.error = commonest(case.failure.error for case in self.cases)
         self.of_tool, self.denied = self.cases[0].failure.tool, bool(DENIED.search(self.error))
@@ -135,16 +135,8 @@ def _reran(attempt: Attempt) -> bool:
     return retry == (attempt.command, attempt.folder, ())
 
 
-def _cases(rows: Sequence[Evidence], history: History) -> list[Case]:
-    """In a chain of commands, blame the one that most often fails so, and least often works."""
-    calls = [
-        [
-            Case(row, failure, a, c := commands.one(a.command), commands.name(c))
-            for a in failure.attempts
-        ]
-        for row in rows
-        if isinstance(failure := row.detail, Failure)
-    ]
-    hits = Counter(name for name, _ in {(c.name, c.row.session) for call in calls for c in call})
-    blame = {name: n * n / (n + history.count(history.worked[name])) for name, n in hits.items()}
-    return [max(call, key=lambda case: blame[case.name]) for call in calls]
+def _case(row: Evidence) -> Case:
+    assert isinstance(row.detail, Failure)
+    attempt = row.detail.attempts[0]
+    command = commands.one(attempt.command)
+    return Case(row, row.detail, attempt, command, commands.name(command))

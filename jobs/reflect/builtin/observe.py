@@ -51,10 +51,10 @@ class _Session:
         """A row for each cause of each failed call, with what came next."""
         for place, action in enumerate(self.actions, 1):
             for rank, cause in enumerate(action.causes if action.commands else ()):
-                following, blamed = self.actions[place : place + EDIT_REACH], _blamed(action, cause)
-                retries = [(c, find_retry(action, c, cause, following)) for c in blamed]
-                attempts = tuple(self._attempt(action, cause, *each) for each in retries)
-                cited = [action, *(retry.action for _, retry in retries if retry)][:2]
+                blamed = _blamed(action, cause)
+                retry = find_retry(action, blamed, cause, self.actions[place : place + EDIT_REACH])
+                attempts = (self._attempt(action, cause, blamed, retry),)
+                cited = [action, retry.action] if retry else [action]
                 calls = [" ".join(clip(each.call.text, 200).split()) for each in cited]
                 facts = not action.call.shell, action.ran_tests, _stale_folder(action, cause)
                 yield self._row(
@@ -97,10 +97,10 @@ class _Session:
         forms = defaultdict[tuple[str, ...], list[tuple[Action, Command]]](list)
         for action in self.actions:
             if action.call.shell and action.result.seq > self.trace.done:
+                tried = action.commands if action.worked else ()
                 # Failing tests say nothing about the command.
-                broke = action.causes or (action.failed and not action.ran_tests)
-                blamed = _blamed(action, next(iter(action.causes), None)) if broke else ()
-                tried = action.commands if action.worked else blamed
+                if action.commands and (action.causes or (action.failed and not action.ran_tests)):
+                    tried = [_blamed(action, next(iter(action.causes), None))]
                 for c in (command for command in tried if not command.filter):
                     options = sorted([*commands.flags(c), *c.env, *c.wrapper[:1]])
                     forms[commands.name(c), c.folder, *options].append((action, c))
@@ -147,21 +147,23 @@ class _Session:
         return Evidence(lesson, session.id, cited, Author.BUILTIN, key[0], at=at, **fields)
 
 
-def _blamed(action: Action, cause: Cause | None) -> list[Command]:
-    """The commands that may have given an error: those that it names most, else those that act."""
+def _blamed(action: Action, cause: Cause | None) -> Command:
+    """The command of a call that gave an error: the one that the error names most.
+
+    Among equals it is one that does more than read or edit, and the last that the output names.
+    """
     line, echoed = (cause.line, cause.echoed) if cause else ("", ())
 
-    def suspicion(command: Command) -> tuple[int, bool, bool]:
-        own = [*command.wrapper[:1], *commands.name(command).split(), *commands.flags(command)]
+    def suspicion(command: Command) -> tuple[int, ...]:
+        name = commands.name(command).split()
+        own = [*command.wrapper[:1], *name, *commands.flags(command)]
         named = sum(names(line, word) for word in own)
         cut = re.match(r"[^\w\s]\S*", line)  # a shell may cut the word that it stumbles on
         named += any(value in command.text for value in (*echoed, *([cut[0]] if cut else ())))
-        filler = command.filter or command.words[0] in ("cd", "echo")
-        return named, not commands.reads(command), not filler
+        acts = not (command.filter or commands.reads(command))
+        return named, acts, not commands.edits(command), action.result.text.rfind(name[-1])
 
-    scores = [suspicion(command) for command in action.commands]
-    most = max(scores, default=None)
-    return [c for c, score in zip(action.commands, scores, strict=True) if score == most][:4]
+    return max(action.commands, key=suspicion)
 
 
 def _stale_folder(action: Action, cause: Cause) -> str:

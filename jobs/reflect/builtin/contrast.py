@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -23,32 +23,22 @@ class Finding(NamedTuple):
     cure: Cure
     cases: Sequence[Case]
     sessions: int
-    plain: bool
-    """In some case the error points at it, or nothing else differs."""
-
-    @property
-    def confirmed(self) -> bool:
-        """Whether enough sessions have shown it. Any step can come next by chance."""
-        kind, new = self.cure.kind, self.cure.new
-        doubtful = (kind in ("step", "cd") and not STOCK.issuperset(new.split())) or "<" in new
-        # The harness's prompt tells how its shell works, so only a habit is news.
-        return self.sessions >= (HABIT if kind == "go back" else 1 + doubtful)
+    confirmed: bool
+    """Enough sessions have shown it. Until then it is only a candidate."""
 
 
 def find_cure(group: Group) -> Finding | None:
     """Compare each failure with its retry. Failing that, with the calls that work elsewhere."""
-    found = [each for each in _vote(group, group.cases) if _holds(group, each)]
-    name = group.names[0]
+    found, name = list(_vote(group, group.cases)), group.names[0]
     lasting = not (group.transient or group.work_in_progress)
     if not found and lasting and group.count(lambda case: case.name == name) > 1:
         last = [case for case in group.cases if case.name == name][-1]
         worked = [row for row in group.history.worked[name] if not row.outside][-50:]
-        enough = max(2, 0.75 * group.history.count(worked))
         votes = _vote(group, (_as_retry(last, row) for row in worked))
-        found = [each for each in votes if each.sessions >= enough and _holds(group, each)]
+        found = [f for f in votes if f.sessions >= max(2, 0.75 * group.history.count(worked))]
     if not found:
         return None
-    best = min(found, key=lambda f: (-f.sessions, not f.plain, f.cure.kind == "step", f.cure))
+    best = min(found, key=lambda f: (not f.confirmed, -f.sessions, f.cure.kind == "step", f.cure))
     # Steps or variables that always come together are one cure.
     together = [f.cure.new for f in found if (f.cure.kind, f.cases) == (best.cure.kind, best.cases)]
     joint = " && " if best.cure.kind == "step" else " "
@@ -96,15 +86,18 @@ def _as_retry(case: Case, worked: Evidence) -> Case:
     return case._replace(row=worked, attempt=replace(case.attempt, **retry))
 
 
-def _vote(group: Group, cases: Iterable[Case]) -> list[Finding]:
+def _vote(group: Group, cases: Iterable[Case]) -> Iterator[Finding]:
+    """The differences that enough sessions agree on, or that are plain in one."""
     votes = defaultdict[tuple[str, ...], list[tuple[Case, Cure, bool]]](list)
     for case in () if group.denied else cases:  # no way around a denial is taught
         for cure, plain in cures(case.failure, case.attempt):
             votes[family(cure)].append((case, cure, plain))
-    return [
-        Finding(_agreed(forms), own, group.history.count(case.row for case in own), any(plain))
-        for own, forms, plain in (zip(*each, strict=True) for each in votes.values())
-    ]
+    for own, forms, plain in (zip(*each, strict=True) for each in votes.values()):
+        cure, sessions = _agreed(forms), group.history.count(case.row for case in own)
+        confirmed = sessions >= _sessions_needed(group, cure, own[0], plain=any(plain))
+        finding = Finding(cure, own, sessions, confirmed)
+        if (confirmed or (any(plain) and not group.transient)) and _holds(group, finding):
+            yield finding
 
 
 def _agreed(forms: Sequence[Cure]) -> Cure:
@@ -122,8 +115,6 @@ def _holds(group: Group, finding: Finding) -> bool:
     cure, history = finding.cure, group.history
     if all(history.sessions[case.row.session].failed for case in finding.cases):
         return False  # it cleared the error only in runs that then failed their task
-    if finding.sessions < _sessions_needed(group, finding):
-        return False
     if cure.kind == "value":  # a check that is aimed at something else has not been cured
         return not commands.purpose(group.names[0]) and "<value>" not in cure.old + cure.new
     if cure.kind not in ("use", "step", "pass", "set"):
@@ -136,13 +127,17 @@ def _holds(group: Group, finding: Finding) -> bool:
     return 3 * in_spite < min(finding.sessions, group.sessions) or commands.fixes_style(new)
 
 
-def _sessions_needed(group: Group, finding: Finding) -> int:
-    kind = finding.cure.kind
-    if group.transient and kind not in ("use", "quote", "go back"):
+def _sessions_needed(group: Group, cure: Cure, case: Case, *, plain: bool) -> int:
+    """The more easily a difference comes by chance, the more sessions must show it."""
+    kind = cure.kind
+    # An outage ends whatever is tried, and a harness's prompt already tells how its shell works.
+    if kind == "go back" or (group.transient and kind not in ("use", "quote")):
         return HABIT
-    if kind == "pass" and not (finding.plain or always_fails(group, finding.cure)):
+    if kind == "pass" and not (plain or always_fails(group, cure)):
         return HABIT  # the command often works without it
+    if kind in ("step", "cd") and not STOCK.issuperset(cure.new.split()):
+        return 2  # any step can come next by chance
     # Had another command been needed, more than one of many sessions would have found it.
-    doubtful = group.sessions > 4 or group.count(lambda case: case.attempt.edited)
-    stray = kind in ("pass", "drop") and finding.cases[0].name not in group.names
-    return 2 if stray or not finding.plain or (doubtful and kind in ("step", "use", "cd")) else 1
+    rare = kind in ("step", "use") and (group.sessions > 4 or group.count(lambda c: c.attempt.edited))
+    stray = kind in ("pass", "drop") and case.name not in group.names
+    return 2 if rare or stray or not plain or "<value>" in cure.new else 1

@@ -95,7 +95,8 @@ def same_job(failed: Command, later: Command) -> bool:
         return not reads(failed) or not {*ours[1:]}.isdisjoint(theirs)
     if reads(failed) != reads(later) or edits(later) or later.words[0] in FILE_TOOLS:
         return False
-    if ours[0] != theirs[0] and ({*(ours[1:] or ours)} <= {*theirs} or {*theirs} <= {*ours}):
+    same_values = {*(ours[1:] or ours)} <= {*theirs} or {*theirs} <= {*ours}
+    if failed.words[0] != later.words[0] and same_values:
         return True  # another program for the same arguments, or the same without a prefix
     aims = purpose(name(failed)), purpose(name(later))
     if any(aims):

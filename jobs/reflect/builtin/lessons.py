@@ -149,27 +149,23 @@ class Project:
                 yield from filter(None, [self._uncured(group, f'`{group.names[0]}`: "{said}"')])
 
     def _commands(self) -> Iterator[Lesson]:
-        """The usual way to test, lint, format and build: the best of each, then its rivals."""
-        history, used = self.history, dict[str, list[Evidence]]()
-        traps = [
-            c for g in self.groups if g.sessions > 1 and not g.work_in_progress for c in g.cases
-        ]
-        for name in filter(commands.purpose, list(history.ran)):
-            stumbles = history.count(case.row for case in traps if case.name == name)
-            if history.recommendable(name) and 3 * stumbles <= history.count(history.ran[name]):
-                own = lesson_key(self.name, "usage", name)
-                used[name] = [r for r in history.worked[name] if r.lesson == own and not r.outside]
-        counts = {name: history.count(rows) for name, rows in used.items()}
-        ranked = sorted((n for n in used if counts[n] > 1), key=lambda name: (-counts[name], name))
-        best = {commands.purpose(name): name for name in reversed(ranked)}
-        for name in sorted(ranked, key=lambda name: name not in best.values()):
-            rows, command = used[name], shown(commands.one(name))
-            if 5 * counts[name] >= counts[best[commands.purpose(name)]] and not risk(command):
+        """The usual way to test, lint, format and build in each package."""
+        history, found = self.history, dict[tuple[str, str], Lesson]()
+        checks = filter(commands.purpose, history.worked)
+        for name in sorted(checks, key=lambda name: (-history.count(history.worked[name]), name)):
+            unprompted = lesson_key(self.name, "usage", name)
+            rows = [r for r in history.worked[name] if r.lesson == unprompted and not r.outside]
+            stumbles = history.count(row for row, _ in history.failed[name])
+            reliable = history.recommendable(name) and 2 * stumbles <= history.count(rows)
+            command, package = shown(commands.one(name)), self.packages.of(rows)
+            if reliable and history.count(rows) > 1 and not risk(command):
                 folder = commonest(r.detail.folder for r in rows if isinstance(r.detail, Usage))
-                inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != self.packages.of(rows)
+                inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != package
                 said = f"`{command}` in `{folder}/`" if inside else f"`{command}`"
-                keys = (rows[0].lesson, format1.check_key(self.name, name))
-                yield Lesson(keys, said, rows, Section.COMMANDS, (command,))
+                keys = (unprompted, format1.check_key(self.name, name))
+                lesson = Lesson(keys, said, rows, Section.COMMANDS, (command,))
+                found.setdefault((package, commands.purpose(name)), lesson)
+        yield from found.values()
 
     def _lint(self) -> Iterator[Lesson]:
         found = ([row for row in rows if not row.outside] for rows in self.rows["lint"].values())

@@ -91,29 +91,24 @@ class _Session:
         )
 
     def usage(self, bullets: Mapping[str, Bullet]) -> Iterator[Evidence]:
-        """A row for each form of each shell command, with how often it worked and failed."""
+        """A row for each form of each shell command that worked."""
         given = {i for e in self.trace.events if e.kind is Kind.DELIVERY for i in e.text.split()}
         told = [command for id in given & bullets.keys() for command in advised(bullets[id])]
         forms = defaultdict[tuple[str, ...], list[tuple[Action, Command]]](list)
         for action in self.actions:
-            if action.call.shell and action.result.seq > self.trace.done:
-                tried = action.commands if action.worked else ()
-                # Failing tests say nothing about the command.
-                if action.commands and (action.causes or (action.failed and not action.ran_tests)):
-                    tried = [_blamed(action, next(iter(action.causes), None))]
-                for c in (command for command in tried if not command.filter):
+            if action.call.shell and action.worked and action.result.seq > self.trace.done:
+                for c in (command for command in action.commands if not command.filter):
                     options = sorted([*commands.flags(c), *c.env, *c.wrapper[:1]])
                     forms[commands.name(c), c.folder, *options].append((action, c))
         for (name, folder, *options), runs in forms.items():
             text, last = _stored(runs[0][1]), runs[-1][0]
-            failed = sum(action.failed for action, _ in runs)
             # A bullet is no evidence for itself: such a row only shows that it still works.
             prompted = ["as told"] * any(commands.contains(text, each) for each in told)
             yield self._row(
                 ["usage", name, *prompted],
                 [last.result, last.call],
                 quote=text,
-                detail=Usage(text, folder, len(runs) - failed, failed),
+                detail=Usage(text, folder, len(runs)),
                 outside=self.provenance.copied(" ".join([name, *options]), last.call.seq),
             )
 
@@ -147,19 +142,18 @@ class _Session:
         return Evidence(lesson, session.id, cited, Author.BUILTIN, key[0], at=at, **fields)
 
 
-def _blamed(action: Action, cause: Cause | None) -> Command:
+def _blamed(action: Action, cause: Cause) -> Command:
     """The command of a call that gave an error: the one that the error names most.
 
     Among equals it is one that does more than read or edit, and the last that the output names.
     """
-    line, echoed = (cause.line, cause.echoed) if cause else ("", ())
+    cut = re.findall(r"^[^\w\s]\S*", cause.line)  # a shell may cut the word that it stumbles on
 
     def suspicion(command: Command) -> tuple[int, ...]:
         name = commands.name(command).split()
         own = [*command.wrapper[:1], *name, *commands.flags(command)]
-        named = sum(names(line, word) for word in own)
-        cut = re.match(r"[^\w\s]\S*", line)  # a shell may cut the word that it stumbles on
-        named += any(value in command.text for value in (*echoed, *([cut[0]] if cut else ())))
+        named = sum(names(cause.line, word) for word in own)
+        named += any(value in command.text for value in (*cause.echoed, *cut))
         acts = not (command.filter or commands.reads(command))
         return named, acts, not commands.edits(command), action.result.text.rfind(name[-1])
 

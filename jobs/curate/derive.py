@@ -9,9 +9,9 @@ from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import LATEST_ROWS, Evidence
 from ...playbook.scope import is_about_machine
 from ...playbook.trace import Session
+from ..reflect.builtin.groups import commonest
 from ..reflect.builtin.lessons import Lesson, Project, harness_key
-from ..reflect.builtin.packages import Packages
-from ..reflect.builtin.rules import rules
+from ..reflect.builtin.rules import Rule, rules
 from .status import earned_status
 
 Sessions = Mapping[str, Session]
@@ -44,38 +44,28 @@ def derive(
             projects[sessions[row.session].project].append(row)
     found: list[Bullet] = []
     for name, rows in projects.items():
+        project = Project(name, rows[::-1], sessions)
         answered = {each for b in written if b.project == name for each in b.triggers}
-        found += _bullets(name, rows[::-1], sessions, taken, answered, upheld)
+        said = rules([row for row in rows if row.kind == "instruction"], sessions, taken, upheld)
+        found += _bullets(project, said, project.lessons(taken, answered), taken)
     return found
 
 
 def _bullets(
-    project: str,
-    rows: Sequence[Evidence],
-    sessions: Sessions,
-    taken: Set[str],
-    answered: Set[str],
-    upheld: Set[str],
+    project: Project, said: Sequence[Rule], lessons: Sequence[Lesson], taken: Set[str]
 ) -> Iterator[Bullet]:
-    counted = Project(project, rows, sessions)
-    count, covered, packages = Counter[Status](), set(taken), counted.packages
-    said = [row for row in rows if row.kind == "instruction"]
-    for rule in rules(said, sessions, taken, upheld):
-        keys = tuple(row.lesson for row in rule.rows)
-        lesson = Lesson(keys, rule.content, tuple(rule.rows), Section.INSTRUCTIONS)
-        covered.update(keys)
-        count[rule.status] += 1
-        yield _bullet(project, lesson, rule.status, rule.reason, packages)
-    found = counted.lessons(taken, answered)
-    covered.update(key for lesson in found for key in lesson.keys)
-    for lesson in (*found, *_carried_over([row for row in rows if row.lesson not in covered])):
+    """The owner's rules, and then as many lessons as there is room for."""
+    count = Counter(rule.status for rule in said)
+    covered = {*taken, *(key for lesson in lessons for key in lesson.keys)}
+    for rule in said:
+        lesson = Lesson([r.lesson for r in rule.rows], rule.content, rule.rows, Section.INSTRUCTIONS)
+        covered.update(lesson.keys)
+        yield _bullet(project, lesson, rule.status, rule.reason)
+    for lesson in (*lessons, *_carried_over(project, covered)):
         judged = [replace(row, held=lesson.held, outside=lesson.outside) for row in lesson.rows]
-        status, reason = earned_status(judged, sessions)
+        status, reason = earned_status(judged, project.history.sessions)
         if status is Status.ACTIVE and not lesson.confirmed:
-            status, reason = (
-                Status.CANDIDATE,
-                "It waits for a second session to show the same cure.",
-            )
+            status, reason = Status.CANDIDATE, "It waits for another session to show the same cure."
         count[status] += 1
         if status is Status.HELD and count[status] > MOST_HELD:
             continue
@@ -83,30 +73,25 @@ def _bullets(
             status, reason = Status.CANDIDATE, f"{MOST_ACTIVE} other lessons matter more."
         # A candidate with no cure would only repeat its error.
         if status is not Status.CANDIDATE or lesson.commands or lesson.rows[0].content:
-            yield _bullet(project, lesson, status, reason, packages)
+            yield _bullet(project, lesson, status, reason)
 
 
-def _carried_over(rows: Sequence[Evidence]) -> Iterator[Lesson]:
+def _carried_over(project: Project, covered: Set[str]) -> Iterator[Lesson]:
     """Lessons from storage format 1 whose sessions have not been read again, or cannot be."""
-    worded = defaultdict[str, list[Evidence]](list)
-    for row in rows:
-        if row.kind == "format 1":
-            worded[row.lesson].append(row)
-    for key, own in worded.items():
-        counts = Counter(row.content for row in own)
-        best = min(own, key=lambda row: (-counts[row.content], len(row.content), row.content))
-        yield Lesson((key,), best.content, tuple(own), best.section, best.commands, best.held)
+    for key, rows in project.rows.items():
+        if key not in covered and (old := [row for row in rows if row.kind == "format 1"]):
+            content = commonest(row.content for row in old)
+            best = next(row for row in old if row.content == content)
+            yield Lesson((key,), content, old, best.section, best.commands, best.held)
 
 
-def _bullet(
-    project: str, lesson: Lesson, status: Status, reason: str, packages: Packages
-) -> Bullet:
+def _bullet(project: Project, lesson: Lesson, status: Status, reason: str) -> Bullet:
     key, *folded = dict.fromkeys(lesson.keys)
     triggers = Counter(trigger for row in lesson.rows for trigger in row.triggers)
-    general = is_about_machine(lesson.content) or key == harness_key(project)
+    general = is_about_machine(lesson.content) or key == harness_key(project.name)
     return Bullet(
         "",
-        project or None,
+        project.name or None,
         str(lesson.section),
         lesson.content,
         status,
@@ -116,5 +101,5 @@ def _bullet(
         triggers=tuple(sorted(each for each, _ in triggers.most_common(MAX_TRIGGERS))),
         commands=lesson.commands,
         folded=tuple(sorted(folded)),
-        folder="" if general or not project else packages.of(lesson.rows),
+        folder="" if general or not project.name else project.packages.of(lesson.rows),
     )

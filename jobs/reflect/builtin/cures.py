@@ -46,6 +46,7 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[tuple[Cure, bool]]:
             words = f"{cure.old} {cure.new}".split()
             alone = len(found) == 1 and {*old.words} <= {*new.words, *words}
             telling = (cure.old or cure.new).partition("=")[0].split()
+            telling += [telling[0].lstrip("-")] if failure.tool else []  # an argument's name
             pointed = cure.kind != "step" and any(names(error, word) for word in telling)
             # Another argument is often just another thing to ask for.
             argument = cure.kind == "value" or (cure.kind == "pass" and cure.new[0] not in "-+")

@@ -4,7 +4,7 @@ Only the set of rows matters, so forgetting a session leaves the lessons that ne
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
@@ -58,11 +58,11 @@ class Project:
     ) -> None:
         self.name, self.history = name, History(rows, sessions)
         self.packages = Packages(rows, sessions)
-        self.rows = defaultdict[str, defaultdict[str, list[Evidence]]](lambda: defaultdict(list))
-        """By kind, and then by lesson."""
+        self.rows = defaultdict[str, list[Evidence]](list)
+        """By lesson."""
         for row in rows:
-            self.rows[row.kind][row.lesson].append(row)
-        groups = (Group(own, self.history) for own in self.rows["failure"].values())
+            self.rows[row.lesson].append(row)
+        groups = (Group(own, self.history) for own in self._of_kind("failure"))
         self.groups = sorted(groups, key=_costliest)
 
     def lessons(
@@ -72,9 +72,8 @@ class Project:
 
         None has a key that is `taken`, and no folded one tells of an error that is `answered`.
         """
-        found = [
-            each for each in (*self._failures(), *self._refusals()) if taken.isdisjoint(each.keys)
-        ]
+        whole = (*self._failures(), *map(_refusal, self._of_kind("refusal")))
+        found = [lesson for lesson in whole if taken.isdisjoint(lesson.keys)]
         for kind, opening, parts in (
             ("commands", "Commands that work here: ", self._commands()),
             ("lint", "The linter keeps rejecting these: ", self._lint()),
@@ -85,42 +84,45 @@ class Project:
             found += [each for each in self._fold(kind, opening, news) if each.keys[0] not in taken]
         return sorted(found, key=lambda lesson: (-self.history.count(lesson.rows), lesson.keys[0]))
 
+    def _of_kind(self, kind: str) -> list[list[Evidence]]:
+        """The rows of each lesson of one kind, those with the most sessions first."""
+        found = ([row for row in rows if row.kind == kind] for rows in self.rows.values())
+        return sorted(filter(None, found), key=lambda rows: (-self.history.count(rows), rows[0].lesson))
+
     def _failures(self) -> Iterator[Lesson]:
         """One lesson for each cure, and for each failure that has none."""
-        alike = defaultdict[object, list[Group]](list)
-        echoes = defaultdict[object, list[Evidence]](list)
-        lesson_of_call: dict[tuple[str, int], object] = {}
-        for group in (group for group in self.groups if not self._of_harness(group)):
+        alike = defaultdict[object, list[Evidence]](list)  # by cure, or else by cause
+        other_lines = defaultdict[object, list[Evidence]](list)  # of the same failed calls
+        told: dict[tuple[str, int], object] = {}  # where each failed call is filed
+        for group in (group for group in self.groups if not _of_harness(group)):
             calls = [(row.session, row.events[0]) for row in group.rows]
-            earlier = Counter(lesson_of_call[call] for call in calls if call in lesson_of_call)
-            if 2 * earlier.total() >= len(calls):  # it is another line of the same errors
-                echoes[earlier.most_common(1)[0][0]] += group.rows
+            earlier = [told[call] for call in calls if call in told]
+            if 2 * len(earlier) >= len(calls):
+                other_lines[commonest(earlier)] += group.rows
             elif (found := find_cure(group)) or group.worth_telling:
-                key = (found and family(found.cure)) or group.rows[0].lesson
-                ended = has_ended(group, found and found.cure)
-                alike[key] += [] if ended else [group]
-                lesson_of_call |= {c: not ended and key for c in calls if c not in lesson_of_call}
-        for key, same in alike.items():
-            rows = [row for group in same for row in group.rows]
-            if rows and (lesson := self._lesson(Group(rows, self.history))):
-                rows += echoes[key]
-                yield lesson._replace(keys=[*lesson.keys, *(row.lesson for row in rows)], rows=rows)
+                key = family(found.cure) if found else group.rows[0].lesson
+                key = "ended" if has_ended(group, found and found.cure) else key
+                alike[key] += group.rows
+                told |= {call: key for call in calls if call not in told}
+        for key, rows in alike.items():
+            if key != "ended" and (lesson := self._lesson(Group(rows, self.history))):
+                cited = rows + other_lines[key]
+                yield lesson._replace(keys=[*lesson.keys, *(r.lesson for r in cited)], rows=cited)
 
     def _lesson(self, group: Group) -> Lesson | None:
-        found, rows = find_cure(group), group.rows
+        found, name = find_cure(group), group.names[0]
         # With neither its error nor its value, a cure says neither when it applies nor what it is.
         if not found or ("<value>" in found.cure.new and not wording.quote(group)):
-            return self._uncured(group)
-        cure = found.cure
+            return self._uncured(group, wording.without_cure(group))
+        cure, asked = found.cure, any(case.attempt.owner_asked for case in found.cases)
         copied = bool(cure.new) and all(case.attempt.copied for case in found.cases)
         if (copied or not found.confirmed) and group.worth_telling and cure.kind != "go back":
-            return self._uncured(group)
-        name, asked = group.names[0], any(case.attempt.owner_asked for case in found.cases)
+            return self._uncured(group, wording.without_cure(group))
         advised = f"cd {cure.new}" if cure.kind == "cd" else cure.new.partition("<")[0].strip()
         return Lesson(
-            (rows[0].lesson, format1.cure_key(self.name, name, cure)),
+            (group.rows[0].lesson, format1.cure_key(self.name, name, cure)),
             wording.with_cure(group, cure),
-            rows,
+            group.rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
             (advised or name,),
             held="" if asked else risk(f"{name} {cure.new}" if cure.kind == "pass" else cure.new),
@@ -128,25 +130,19 @@ class Project:
             confirmed=found.confirmed,
         )
 
-    def _uncured(self, group: Group, content: str = "") -> Lesson | None:
-        content = (content or wording.without_cure(group)) if group.worth_telling else ""
+    def _uncured(self, group: Group, content: str) -> Lesson | None:
         keys = (group.rows[0].lesson, *format1.error_keys(self.name, group.error, group.names))
-        return Lesson(keys, content, group.rows) if content else None
+        return Lesson(keys, content, group.rows) if content and group.worth_telling else None
 
-    def _of_harness(self, group: Group) -> bool:
-        """Whether it is an error of a coding agent's own tool, which every project has alike."""
-        coding = self.history.sessions[group.cases[0].row.session].agent in CODING_AGENTS
-        own_tool = group.of_tool and not group.names[0].startswith("mcp") and not group.denied
-        return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
-
-    def _harness(self) -> Iterator[Lesson]:
-        told: list[set[str]] = []
-        for group in filter(self._of_harness, self.groups):
-            said = wording.quote(group, whole=len(group.error) < 250)
-            news = said and all(2 * len(other & {*said.split()}) < len(other) for other in told)
-            if news and group.sessions >= HABIT and not _ROUTINE.search(group.error):
-                told.append({*said.split()})
-                yield from filter(None, [self._uncured(group, f'`{group.names[0]}`: "{said}"')])
+    def _harness(self) -> Iterable[Lesson]:
+        """The commonest error of each of a coding agent's own tools."""
+        found: dict[str, Lesson] = {}
+        for group in filter(_of_harness, self.groups):
+            tool, said = group.names[0], wording.quote(group, whole=len(group.error) < 250)
+            news = said and group.sessions >= HABIT and not _ROUTINE.search(group.error)
+            if news and (lesson := self._uncured(group, f'`{tool}`: "{said}"')):
+                found.setdefault(tool, lesson)
+        return found.values()
 
     def _commands(self) -> Iterator[Lesson]:
         """The usual way to test, lint, format and build in each package."""
@@ -168,19 +164,12 @@ class Project:
         yield from found.values()
 
     def _lint(self) -> Iterator[Lesson]:
-        found = ([row for row in rows if not row.outside] for rows in self.rows["lint"].values())
-        recurring = (rows for rows in found if self.history.count(rows) > 1)
-        for rows in sorted(recurring, key=lambda rows: (-self.history.count(rows), rows[0].lesson)):
-            rule = rows[0].quote.partition(": ")[0]
-            said = wording.quotable([mask(row.quote.partition(": ")[2]) for row in rows])
-            if said and not _UNFINISHED.search(f"{rule} {said}"):
-                yield Lesson([rows[0].lesson], f'`{rule}`: "{said}"', rows)
-
-    def _refusals(self) -> Iterator[Lesson]:
-        for key, rows in self.rows["refusal"].items():
-            rule = min(row.detail.error for row in rows if isinstance(row.detail, Failure))
-            said = f"{rule[0].upper()}{rule[1:]}; otherwise your reply is refused and nothing runs."
-            yield Lesson([key], said, rows, held=risk(rule))
+        for found in self._of_kind("lint"):
+            rows, rule = [row for row in found if not row.outside], found[0].quote.split(": ")[0]
+            if self.history.count(rows) > 1:
+                said = wording.quotable([mask(row.quote.partition(": ")[2]) for row in rows])
+                if said and not _UNFINISHED.search(f"{rule} {said}"):
+                    yield Lesson([rows[0].lesson], f'`{rule}`: "{said}"', rows)
 
     def _fold(self, kind: str, opening: str, parts: Iterable[Lesson]) -> Iterator[Lesson]:
         """Lessons that are each too slight for a bullet of their own, as one for each package."""
@@ -196,6 +185,19 @@ class Project:
                 kept[0].section,
                 tuple(command for part in kept for command in part.commands),
             )
+
+
+def _refusal(rows: Sequence[Evidence]) -> Lesson:
+    rule = min(row.detail.error for row in rows if isinstance(row.detail, Failure))
+    said = f"{rule[0].upper()}{rule[1:]}; otherwise your reply is refused and nothing runs."
+    return Lesson([rows[0].lesson], said, rows, held=risk(rule))
+
+
+def _of_harness(group: Group) -> bool:
+    """Whether it is an error of a coding agent's own tool, which every project has alike."""
+    coding = group.history.sessions[group.rows[0].session].agent in CODING_AGENTS
+    own_tool = group.of_tool and not group.names[0].startswith("mcp") and not group.denied
+    return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
 
 
 def _costliest(group: Group) -> tuple[object, ...]:

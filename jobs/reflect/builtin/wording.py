@@ -63,16 +63,17 @@ def without_cure(group: Group) -> str:
     values = {case.failure.echoed[-1] for case in group.cases if case.failure.echoed}
     names = sorted(value for value in values if re.fullmatch(r"[a-z][A-Za-z_]+", value))
     if varies and len(names) > 1 and not LOGIN.search(group.error):
-        error += f", as for {_listed(names[:4])}"
-    elif len(re.findall(r"\w+|[^\w\s…']{2}", said)) < (
-        STATED_RULE if varies else 3 - group.of_tool
-    ):
+        return f"{failing} keeps failing here{error}, as for {_listed(names[:4])}."
+    length = len(re.findall(r"\w+|[^\w\s…']{2}", said))
+    if varies and length < STATED_RULE:
         return ""
     if group.of_tool:
-        return f"{failing} keeps failing{error}. Check for that before you call it."
-    if always_fails(group, None) and not group.count(lambda c: c.attempt.retry or c.attempt.edited):
+        return f"{failing} keeps failing{error}. Check for that before you call it." * (length > 1)
+    # A bare program's failures depend on its arguments.
+    hopeless = " " in group.names[0] and always_fails(group, None)
+    if hopeless and not group.count(lambda case: case.attempt.retry or case.attempt.edited):
         return f"{failing} fails here{error}, and no cure is known."
-    return f"{failing} keeps failing here{error}."
+    return f"{failing} keeps failing here{error}." if length > 2 else ""
 
 
 def quote(group: Group, *, whole: bool = False) -> str:

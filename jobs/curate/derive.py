@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence, Set
+from statistics import mode
 
 from msgspec.structs import replace
 
@@ -9,7 +10,6 @@ from ...playbook.bullet import Author, Bullet, Section, Status
 from ...playbook.evidence import LATEST_ROWS, Evidence
 from ...playbook.scope import is_about_machine
 from ...playbook.trace import Session
-from ..reflect.builtin.groups import commonest
 from ..reflect.builtin.lessons import Lesson, Project, harness_key
 from ..reflect.builtin.rules import Rule, rules
 from .status import earned_status
@@ -80,7 +80,7 @@ def _carried_over(project: Project, covered: Set[str]) -> Iterator[Lesson]:
     """Lessons from storage format 1 whose sessions have not been read again, or cannot be."""
     for key, rows in project.rows.items():
         if key not in covered and (old := [row for row in rows if row.kind == "format 1"]):
-            content = commonest(row.content for row in old)
+            content = mode(sorted((row.content for row in old), key=len))
             best = next(row for row in old if row.content == content)
             yield Lesson((key,), content, old, best.section, best.commands, best.held)
 

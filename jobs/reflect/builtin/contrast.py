@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import mode
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,7 +13,8 @@ from ....playbook.risk import STOCK
 from . import commands
 from .causes import names
 from .cures import Cure, cures
-from .groups import HABIT, Case, Group, commonest
+from .groups import HABIT, Group
+from .history import Case
 
 _SAYS_NOTHING = re.compile(rf"(?:(?:{'|'.join(commands.FILE_TOOLS)}) (?:-\S+ )*)?<value>")
 
@@ -102,7 +104,7 @@ def _vote(group: Group, cases: Iterable[Case]) -> Iterator[Finding]:
 
 def _agreed(forms: Sequence[Cure]) -> Cure:
     """One cure from several sessions' forms of it, with a placeholder for what varies."""
-    cure = commonest(forms)
+    cure = mode(sorted(forms, key=lambda form: len(form.new)))
     own, *others = (re.split("([ /=])", each.new) for each in (cure, *forms))
     name = commands.name(commands.one(cure.new)).split() if cure.kind == "step" else []
     shared = {part for part in own if sum(part in each for each in others) >= min(2, len(forms))}
@@ -133,8 +135,6 @@ def _sessions_needed(group: Group, cure: Cure, case: Case, *, plain: bool) -> in
     # An outage ends whatever is tried, and a harness's prompt already tells how its shell works.
     if kind == "go back" or (group.transient and kind not in ("use", "quote")):
         return HABIT
-    if kind == "pass" and not (plain or always_fails(group, cure)):
-        return HABIT  # the command often works without it
     if kind in ("step", "cd") and not STOCK.issuperset(cure.new.split()):
         return 2  # any step can come next by chance
     # Had another command been needed, more than one of many sessions would have found it.

@@ -2,17 +2,15 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from os.path import commonprefix
-from typing import NamedTuple, TypeVar
+from statistics import mean, mode
 
-from ....playbook.evidence import Attempt, Evidence, Failure
-from ..shell import Command
+from ....playbook.evidence import Evidence
+from ....playbook.trace import origin
 from . import commands
 from .causes import DENIED, NO_PROGRAM, TOO_LONG, names
-from .history import History
-
-T = TypeVar("T")
+from .history import Case, History, as_case
 
 HABIT = 3
 """Sessions that make an error worth telling although nothing is known to cure it."""
@@ -35,36 +33,30 @@ _TRANSIENT = re.compile(  # outages, and states of the moment
 )
 
 
-class Case(NamedTuple):
-    """One failed call, and the command in it that is held to blame."""
-
-    row: Evidence
-    failure: Failure
-    attempt: Attempt
-    command: Command
-    name: str
-
-
 class Group:
     """The failed calls that have one cause."""
 
     def __init__(self, rows: Sequence[Evidence], history: History) -> None:
-        self.rows, self.history, self.cases = rows, history, [_case(row) for row in rows]
-        self.sessions = self.count(lambda _: True)
-        self.error = commonest(case.failure.error for case in self.cases)
+        self.rows, self.history, self.cases = rows, history, [as_case(row) for row in rows]
+        self.sessions = history.count(rows)
+        self.error = mode(sorted((case.failure.error for case in self.cases), key=len))
         self.of_tool, self.denied = self.cases[0].failure.tool, bool(DENIED.search(self.error))
+        self.rank = mean(case.failure.rank for case in self.cases)
+        """0 if it is the likeliest cause of each of its calls."""
 
-        hits = Counter(name for name, _ in {(c.name, history.origin(c.row)) for c in self.cases})
+        origins = [(origin(case.row.session, history.sessions), case) for case in self.cases]
+        hits = Counter(name for _, name in {(each, case.name) for each, case in origins})
         ranked = sorted(hits, key=lambda name: (-hits[name], len(name), name))
         self.names = [name for name in ranked if hits[name] > 1] or ranked[:2]
         """The commands that fail so, the commonest first."""
 
-        echoes = {(v, history.origin(c.row)) for c in self.cases for v in c.failure.echoed}
-        seen = Counter(value for value, _ in echoes)
+        echoes = {(each, value) for each, case in origins for value in case.failure.echoed}
+        seen = Counter(value for _, value in echoes)
         self.constant = sorted(value for value in seen if seen[value] > max(1, self.sessions / 2))
         """The echoed values that most sessions share. They are part of the cause."""
 
-        shared = set[str].intersection(*(commands.flags(case.command) for case in self.cases))
+        flags = (commands.flags(commands.one(case.attempt.command)) for case in self.cases)
+        shared = set[str].intersection(*flags)
         self.flag = min((flag for flag in shared if rejects(self.error, flag)), default="")
         """A flag that the error rejects, and that every failing call has."""
 
@@ -72,11 +64,10 @@ class Group:
         retried = self.count(lambda case: case.attempt.retry)
         self.work_in_progress = 3 * edited >= self.sessions and edited > retried
 
-        rerun = self.count(lambda case: _reran(case.attempt))
         # An outage that comes in many sessions, and mostly outlasts them, is the way things are.
         lasting = self.sessions - retried > max(HABIT, self.sessions / 2)
         outage = bool(_TRANSIENT.search(self.error)) and not lasting
-        self.transient = outage or (2 * rerun > self.sessions and not self.of_tool)
+        self.transient = outage or (2 * self.count(_reran) > self.sessions and not self.of_tool)
 
     def count(self, test: Callable[[Case], object]) -> int:
         """The independent sessions with a case that passes a test."""
@@ -90,7 +81,7 @@ class Group:
     def failing(self) -> list[str]:
         """What to call the failing commands: what their names share, or else a few of them."""
         shared = commonprefix([case.name.split() for case in self.cases])  # noqa: RUF071
-        call = commonest(case.attempt.command for case in self.cases)
+        call = self.cases[0].attempt.command
         if re.fullmatch(r"\S+ [a-z_=]+", call) and self.mostly(lambda c: c.attempt.command == call):
             shared = call.split()
         telling = len(shared) > (not self.flag) and not re.fullmatch("run|exec|-.*", shared[-1])
@@ -99,7 +90,7 @@ class Group:
     @property
     def worth_telling(self) -> bool:
         """Whether the error is a lesson even with no cure."""
-        secondary = self.mostly(lambda case: case.failure.rank) or " errors " in self.error
+        secondary = self.rank > 0.5 or " errors " in self.error
         if self.sessions < 2 or self.transient or secondary:
             return False
         if ABSENT.search(self.error):
@@ -124,19 +115,7 @@ def rejects(error: str, flag: str) -> bool:
     return named and bool(UNKNOWN.search(error))
 
 
-def commonest(values: Iterable[T]) -> T:
-    """The most frequent value, and among equals the shortest."""
-    counts = Counter(values)
-    return min(counts, key=lambda value: (-counts[value], len(str(value)), str(value)))
-
-
-def _reran(attempt: Attempt) -> bool:
-    retry = attempt.retry, attempt.retry_folder, attempt.steps
-    return retry == (attempt.command, attempt.folder, ())
-
-
-def _case(row: Evidence) -> Case:
-    assert isinstance(row.detail, Failure)
-    attempt = row.detail.attempts[0]
-    command = commands.one(attempt.command)
-    return Case(row, row.detail, attempt, command, commands.name(command))
+def _reran(case: Case) -> bool:
+    """Whether the very same call then worked, with nothing done in between."""
+    a = case.attempt
+    return (a.retry, a.retry_folder, a.steps) == (a.command, a.folder, ())

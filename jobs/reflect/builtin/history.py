@@ -2,11 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
-from ....playbook.evidence import Evidence, Failure
+from ....playbook.evidence import Attempt, Evidence, Failure
 from ....playbook.trace import Session, origin
 from . import commands
 from .causes import names
+
+
+class Case(NamedTuple):
+    """One failed call, and the name of the command in it that is held to blame."""
+
+    row: Evidence
+    failure: Failure
+    attempt: Attempt
+    name: str
+
+
+def as_case(row: Evidence) -> Case:
+    """The failed call in a row of the kind "failure"."""
+    assert isinstance(row.detail, Failure)
+    attempt = row.detail.attempts[0]
+    return Case(row, row.detail, attempt, commands.name(commands.one(attempt.command)))
 
 
 class History:
@@ -15,29 +32,23 @@ class History:
     def __init__(self, rows: Iterable[Evidence], sessions: Mapping[str, Session]) -> None:
         self.sessions = sessions
         self.worked = defaultdict[str, list[Evidence]](list)
-        """By the command's name, oldest first."""
-        self.failed = defaultdict[str, list[tuple[Evidence, str]]](list)
-        """Likewise, with the error. Failures that an edit mended are not the command's fault."""
+        """By the command's name."""
+        self.failed = defaultdict[str, list[Case]](list)
+        """Likewise, but for the failures that an edit mended: those are not the command's fault."""
         for row in rows:
             if row.kind == "usage":
                 self.worked[commands.name(commands.one(row.quote))].append(row)
-            elif row.kind == "failure" and isinstance(failure := row.detail, Failure):
-                name = commands.name(commands.one(failure.attempts[0].command))
-                if not (failure.tool or failure.attempts[0].edited):
-                    self.failed[name].append((row, failure.error))
-
-    def origin(self, row: Evidence) -> str:
-        """The independent session that a row belongs to."""
-        return origin(row.session, self.sessions)
+            elif row.kind == "failure" and not (case := as_case(row)).failure.tool:
+                self.failed[case.name] += [] if case.attempt.edited else [case]
 
     def count(self, rows: Iterable[Evidence]) -> int:
         """The independent sessions behind some rows."""
-        return len(set(map(self.origin, rows)))
+        return len({origin(row.session, self.sessions) for row in rows})
 
     def recommendable(self, name: str) -> bool:
         """Whether a command works in half of its sessions, and has since an error last named it."""
         worked, failed = self.worked[name], self.failed[name]
-        since = (error for row, error in failed if not worked or row.at > worked[-1].at)
-        if any(names(error, name.split()[-1]) for error in since):
+        last = max((row.at for row in worked), default=0)
+        if any(c.row.at > last and names(c.failure.error, name.split()[-1]) for c in failed):
             return False
-        return 2 * self.count(worked) >= self.count([*worked, *(row for row, _ in failed)])
+        return 2 * self.count(worked) >= self.count([*worked, *(case.row for case in failed)])

@@ -6,6 +6,7 @@ Only the set of rows matters, so forgetting a session leaves the lessons that ne
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
+from statistics import mode
 from typing import NamedTuple
 
 from ....playbook.bullet import Section
@@ -17,7 +18,7 @@ from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import family, find_cure, has_ended
 from .cures import shown
-from .groups import HABIT, Group, commonest
+from .groups import HABIT, Group
 from .history import History
 from .packages import Packages
 
@@ -63,7 +64,7 @@ class Project:
         for row in rows:
             self.rows[row.lesson].append(row)
         groups = (Group(own, self.history) for own in self._of_kind("failure"))
-        self.groups = sorted(groups, key=_costliest)
+        self.groups = sorted(groups, key=lambda group: (-group.sessions, group.rank))
 
     def lessons(
         self, taken: Set[str] = frozenset(), answered: Set[str] = frozenset()
@@ -72,8 +73,7 @@ class Project:
 
         None has a key that is `taken`, and no folded one tells of an error that is `answered`.
         """
-        whole = (*self._failures(), *map(_refusal, self._of_kind("refusal")))
-        found = [lesson for lesson in whole if taken.isdisjoint(lesson.keys)]
+        found = [*self._failures(), *map(_refusal, self._of_kind("refusal"))]
         for kind, opening, parts in (
             ("commands", "Commands that work here: ", self._commands()),
             ("lint", "The linter keeps rejecting these: ", self._lint()),
@@ -81,7 +81,8 @@ class Project:
         ):
             free = (part for part in parts if taken.isdisjoint(part.keys))
             news = (p for p in free if all(answered.isdisjoint(row.triggers) for row in p.rows))
-            found += [each for each in self._fold(kind, opening, news) if each.keys[0] not in taken]
+            found += self._fold(kind, opening, news)
+        found = [lesson for lesson in found if taken.isdisjoint(lesson.keys)]
         return sorted(found, key=lambda lesson: (-self.history.count(lesson.rows), lesson.keys[0]))
 
     def _of_kind(self, kind: str) -> list[list[Evidence]]:
@@ -98,7 +99,7 @@ class Project:
             calls = [(row.session, row.events[0]) for row in group.rows]
             earlier = [told[call] for call in calls if call in told]
             if 2 * len(earlier) >= len(calls):
-                other_lines[commonest(earlier)] += group.rows
+                other_lines[mode(earlier)] += group.rows
             elif (found := find_cure(group)) or group.worth_telling:
                 key = family(found.cure) if found else group.rows[0].lesson
                 key = "ended" if has_ended(group, found and found.cure) else key
@@ -151,11 +152,11 @@ class Project:
         for name in sorted(checks, key=lambda name: (-history.count(history.worked[name]), name)):
             unprompted = lesson_key(self.name, "usage", name)
             rows = [r for r in history.worked[name] if r.lesson == unprompted and not r.outside]
-            stumbles = history.count(row for row, _ in history.failed[name])
+            stumbles = history.count(case.row for case in history.failed[name])
             reliable = history.recommendable(name) and 2 * stumbles <= history.count(rows)
             command, package = shown(commands.one(name)), self.packages.of(rows)
             if reliable and history.count(rows) > 1 and not risk(command):
-                folder = commonest(r.detail.folder for r in rows if isinstance(r.detail, Usage))
+                folder = mode(r.detail.folder for r in rows if isinstance(r.detail, Usage))
                 inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != package
                 said = f"`{command}` in `{folder}/`" if inside else f"`{command}`"
                 keys = (unprompted, format1.check_key(self.name, name))
@@ -198,8 +199,3 @@ def _of_harness(group: Group) -> bool:
     coding = group.history.sessions[group.rows[0].session].agent in CODING_AGENTS
     own_tool = group.of_tool and not group.names[0].startswith("mcp") and not group.denied
     return coding and (own_tool or group.error.startswith((TOO_LONG, "Blocked: ")))
-
-
-def _costliest(group: Group) -> tuple[object, ...]:
-    ranks = [case.failure.rank for case in group.cases]
-    return -group.sessions, sum(ranks) / len(ranks), group.cases[0].row.lesson

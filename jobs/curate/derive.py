@@ -58,7 +58,9 @@ def _bullets(
     count = Counter(rule.status for rule in said)
     covered = {*taken, *(key for lesson in lessons for key in lesson.keys)}
     for rule in said:
-        lesson = Lesson([r.lesson for r in rule.rows], rule.content, rule.rows, Section.INSTRUCTIONS)
+        lesson = Lesson(
+            [r.lesson for r in rule.rows], rule.content, rule.rows, Section.INSTRUCTIONS
+        )
         covered.update(lesson.keys)
         yield _bullet(project, lesson, rule.status, rule.reason)
     for lesson in (*lessons, *_carried_over(project, covered)):

@@ -82,9 +82,8 @@ def _unnamed(command: Command, scratch: set[str]) -> Command:
 def _entered(folder: str, cd: Command) -> str:
     target = cd.words[-1].strip("'\"") if cd.words[1:] else "~"
     base = "" if target.startswith(("$", "~")) else folder
-    return re.sub(
-        r"^\.$", "", posixpath.normpath(posixpath.join(base, target.replace("$TOP", ".")))
-    )
+    path = posixpath.normpath(posixpath.join(base, target.replace("$TOP", ".")))
+    return "" if path == "." else path
 
 
 def _hidden_errors(run: Sequence[Command], output: str) -> str:

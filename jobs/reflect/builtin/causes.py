@@ -56,7 +56,7 @@ def causes(output: str, run: Sequence[Command], *, failed: bool) -> list[Cause]:
     text = re.sub(r"(?<=[a-z]):\n\s*(?=\S)", ": ", text) if len(text) < 1000 else text
     lines = [line for line in dict.fromkeys(map(str.strip, text.splitlines())) if line]
     flags = [word.partition("=")[0] for c in run for word in c.words[1:] if word[0] == "-"]
-    ranked: list[tuple[int, Cause]] = []
+    ranked: list[tuple[int, Cause]] = []  # 0 and 1 are marked as errors, 2 and 3 are guesses
     for place, raw in enumerate(lines):
         shell = _FROM_SHELL.search(raw)
         for whole in error_lines(shell[1] if shell else raw):
@@ -67,19 +67,17 @@ def causes(output: str, run: Sequence[Command], *, failed: bool) -> list[Cause]:
             at_an_end = failed and not tests and (place < 2 or len(lines) - place <= 3)
             noise = _NO_CAUSE.search(line) or reports_tests(line) or re.search(r"_FAIL\b", raw)
             if (marked or misused or at_an_end) and not noise:
-                cause = _cause(line, whole, run)
+                cause = _cause(whole, run)
                 ranked.append((0 if misused else (0 if marked else 2) + (not cause.echoed), cause))
-    if (
-        failed
-        and 0 < len(lines) <= 3
-        and not (error_lines(text) or tests or _NO_CAUSE.search(text))
-    ):
-        ranked = [(0, _cause(lines[0][:300], lines[0][:300], run))]  # an error in any language
+    if failed and len(lines) <= 3 and not (error_lines(text) or tests or _NO_CAUSE.search(text)):
+        ranked = [(0, _cause(line[:300], run)) for line in lines[:1]]  # an error in any language
     if "Traceback (most" in text:
         ranked.reverse()  # the last exception is the one that ended it
     ranked.sort(key=lambda each: each[0])
-    best = [cause for rank, cause in ranked if rank < 2] or [cause for _, cause in ranked]
-    return list({cause.key: cause for cause in best[::-1] if cause.key}.values())[::-1][:MOST]
+    best: dict[str, Cause] = {}
+    for cause in [cause for rank, cause in ranked if rank < 2] or [cause for _, cause in ranked]:
+        best.setdefault(cause.key, cause)
+    return [cause for cause in best.values() if cause.key][:MOST]
 
 
 def reports_tests(text: str) -> bool:
@@ -101,10 +99,9 @@ def without(line: str, values: Sequence[str]) -> str:
     return re.sub(r"…(?:[./][\w…]+)+", BLANK, line)
 
 
-def _cause(line: str, whole: str, run: Sequence[Command]) -> Cause:
-    arguments = [
-        word.strip("'\"").removeprefix("./") for c in run for word in c.words[1:] if word[0] != "-"
-    ]
+def _cause(whole: str, run: Sequence[Command]) -> Cause:
+    line = _LABEL.sub("", whole)
+    arguments = [w.strip("'\"").removeprefix("./") for c in run for w in c.words[1:] if w[0] != "-"]
     parts = [part for each in arguments for part in re.split(r"[\s,;(){}=\"']+", each[:2000])]
     # Only a value that stands out counts: in "no such column", `column` echoes no SQL.
     quoted = " ".join([*NAME.findall(line), *re.findall(r"\S*[^\w\s:,.]\S*|(?<=: )\S+$", line)])

@@ -138,6 +138,8 @@ def _sessions_needed(group: Group, cure: Cure, case: Case, *, plain: bool) -> in
     if kind in ("step", "cd") and not STOCK.issuperset(cure.new.split()):
         return 2  # any step can come next by chance
     # Had another command been needed, more than one of many sessions would have found it.
-    rare = kind in ("step", "use") and (group.sessions > 4 or group.count(lambda c: c.attempt.edited))
+    rare = kind in ("step", "use") and (
+        group.sessions > 4 or group.count(lambda c: c.attempt.edited)
+    )
     stray = kind in ("pass", "drop") and case.name not in group.names
     return 2 if rare or stray or not plain or "<value>" in cure.new else 1

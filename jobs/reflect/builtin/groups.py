@@ -81,7 +81,7 @@ class Group:
     def failing(self) -> list[str]:
         """What to call the failing commands: what their names share, or else a few of them."""
         shared = commonprefix([case.name.split() for case in self.cases])  # noqa: RUF071
-        call = self.cases[0].attempt.command
+        call = mode(case.attempt.command for case in self.cases)
         if re.fullmatch(r"\S+ [a-z_=]+", call) and self.mostly(lambda c: c.attempt.command == call):
             shared = call.split()
         telling = len(shared) > (not self.flag) and not re.fullmatch("run|exec|-.*", shared[-1])

@@ -38,8 +38,10 @@ class History:
         for row in rows:
             if row.kind == "usage":
                 self.worked[commands.name(commands.one(row.quote))].append(row)
-            elif row.kind == "failure" and not (case := as_case(row)).failure.tool:
-                self.failed[case.name] += [] if case.attempt.edited else [case]
+            elif row.kind == "failure":
+                case = as_case(row)
+                if not (case.failure.tool or case.attempt.edited):
+                    self.failed[case.name].append(case)
 
     def count(self, rows: Iterable[Evidence]) -> int:
         """The independent sessions behind some rows."""

@@ -88,7 +88,9 @@ class Project:
     def _of_kind(self, kind: str) -> list[list[Evidence]]:
         """The rows of each lesson of one kind, those with the most sessions first."""
         found = ([row for row in rows if row.kind == kind] for rows in self.rows.values())
-        return sorted(filter(None, found), key=lambda rows: (-self.history.count(rows), rows[0].lesson))
+        return sorted(
+            filter(None, found), key=lambda rows: (-self.history.count(rows), rows[0].lesson)
+        )
 
     def _failures(self) -> Iterator[Lesson]:
         """One lesson for each cure, and for each failure that has none."""

@@ -24,7 +24,8 @@ _OBJECTS = (
 _FORBIDS = r"(?i)(?:\b(?:never|don't|do not|stop|no longer) (?:use|using|run|running) |, not )`?"
 _FOR_NOW = re.compile(r"(?i)\b(?:(?:for|right) now|yet|today|this (?:time|once))\b")
 
-Finding = tuple[Verdict, str, Event]
+Sign = tuple[Verdict, str, Event]
+"""A verdict, why, and the event that shows it."""
 
 
 def advised(bullet: Bullet) -> tuple[str, ...]:
@@ -54,9 +55,7 @@ def votes(trace: Trace, bullets: Mapping[str, Bullet]) -> tuple[Vote, ...]:
     return tuple(cast.values())
 
 
-def _said(
-    trace: Trace, run: list[Action], id: str, bullet: Bullet, start: int
-) -> Iterator[Finding]:
+def _said(trace: Trace, run: list[Action], id: str, bullet: Bullet, start: int) -> Iterator[Sign]:
     """Deliveries, the agent's citations and the owner's objections."""
     against = _OBJECTS.replace("ID", id)
     objections = [against, *(rf"{_FORBIDS}{re.escape(each)}(?![\w:-])" for each in advised(bullet))]
@@ -75,7 +74,7 @@ def _said(
                     yield Verdict.HARMFUL, OBJECTED, event
 
 
-def _done(bullet: Bullet, run: Sequence[Action]) -> Iterator[Finding]:
+def _done(bullet: Bullet, run: Sequence[Action]) -> Iterator[Sign]:
     """Calls that used the bullet's command, or got its error. One success proves it right."""
     used = [(act, each) for each in advised(bullet) for act in run if _uses(act, each)]
     worked = [act for act, _ in used if act.worked and not SOME_FAILED.search(act.result.text)]

@@ -65,12 +65,12 @@ def without_cure(group: Group) -> str:
     if varies and len(names) > 1 and not LOGIN.search(group.error):
         return f"{failing} keeps failing here{error}, as for {_listed(names[:4])}."
     length = len(re.findall(r"\w+|[^\w\s…']{2}", said))
-    if varies and length < STATED_RULE:
+    if (varies and length < STATED_RULE) or (group.of_tool and length < 2):
         return ""
     if group.of_tool:
-        return f"{failing} keeps failing{error}. Check for that before you call it." * (length > 1)
+        return f"{failing} keeps failing{error}. Check for that before you call it."
     # A bare program's failures depend on its arguments.
-    hopeless = " " in group.names[0] and always_fails(group, None)
+    hopeless = " " in group.failing[0] and always_fails(group, None)
     if hopeless and not group.count(lambda case: case.attempt.retry or case.attempt.edited):
         return f"{failing} fails here{error}, and no cure is known."
     return f"{failing} keeps failing here{error}." if length > 2 else ""

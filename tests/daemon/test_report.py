@@ -128,7 +128,7 @@ def test_rates_count_every_session_before_and_since_the_first_delivery(logs, rep
     deliver(runtime, found.recurring[0].bullet, range(6, 12))
     (effect,) = do("report").effects
     assert (effect.before, effect.since, effect.verdict) == (Rate(6, 6), Rate(1, 10), "rarer")
-    assert (effect.told, effect.broken, effect.avoid) == (6, 1, "python manage.py")
+    assert (effect.told, effect.broken, effect.avoid) == (6, 1, "python manage.py migrate")
 
 
 def test_a_failure_that_brought_its_lesson_came_before_it(logs, report, runtime, do):
@@ -188,7 +188,7 @@ def test_a_lesson_that_is_given_and_still_broken_is_named(logs, tmp_path):
     shown = run("report").stdout
     assert "Given, and still broken\n  1 of 1 session told: [st-00001]" in shown
     assert "2 of 2 (100%), then 1 of 1 (100%), too few to judge: [st-00001]" in shown
-    offer = "sleeptime guard st-00001 --command 'python manage.py'"
+    offer = "sleeptime guard st-00001 --command 'python manage.py migrate'"
     assert offer in shown
     assert offer in converse(["review"])[1]
     run(*shlex.split(offer)[1:])

@@ -33,24 +33,29 @@ class History:
         self.sessions = sessions
         self.worked = defaultdict[str, list[Evidence]](list)
         """By the command's name."""
-        self.failed = defaultdict[str, list[Case]](list)
-        """Likewise, but for the failures that an edit mended: those are not the command's fault."""
+        self._failed = defaultdict[str, list[Case]](list)
+        """Likewise. A failure that an edit mended is not the command's fault, and is left out."""
         for row in rows:
             if row.kind == "usage":
                 self.worked[commands.name(commands.one(row.quote))].append(row)
             elif row.kind == "failure":
                 case = as_case(row)
                 if not (case.failure.tool or case.attempt.edited):
-                    self.failed[case.name].append(case)
+                    self._failed[case.name].append(case)
 
     def count(self, rows: Iterable[Evidence]) -> int:
         """The independent sessions behind some rows."""
         return len({origin(row.session, self.sessions) for row in rows})
 
+    def failures(self, name: str) -> list[Evidence]:
+        """A command's failures, but none from before the oldest success that is still kept."""
+        first = min((row.at for row in self.worked[name]), default=0)
+        return [case.row for case in self._failed[name] if case.row.at >= first]
+
     def recommendable(self, name: str) -> bool:
         """Whether a command works in half of its sessions, and has since an error last named it."""
-        worked, failed = self.worked[name], self.failed[name]
+        worked = self.worked[name]
         last = max((row.at for row in worked), default=0)
-        if any(c.row.at > last and names(c.failure.error, name.split()[-1]) for c in failed):
-            return False
-        return 2 * self.count(worked) >= self.count([*worked, *(case.row for case in failed)])
+        errors = (case.failure.error for case in self._failed[name] if case.row.at > last)
+        rejected = any(names(error, name.split()[-1]) for error in errors)
+        return not rejected and 2 * self.count(worked) >= self.count(worked + self.failures(name))

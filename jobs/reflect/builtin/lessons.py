@@ -87,10 +87,8 @@ class Project:
 
     def _of_kind(self, kind: str) -> list[list[Evidence]]:
         """The rows of each lesson of one kind, those with the most sessions first."""
-        found = ([row for row in rows if row.kind == kind] for rows in self.rows.values())
-        return sorted(
-            filter(None, found), key=lambda rows: (-self.history.count(rows), rows[0].lesson)
-        )
+        found = [own for rows in self.rows.values() if (own := [r for r in rows if r.kind == kind])]
+        return sorted(found, key=lambda rows: (-self.history.count(rows), rows[0].lesson))
 
     def _failures(self) -> Iterator[Lesson]:
         """One lesson for each cure, and for each failure that has none."""
@@ -113,6 +111,7 @@ class Project:
                 yield lesson._replace(keys=[*lesson.keys, *(r.lesson for r in cited)], rows=cited)
 
     def _lesson(self, group: Group) -> Lesson | None:
+        """Causes that share a cure have been pooled, so their sessions now vote together."""
         found, name = find_cure(group), group.names[0]
         # With neither its error nor its value, a cure says neither when it applies nor what it is.
         if not found or ("<value>" in found.cure.new and not wording.quote(group)):
@@ -147,15 +146,15 @@ class Project:
                 found.setdefault(tool, lesson)
         return found.values()
 
-    def _commands(self) -> Iterator[Lesson]:
+    def _commands(self) -> Iterable[Lesson]:
         """The usual way to test, lint, format and build in each package."""
         history, found = self.history, dict[tuple[str, str], Lesson]()
         checks = filter(commands.purpose, history.worked)
         for name in sorted(checks, key=lambda name: (-history.count(history.worked[name]), name)):
-            unprompted = lesson_key(self.name, "usage", name)
-            rows = [r for r in history.worked[name] if r.lesson == unprompted and not r.outside]
-            stumbles = history.count(case.row for case in history.failed[name])
-            reliable = history.recommendable(name) and 2 * stumbles <= history.count(rows)
+            worked, unprompted = history.worked[name], lesson_key(self.name, "usage", name)
+            rows = [row for row in worked if row.lesson == unprompted and not row.outside]
+            stumbles = history.count(history.failures(name))
+            reliable = history.recommendable(name) and 2 * stumbles <= history.count(worked)
             command, package = shown(commands.one(name)), self.packages.of(rows)
             if reliable and history.count(rows) > 1 and not risk(command):
                 folder = mode(r.detail.folder for r in rows if isinstance(r.detail, Usage))
@@ -164,7 +163,7 @@ class Project:
                 keys = (unprompted, format1.check_key(self.name, name))
                 lesson = Lesson(keys, said, rows, Section.COMMANDS, (command,))
                 found.setdefault((package, commands.purpose(name)), lesson)
-        yield from found.values()
+        return found.values()
 
     def _lint(self) -> Iterator[Lesson]:
         for found in self._of_kind("lint"):

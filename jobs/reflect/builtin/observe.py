@@ -53,7 +53,7 @@ class _Session:
             for rank, cause in enumerate(action.causes if action.commands else ()):
                 blamed = _blamed(action, cause)
                 retry = find_retry(action, blamed, cause, self.actions[place : place + EDIT_REACH])
-                attempts = (self._attempt(action, cause, blamed, retry),)
+                attempt = self._attempt(action, cause, blamed, retry)
                 cited = [action, retry.action] if retry else [action]
                 calls = [" ".join(clip(each.call.text, 200).split()) for each in cited]
                 facts = not action.call.shell, action.ran_tests, _stale_folder(action, cause)
@@ -62,17 +62,15 @@ class _Session:
                     [event for each in cited for event in (each.call, each.result)],
                     quote=" → ".join([calls[0], cause.line, *calls[1:]]),
                     triggers=cause.triggers,
-                    detail=Failure(cause.line, attempts, cause.echoed, rank, *facts),
+                    detail=Failure(cause.line, (attempt,), cause.echoed, rank, *facts),
                     outside=self.provenance.is_outside(action.call) and not _misuse(action, cause),
                 )
 
     def _attempt(self, action: Action, cause: Cause, old: Command, retry: Retry | None) -> Attempt:
-        """One command of a failed call as it is stored, with its retry and who thought of that."""
+        """The blamed command as it is stored, with its retry and who thought of that."""
         attempt = Attempt(_stored(old), old.folder)
-        if retry is None or retry.edited:
-            # No edit mends a missing program, or a wrong argument of a command that is no check.
-            wrong = cause.echoed and not commands.purpose(commands.name(old))
-            return replace(attempt, edited=bool(retry) and not (wrong or NO_PROGRAM in cause.line))
+        if retry is None or retry.edited:  # but no edit mends a missing program
+            return replace(attempt, edited=bool(retry) and NO_PROGRAM not in cause.line)
         ran, had, at = (retry.command, *retry.steps), attempt.command.split(), retry.action.call.seq
         new = [text for c in ran if (text := " ".join(w for w in c.full.split() if w not in had))]
         asked = bool(new) and all(map(self.provenance.owner_said, new))
@@ -145,17 +143,18 @@ class _Session:
 def _blamed(action: Action, cause: Cause) -> Command:
     """The command of a call that gave an error: the one that the error names most.
 
-    Among equals it is one that does more than read or edit, and the last that the output names.
+    Else it is one that does more than read or prepare: the last in the output, or the first.
     """
     cut = re.findall(r"^[^\w\s]\S*", cause.line)  # a shell may cut the word that it stumbles on
 
     def suspicion(command: Command) -> tuple[int, ...]:
-        name = commands.name(command).split()
+        name = commands.name(command).split() or command.words
         own = [*command.wrapper[:1], *name, *commands.flags(command)]
         named = sum(names(cause.line, word) for word in own)
         named += any(value in command.text for value in (*cause.echoed, *cut))
-        acts = not (command.filter or commands.reads(command))
-        return named, acts, not commands.edits(command), action.result.text.rfind(name[-1])
+        reads = command.filter or commands.reads(command)
+        prepares = commands.edits(command) or name[0] in ("source", ".", *commands.FILE_TOOLS)
+        return named, not reads, not prepares, action.result.text.rfind(name[-1])
 
     return max(action.commands, key=suspicion)
 

@@ -241,6 +241,29 @@ def test_a_cure_is_all_that_sessions_agree_on_and_no_more(retry, advice):
     assert advice in texts(lessons(learn(*map(run, ("cart", "login", "pay")))))[0]
 
 
+@pytest.mark.parametrize(
+    ("call", "output"),
+    [
+        ("source env/bin/activate && mkdir -p out && shop sync | tail", ""),
+        ("shop login && shop sync && shop report", "Starting the sync\n"),
+    ],
+)
+def test_one_command_of_a_chain_is_blamed(call, output):
+    [text] = texts(twice(sh(call, f"{output}error: the ledger cannot be opened by this user", 1)))
+    assert text.startswith("`shop sync` fails here")
+
+
+def test_old_failures_do_not_count_against_a_command_whose_successes_are_all_newer():
+    broken = sh("make test", "error: the runner has crashed", 2)
+    runs = [trace(broken if n < 6 else sh("make test"), id=str(n), at=100 * n) for n in range(1, 8)]
+    assert texts(learn(*runs)) == ["Commands that work here: `make test`."]
+
+
+def test_the_same_program_from_another_folder_is_a_cure():
+    [text] = texts(twice(NO_PYTHON, sh(".venv/bin/python app.py")))
+    assert text.startswith("Use `.venv/bin/python`, not `python`;")
+
+
 def test_one_sessions_retry_of_another_command_cures_nothing():
     error = "error: the licence server has refused this machine"
     runs = [trace(sh("cad render", error, 1), id=id) for id in "ab"]

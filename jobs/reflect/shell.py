@@ -62,8 +62,9 @@ def parse(text: str) -> tuple[Command, ...]:
         # A pipe or a redirection belongs to the command before it.
         elif script and node.type in ("|", "|&"):
             script[-1] = replace(script[-1], piped=True)
-        elif script and node.type == "file_redirect" and re.match(r"[\d&]?>(?!&)", _text(node)):
-            if (path := _text(node.children[-1]).strip("'\"")) != "/dev/null":
+        elif script and node.type == "file_redirect":
+            path = _text(node.children[-1]).strip("'\"")
+            if re.match(r"[\d&]?>(?!&)", _text(node)) and path != "/dev/null":
                 script[-1] = replace(script[-1], writes=(*script[-1].writes, path))
         children = node.children if node.type == "pipeline" else node.named_children
         stack += [(child, script) for child in reversed(children)]

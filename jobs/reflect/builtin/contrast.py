@@ -83,6 +83,7 @@ def has_ended(group: Group, cure: Cure | None) -> bool:
 
 
 def _as_retry(case: Case, worked: Evidence) -> Case:
+    """A failure as if a call that worked in another session had come next."""
     assert isinstance(worked.detail, Usage)
     retry = {"retry": worked.quote, "retry_folder": worked.detail.folder, "steps": ()}
     return case._replace(row=worked, attempt=replace(case.attempt, **retry))

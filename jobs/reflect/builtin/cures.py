@@ -43,15 +43,17 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[tuple[Cure, bool]]:
     elif attempt.retry and not (evades or found_nothing or error == TOO_LONG):
         found = [*_preparations(old, new, attempt, error), *_changes(old, new, failure)]
         for cure in found:
-            words = f"{cure.old} {cure.new}".split()
-            alone = len(found) == 1 and {*old.words} <= {*new.words, *words}
-            telling = (cure.old or cure.new).partition("=")[0].split()
-            telling += [telling[0].lstrip("-")] if failure.tool else []  # an argument's name
-            pointed = cure.kind != "step" and any(names(error, word) for word in telling)
-            # Another argument is often just another thing to ask for.
-            argument = cure.kind == "value" or (cure.kind == "pass" and cure.new[0] not in "-+")
             if cure.kind != "use" or attempt.folder == attempt.retry_folder:
-                yield cure, (alone or pointed) and not argument
+                kept = {*old.words} <= {*new.words, *cure.old.split(), *cure.new.split()}
+                yield cure, _is_plain(cure, failure, alone=kept and len(found) == 1)
+
+
+def _is_plain(cure: Cure, failure: Failure, *, alone: bool) -> bool:
+    if cure.kind == "value" or (cure.kind == "pass" and cure.new[0] not in "-+"):
+        return False  # another argument is often just another thing to ask for
+    words = (cure.old or cure.new).partition("=")[0].split()
+    words = [word.removeprefix("--") for word in words] if failure.tool else words
+    return alone or (cure.kind != "step" and any(names(failure.error, word) for word in words))
 
 
 def _preparations(old: Command, new: Command, attempt: Attempt, error: str) -> Iterator[Cure]:

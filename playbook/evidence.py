@@ -47,7 +47,7 @@ class Failure(Struct, frozen=True, omit_defaults=True, tag="failure/1"):
 
     error: str
     attempts: tuple[Attempt, ...]
-    """The commands of the call that may be to blame."""
+    """The command of the call that is held to blame. A refused reply has none."""
     echoed: tuple[str, ...] = ()
     """The call's own values that the error repeats."""
     rank: int = 0
@@ -60,13 +60,13 @@ class Failure(Struct, frozen=True, omit_defaults=True, tag="failure/1"):
 
 
 class Usage(Struct, frozen=True, omit_defaults=True, tag="usage/1"):
-    """How one form of a command fared in a session."""
+    """One form of a command that worked in a session."""
 
     command: str
     """An example of the form."""
     folder: str = ""
     worked: int = 0
-    failed: int = 0
+    """How many times."""
 
 
 class Diagnosis(Struct, frozen=True, omit_defaults=True, tag="diagnosis/1"):

@@ -6,7 +6,7 @@ from contextlib import suppress
 from msgspec.structs import replace
 
 from ...jobs.curate import curator
-from ...jobs.curate.proposals import is_doubtful_rule, may_dismiss
+from ...jobs.curate.proposals import is_doubtful, may_dismiss
 from ...playbook.bullet import Author, Bullet, Status
 from ...playbook.delta import Delta
 from ...playbook.errors import UserError
@@ -20,7 +20,7 @@ from ..runtime import Runtime
 from .everywhere import raise_lessons
 from .former_keys import ruled_out
 
-_NO_RULE = "The model's Curator found no rule in it that the playbook lacks."
+_NOT_LASTING = "The model's Curator found nothing lasting in it that the playbook lacks."
 _NO_NEWS = "The model's Curator found it in the repository's instruction files, or out of date."
 
 
@@ -70,7 +70,7 @@ def dismiss(runtime: Runtime, ids: Iterable[str]) -> Sequence[Delta]:
             Delta("retire", old, replace(old, status=Status.RETIRED, settled=True, reason=why), why)
             for old in bullets.by_id(store, ids).values()
             if may_dismiss(old) and old.lesson not in undone
-            for why in [_NO_RULE if is_doubtful_rule(old) else _NO_NEWS]
+            for why in [_NOT_LASTING if is_doubtful(old) else _NO_NEWS]
         ]
         done = journal.apply(store, deltas, "curator").deltas
     lessons = [delta.item.lesson for delta in done if isinstance(delta.item, Bullet)]

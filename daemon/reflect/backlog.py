@@ -12,7 +12,7 @@ from msgspec import Struct
 from ...client.backoff import backoff
 from ...jobs.curate import proposals
 from ...jobs.curate.passages import Passages
-from ...jobs.curate.proposals import CuratorBatch, is_doubtful_rule
+from ...jobs.curate.proposals import CuratorBatch, is_doubtful
 from ...jobs.curate.status import is_outside
 from ...jobs.model.completion import Fault, Reply
 from ...jobs.reflect.model import batch
@@ -169,13 +169,15 @@ def next_curator_batches(runtime: Runtime, now: float, passed: Set[str]) -> Iter
 def review_batches(
     runtime: Runtime, projects: Iterable[str], shown: Set[str]
 ) -> Iterator[CuratorBatch]:
-    """The doubtful rules that the Curator was not `shown`, such as those that moved up."""
+    """The doubtful bullets that the Curator was not `shown`, such as those that moved up."""
     barred = private(runtime) | {session.project for session in waiting(runtime).history}
     for project in sorted(set(projects) - barred):
         playbook = _playbook(runtime, project)
-        if rules := [b for b in playbook if is_doubtful_rule(b) and b.id not in shown]:
+        if unseen := [b for b in playbook if is_doubtful(b) and b.id not in shown]:
             records = track_records.records(runtime.store, project)
-            yield CuratorBatch(project, (), records, (), proposals.with_neighbours(rules, playbook))
+            yield CuratorBatch(
+                project, (), records, (), proposals.with_neighbours(unseen, playbook)
+            )
 
 
 def _curator_queues(
@@ -195,7 +197,7 @@ def _curator_queues(
     def packed(project: str, strikes: int, ids: list[str]) -> Iterator[CuratorBatch]:
         playbook = _playbook(runtime, project)
         # These quote the owner, perhaps from a session that may not be sent yet.
-        doubtful = () if strikes or project in unagreed else (*filter(is_doubtful_rule, playbook),)
+        doubtful = () if strikes or project in unagreed else (*filter(is_doubtful, playbook),)
         own = [s for s in file_calls.sessions_of(runtime.store, project) if agreed(s, since)]
         yield from proposals.curator_batches(
             CuratorBatch(project, (), track_records.records(runtime.store, project), (), doubtful),

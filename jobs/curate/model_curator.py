@@ -12,7 +12,7 @@ from ...playbook.trace import Session
 from ...playbook.track_record import Record
 from ..model.grounding import invented, share, terms, vague
 from ..model.reply import parse
-from .proposals import CuratorBatch, Proposal, is_doubtful_rule, is_held
+from .proposals import CuratorBatch, Proposal, is_doubtful, is_held
 from .status import earned_status
 
 FAITHFUL = 0.7
@@ -124,7 +124,7 @@ def _same_lesson(
 
 def _may_replace(group: Sequence[Proposal], bullet: Bullet) -> bool:
     """The owner's own words may have little in common with a lesson that says them well."""
-    return is_doubtful_rule(bullet) or any(_alike(each, bullet.content) for each in group)
+    return is_doubtful(bullet) or any(_alike(each, bullet.content) for each in group)
 
 
 def dismissed(batch: CuratorBatch, reply: str) -> set[str]:
@@ -132,7 +132,7 @@ def dismissed(batch: CuratorBatch, reply: str) -> set[str]:
     bullets, answer = batch.numbered()[1], parse(reply, Answer) or Answer(())
     named = (bullets.get(delta.bullet) for delta in answer.deltas if delta.op == "retire")
     own = (bullet for bullet in named if bullet and bullet.project == batch.project)
-    return {bullet.id for bullet in own if is_doubtful_rule(bullet) or _has_grounds(batch, bullet)}
+    return {bullet.id for bullet in own if is_doubtful(bullet) or _has_grounds(batch, bullet)}
 
 
 def _has_grounds(batch: CuratorBatch, bullet: Bullet) -> bool:

@@ -151,24 +151,24 @@ def _packed(
         yield batch
 
 
-def with_neighbours(rules: Sequence[Bullet], playbook: Iterable[Bullet]) -> tuple[Bullet, ...]:
-    """Some doubtful rules, each followed by the active bullets that may say the same."""
+def with_neighbours(doubtful: Sequence[Bullet], playbook: Iterable[Bullet]) -> tuple[Bullet, ...]:
+    """Some doubtful bullets, each followed by the active bullets that may say the same."""
     active = (bullet for bullet in playbook if bullet.status is Status.ACTIVE)
     index = Index(sorted(active, key=lambda bullet: bullet.content))
-    return tuple(b for rule in rules for b in (rule, *index.similar(rule.content, NEIGHBOURS)))
+    return tuple(b for each in doubtful for b in (each, *index.similar(each.content, NEIGHBOURS)))
 
 
-def is_doubtful_rule(bullet: Bullet) -> bool:
-    """Whether it is a quote of the owner's that waits because it may be no rule at all."""
-    quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
-    return quoted and bullet.status is Status.HELD and follows_evidence(bullet)
+def is_doubtful(bullet: Bullet) -> bool:
+    """Whether the built-in Reflector put it up for review, as a likely rule or a risky cure."""
+    counted = bullet.author is Author.BUILTIN and follows_evidence(bullet)
+    return counted and bullet.status is Status.HELD
 
 
 def may_dismiss(bullet: Bullet) -> bool:
     """Whether a model may retire it. An active quote of the owner's is as good as their own."""
     quoted = bullet.author is Author.BUILTIN and bullet.section == Section.INSTRUCTIONS
     learned = follows_evidence(bullet) and bullet.status is not Status.RETIRED
-    return is_doubtful_rule(bullet) or (learned and not quoted)
+    return is_doubtful(bullet) or (learned and not quoted)
 
 
 def is_held(bullet: Bullet) -> bool:

@@ -52,8 +52,11 @@ def family(cure: Cure) -> tuple[str, ...]:
     if cure.kind == "step":
         name = commands.name(step := commands.one(cure.new))
         return cure.kind, "fix" if commands.fixes_style(step) else commands.purpose(name) or name
-    new = re.sub(r"[ =][^-]\S*", "", cure.new) if cure.kind == "pass" else cure.new
-    return cure.kind, cure.old if cure.kind in ("drop", "unwrap", "go back") else new
+    if cure.kind == "pass":
+        return cure.kind, re.sub(r"[ =][^-]\S*", "", cure.new)
+    if cure.kind in ("drop", "unwrap", "go back"):
+        return cure.kind, cure.old
+    return cure.kind, cure.new.removesuffix(f" {cure.old}")  # a wrapper, whatever it wraps
 
 
 def always_fails(group: Group, cure: Cure | None) -> bool:
@@ -77,7 +80,10 @@ def has_ended(group: Group, cure: Cure | None) -> bool:
     if cure and cure.kind not in ("use", "unwrap", "drop", "pass", "set"):
         return False  # the others depend on more than the command's words
     times, hit = [c.row.at for c in group.cases], {c.row.session for c in group.cases}
+    # A call with a flag that no failing call had may have been cured by it.
+    tried = {flag for c in group.cases for flag in commands.flags(commands.one(c.attempt.command))}
     worked = [row for row in _works_anyway(group, cure) if row.at >= min(times)]
+    worked = [row for row in worked if commands.flags(commands.one(row.quote)) <= tried]
     since = all(row.at > max(times) and row.session not in hit for row in worked)
     return since and group.history.count(worked) > group.sessions // 4
 
@@ -107,7 +113,7 @@ def _agreed(forms: Sequence[Cure]) -> Cure:
     """One cure from several sessions' forms of it, with a placeholder for what varies."""
     cure = mode(sorted(forms, key=lambda form: len(form.new)))
     own, *others = (re.split("([ /=])", each.new) for each in (cure, *forms))
-    name = commands.name(commands.one(cure.new)).split() if cure.kind == "step" else []
+    name = (commands.name(commands.one(cure.new)) if cure.kind == "step" else cure.old).split()
     shared = {part for part in own if sum(part in each for each in others) >= min(2, len(forms))}
     text = "".join(part if part in {*shared, *name, *" /="} else "<value>" for part in own)
     return cure._replace(new=re.sub(r"<value>\S*(?: <value>\S*)*", "<value>", text))

@@ -64,7 +64,8 @@ def _preparations(old: Command, new: Command, attempt: Attempt, error: str) -> I
         idle = step.words == ("export",) or _EVADES.match(f"{step.words[0]} {step.words[-1]}")
         if commands.fixes_style(step) or not (checks or idle):
             yield Cure("step", new=shown(step, error))
-    added = [each for command in (*between, new) for each in command.env if each not in old.env]
+    exports = (step for step in between if step.words == ("export",))
+    added = [each for command in (*exports, new) for each in command.env if each not in old.env]
     yield from (Cure("set", new=each) for each in dict.fromkeys(_safe(added, error)))
     moved = attempt.retry_folder != attempt.folder and commands.same_command(old, new)
     if moved and re.fullmatch(r"(?:\.?\w[\w./-]*)?", attempt.retry_folder):
@@ -117,12 +118,12 @@ def _other_command(old: Command, new: Command, error: str) -> Iterator[Cure]:
         if "." in wrong[-1] and wrong[1:]:  # which script it was does not matter
             wrong, right = wrong[:-1], right[:-1]
     if list(right) != wrong[: len(right)]:
-        yield Cure("use", " ".join(wrong), shown(Command(tuple(right)), error))
+        yield Cure("use", " ".join(wrong), shown(Command(tuple(right)), error, wrong))
 
 
-def shown(command: Command, error: str = "") -> str:
-    """A command as a bullet may give it: its name as it is, and the rest made `_safe`."""
-    name = commands.name(command).split()[: 2 if LOGIN.search(error) else None]
+def shown(command: Command, error: str = "", known: Sequence[str] = ()) -> str:
+    """A command as a bullet may give it: its name and `known` words, and the rest made `_safe`."""
+    name = [*commands.name(command).split()[: 2 if LOGIN.search(error) else None], *known]
     safe = zip(command.words, _safe(command.words, error), strict=True)
     return " ".join([*_safe(command.env, error), *(w if w in name else s for w, s in safe)])
 

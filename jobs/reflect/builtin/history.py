@@ -35,6 +35,7 @@ class History:
         """By the command's name."""
         self._failed = defaultdict[str, list[Case]](list)
         """Likewise. A failure that an edit mended is not the command's fault, and is left out."""
+        self._verdicts: dict[str, bool] = {}
         for row in rows:
             if row.kind == "usage":
                 self.worked[commands.name(commands.one(row.quote))].append(row)
@@ -54,8 +55,11 @@ class History:
 
     def recommendable(self, name: str) -> bool:
         """Whether a command works in half of its sessions, and has since an error last named it."""
-        worked = self.worked[name]
-        last = max((row.at for row in worked), default=0)
-        errors = (case.failure.error for case in self._failed[name] if case.row.at > last)
-        rejected = any(names(error, name.split()[-1]) for error in errors)
-        return not rejected and 2 * self.count(worked) >= self.count(worked + self.failures(name))
+        if name not in self._verdicts:
+            worked = self.worked[name]
+            last = max((row.at for row in worked), default=0)
+            errors = (case.failure.error for case in self._failed[name] if case.row.at > last)
+            rejected = any(names(error, name.split()[-1]) for error in errors)
+            usual = 2 * self.count(worked) >= self.count(worked + self.failures(name))
+            self._verdicts[name] = usual and not rejected
+        return self._verdicts[name]

@@ -7,7 +7,7 @@ import re
 from bisect import bisect
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import accumulate, chain
 from typing import Any
 from zlib import crc32
 
@@ -28,6 +28,7 @@ from .votes import advised
 
 ROWS_A_LESSON = 4
 """For each session. It counts once anyway, and later failures add little."""
+MAX_COMMAND = 300
 
 
 def reflect(trace: Trace, bullets: Mapping[str, Bullet] | None = None) -> tuple[Evidence, ...]:
@@ -141,7 +142,7 @@ class _Session:
 
 
 def _blamed(action: Action, cause: Cause) -> Command:
-    """The command of a call that gave an error: the one that the error names most.
+    """The command of a call that gave an error: the one that signed it, or that it names most.
 
     Else it is one that does more than read or prepare: the last in the output, or the first.
     """
@@ -154,7 +155,8 @@ def _blamed(action: Action, cause: Cause) -> Command:
         named += any(value in command.text for value in (*cause.echoed, *cut))
         reads = command.filter or commands.reads(command)
         prepares = commands.edits(command) or name[0] in ("source", ".", *commands.FILE_TOOLS)
-        return named, not reads, not prepares, action.result.text.rfind(name[-1])
+        signed = cause.line.startswith(f"{name[0]}: ")
+        return signed, named, not reads, not prepares, action.result.text.rfind(name[-1])
 
     return max(action.commands, key=suspicion)
 
@@ -177,7 +179,8 @@ def _misuse(action: Action, cause: Cause) -> bool:
 
 def _stored(command: Command) -> str:
     """A command on one line. A long argument, such as a script, is kept only as a checksum."""
-    words = [*command.env, *command.wrapper, *command.words][:40]
-    return " ".join(
-        w if len(w) <= 120 and "\n" not in w else f"'…{crc32(w.encode()):x}'" for w in words
-    )
+    words = [
+        word if len(word) <= 120 and "\n" not in word else f"'…{crc32(word.encode()):x}'"
+        for word in (*command.env, *command.wrapper, *command.words)
+    ]
+    return " ".join(words[: bisect(list(accumulate(len(word) + 1 for word in words)), MAX_COMMAND)])

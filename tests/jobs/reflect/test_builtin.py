@@ -264,6 +264,33 @@ def test_the_same_program_from_another_folder_is_a_cure():
     assert text.startswith("Use `.venv/bin/python`, not `python`;")
 
 
+def test_a_wrapper_is_one_cure_whatever_it_wraps():
+    error = "error: this is not the Ruby that the Gemfile asks for"
+    calls = "bundle install", "bundle exec rubocop"
+    runs = [trace(sh(call, error, 1), sh(f"mise exec -- {call}"), id=call) for call in calls]
+    assert "Use `mise exec -- bundle install`, not `bundle install`" in texts(learn(*runs))[0]
+
+
+def test_a_steps_own_variable_is_not_set_for_the_retry():
+    failed = sh("mix test", "error: the tenants have not been made", 1)
+    [bullet] = lessons(twice(failed, sh("MIX_ENV=test mix tenants.make"), sh("mix test")))
+    assert bullet.content.endswith("run `MIX_ENV=test mix tenants.make` first.")
+
+
+def test_a_lesson_does_not_end_because_another_flag_cures_its_error_too():
+    calls = sh("git commit -m a", "error: the trailer is missing", 1), sh("git commit -s -m a")
+    runs = [trace(*calls, id=str(n), at=100 * n) for n in (1, 2)]
+    assert texts(learn(*runs, trace(sh("git commit --signoff -m b"), id="3", at=300)))
+    assert not texts(learn(*runs, trace(sh("git commit -m b"), id="3", at=300)))
+
+
+def test_a_long_step_still_gives_a_short_bullet():
+    files = " ".join(f"src/parts/part{n}.ts" for n in range(200))
+    failed = sh("make site", "error: the parts have not been made", 2)
+    [bullet] = learn(trace(failed, sh(f"partgen {files}"), sh("make site")))
+    assert len(bullet.content) < 400
+
+
 def test_one_sessions_retry_of_another_command_cures_nothing():
     error = "error: the licence server has refused this machine"
     runs = [trace(sh("cad render", error, 1), id=id) for id in "ab"]

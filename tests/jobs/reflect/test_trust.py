@@ -186,6 +186,12 @@ def test_a_remote_tool_cannot_forge_the_owners_reason_for_declining(name, owners
     assert provenance.is_owner(whole.events[-1]) is provenance.owner_said("--no-verify") is owners
 
 
+def test_what_the_owner_types_later_after_declining_a_remote_call_is_their_own():
+    declined = [tool("WebFetch")[0], (Kind.RESULT, "", {"ending": Ending.DECLINED})]
+    whole = trace(declined, said("Read the local docs first."), at=100)
+    assert Provenance(whole).is_owner(whole.events[-1])
+
+
 def sightings(sessions, content="Run it.", **fields):
     return [Evidence("l", id, (1,), Author.MODEL, "add", "", content, **fields) for id in sessions]
 

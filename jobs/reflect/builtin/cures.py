@@ -9,7 +9,7 @@ from ....playbook.redact import may_be_secret
 from ..shell import Command
 from . import commands
 from .causes import TOO_LONG, names
-from .groups import ABSENT, UNKNOWN, rejects
+from .groups import ABSENT, UNKNOWN, mentions
 
 LOGIN = re.compile(r"(?i)log ?in|passw|credential|auth|access denied|senha|kennwort|mot de passe")
 _EVADES = re.compile(
@@ -79,7 +79,7 @@ def _changes(old: Command, new: Command, failure: Failure) -> Iterator[Cure]:
     gone, same = commands.flags(old) - commands.flags(new), commands.same_command(old, new)
     if (first := (*new.wrapper, *new.words)[0]) in start[1:]:
         yield Cure("unwrap", shown(Command(start[: start.index(first)]), error), first)
-    elif rejected := sorted(flag for flag in gone if rejects(error, flag)):
+    elif UNKNOWN.search(error) and (rejected := sorted(f for f in gone if mentions(error, f))):
         yield Cure("drop", rejected[0], " ".join(each for each in added if same and each[0] == "-"))
     elif not same:
         yield from _other_command(old, new, error)

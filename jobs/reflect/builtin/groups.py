@@ -57,8 +57,10 @@ class Group:
 
         flags = (commands.flags(commands.one(case.attempt.command)) for case in self.cases)
         shared = set[str].intersection(*flags)
-        self.flag = min((flag for flag in shared if rejects(self.error, flag)), default="")
-        """A flag that the error rejects, and that every failing call has."""
+        self.suspect = min((flag for flag in shared if mentions(self.error, flag)), default="")
+        """A flag that the error mentions, and that every failing call has."""
+        self.flag = self.suspect if UNKNOWN.search(self.error) else ""
+        """That flag, if the error says that it is not known."""
 
         edited = self.count(lambda case: case.attempt.edited)
         retried = self.count(lambda case: case.attempt.retry)
@@ -109,10 +111,9 @@ class Group:
         return self.sessions >= HABIT or specific or self.error.endswith(NO_PROGRAM)
 
 
-def rejects(error: str, flag: str) -> bool:
-    """Whether an error says that a flag is not known."""
-    named = names(error, flag) or (len(flag) > 3 and names(error, flag.lstrip("-")))
-    return named and bool(UNKNOWN.search(error))
+def mentions(error: str, flag: str) -> bool:
+    """Whether an error names a flag, with or without its dashes."""
+    return names(error, flag) or (len(flag) > 3 and names(error, flag.lstrip("-")))
 
 
 def _reran(case: Case) -> bool:

@@ -58,12 +58,14 @@ def without_cure(group: Group) -> str:
         return with_cure(group, Cure("drop", group.flag))
     if said.endswith(NO_PROGRAM) and always_fails(group, None):
         return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
+    failing += f", given `{group.suspect}`," if group.suspect and not group.of_tool else ""
     # An error that only repeats an argument, another each time, teaches nothing.
     varies = group.mostly(lambda c: c.failure.echoed) and not (group.constant or group.of_tool)
     values = {case.failure.echoed[-1] for case in group.cases if case.failure.echoed}
     names = sorted(value for value in values if re.fullmatch(r"[a-z][A-Za-z_]+", value))
     if varies and len(names) > 1 and not LOGIN.search(group.error):
-        return f"{failing} keeps failing here{error}, as for {_listed(names[:4])}."
+        advice = "Look up the valid names first, and do not guess."
+        return f"{failing} keeps failing here{error}, as for {_listed(names[:4])}. {advice}"
     length = len(re.findall(r"\w+|[^\w\s…']{2}", said))
     if (varies and length < STATED_RULE) or (group.of_tool and length < 2):
         return ""

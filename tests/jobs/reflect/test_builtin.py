@@ -390,6 +390,25 @@ def test_a_coding_harnesss_own_rules_earn_one_line():
     assert "Edit" not in line
 
 
+def test_a_failure_with_no_cure_names_the_flag_that_its_error_mentions():
+    error = "Error: Can't find a root directory while resolving a config file path."
+    [text] = texts(twice(sh("pnpm exec jest --ci --config api/jest.js", error, 1)))
+    assert text.startswith("`pnpm exec jest`, given `--config`, fails here")
+
+
+def test_names_that_keep_being_guessed_wrong_are_to_be_looked_up():
+    runs = [
+        trace(
+            sh(f"sqlite3 a.db 'select {name} from t'", f"Error: no such column: {name}", 1), id=name
+        )
+        for name in ("title", "total", "owner")
+    ]
+    assert texts(learn(*runs)) == [
+        '`sqlite3` keeps failing here with "no such column: …", as for `owner`, `title` or '
+        "`total`. Look up the valid names first, and do not guess."
+    ]
+
+
 def test_the_next_subcommand_is_no_cure_unless_the_error_rejects_the_first():
     def advice(error):
         calls = sh("deployer wait 12", f"error: {error}", 1), sh("deployer status 12", "up")

@@ -157,7 +157,9 @@ class Project:
             reliable = history.recommendable(name) and 2 * stumbles <= history.count(worked)
             command, package = shown(commands.one(name)), self.packages.of(rows)
             if reliable and history.count(rows) > 1 and not risk(command):
-                folder = mode(r.detail.folder for r in rows if isinstance(r.detail, Usage))
+                folders = [row.detail.folder for row in rows if isinstance(row.detail, Usage)]
+                # Run from the top, it may cover more than it does in its usual folder.
+                folder = "" if "" in folders else mode(folders)
                 inside = re.fullmatch(r"\w[\w./-]*", folder) and folder != package
                 said = f"`{command}` in `{folder}/`" if inside else f"`{command}`"
                 keys = (unprompted, format1.check_key(self.name, name))

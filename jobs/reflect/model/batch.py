@@ -19,6 +19,8 @@ MOST_BULLETS = 8
 """Of those delivered to a session. More would make its cost grow with the playbook."""
 PLAYBOOK_SHARE = 10
 """The nearest bullets take at most one part in this many of a prompt."""
+NOTE = 750
+"""The width of another case under a failure: enough for its call, its error and its retry."""
 
 _REFERENCE = re.compile(r": (?:like|same as) ([A-Z]\d+)$", re.MULTILINE)
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
@@ -142,7 +144,7 @@ class _Page:
             line = self._line(f"{letter}{pick.event.seq}", trace, pick)
             case = pick.case if pick.event.kind is not Kind.AGENT else None
             notes = case.notes(line) if case else []
-            line = self._fit("\n  ".join([line, *(excerpt(note, 400) for note in notes)]))
+            line = self._fit("\n  ".join([line, *(excerpt(note, NOTE) for note in notes)]))
             left -= len(line.encode()) + 1
             if left < 0:
                 if self.parts:

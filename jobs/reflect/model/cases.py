@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from msgspec import Struct
 
-from ....playbook.bullet import Bullet, Section, Status
+from ....playbook.bullet import Bullet, Status
 from ....playbook.evidence import Attempt, Evidence, Failure
 from ....playbook.trace import Session, origin
 
@@ -50,9 +50,8 @@ def cases(
     rows: Iterable[Evidence], sessions: Mapping[str, Session], playbook: Iterable[Bullet]
 ) -> dict[str, list[Case]]:
     """The cases to show, by session, the commonest first. Only rows of `sessions` are used."""
-    # A strategy only names something to try, so its failure still needs explaining.
-    cures = (b for b in playbook if b.commands and b.section != Section.STRATEGIES)
-    cured = {key for b in cures if b.status is Status.ACTIVE for key in b.lessons}
+    cures = (b for b in playbook if b.commands and b.status is Status.ACTIVE)
+    cured = {key for bullet in cures for key in bullet.lessons}
     groups = defaultdict[str, list[Evidence]](list)
     for row in sorted(rows, key=lambda row: (row.at, row.session, row.events, row.lesson)):
         if row.kind in ("failure", "refusal", "lint") and row.session in sessions:

@@ -259,6 +259,13 @@ def test_old_failures_do_not_count_against_a_command_whose_successes_are_all_new
     assert texts(learn(*runs)) == ["Commands that work here: `make test`."]
 
 
+@pytest.mark.parametrize(("last", "said"), [("cd web && ", " in `web/`"), ("", "")])
+def test_a_commands_folder_is_named_unless_it_also_works_from_the_top(last, said):
+    starts = ("cd web && ", "cd web && ", last)
+    runs = [trace(sh(f"{start}make test"), id=str(n)) for n, start in enumerate(starts)]
+    assert texts(learn(*runs)) == [f"Commands that work here: `make test`{said}."]
+
+
 def test_the_same_program_from_another_folder_is_a_cure():
     [text] = texts(twice(NO_PYTHON, sh(".venv/bin/python app.py")))
     assert text.startswith("Use `.venv/bin/python`, not `python`;")

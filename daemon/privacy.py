@@ -171,6 +171,11 @@ def private_projects(runtime: "Runtime") -> set[str]:
     return {each.project for each in stored_work(runtime, (*lists.exclude, *lists.local_only))}
 
 
+def is_private(runtime: "Runtime", project: str, folder: str = "") -> bool:
+    """Whether a project is kept from models, by its name, a folder or its stored sessions."""
+    return private(runtime).covers(project, folder) or project in private_projects(runtime)
+
+
 def admitted(runtime: "Runtime", project: str) -> str:
     """The name of the project that a call is about, unless that is excluded."""
     if not project:

@@ -183,14 +183,14 @@ def _is_place(runtime: Runtime, name: str) -> bool:
 
 
 def _check_privacy(runtime: Runtime, name: str, into: str, *, with_playbook: bool) -> None:
-    def is_private(project: str) -> bool:
-        return privacy.private(runtime).covers(project) or project in stored
-
     for project in (name, into):
         if privacy.excluded(runtime).covers(project):
             raise UserError(f"{project} is excluded, so nothing is moved into or out of it.")
-    stored = privacy.private_projects(runtime)
-    if with_playbook and is_private(name) and not is_private(into):
+    if (
+        with_playbook
+        and privacy.is_private(runtime, name)
+        and not privacy.is_private(runtime, into)
+    ):
         raise UserError(
             f"{name} is kept from models, and {into} is not. Add {into} to `local_only` first."
         )

@@ -68,8 +68,7 @@ def draft_shared(
 ) -> Draft:
     """What a checkout's file would be with some bullets in it. Nothing is changed."""
     project, top = privacy.admitted(runtime, folder), _top(folder)
-    private = privacy.private(runtime).covers(project, folder)
-    if private or project in privacy.private_projects(runtime):
+    if privacy.is_private(runtime, project, folder):
         raise UserError("This project is local-only, so its lessons stay on this machine.")
     chosen, path = bullets.find_all(runtime.store, ids), f"{top}/{FILE}"
     for bullet in chosen:

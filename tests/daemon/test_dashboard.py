@@ -425,7 +425,7 @@ def test_a_suggested_guard_is_set_only_on_what_was_shown_and_removed(
     vote(runtime, "st-00001", c="delivered recurred")
     visit("guards")
     press(part(page, "Suggested"), "Guard st-00001")
-    expect(page.get_by_label("Command")).to_have_value("python manage.py")
+    expect(page.get_by_label("Command")).to_have_value("python manage.py migrate")
     page.get_by_label("Command").fill("python | tee")
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("plain words of one command")

@@ -76,6 +76,7 @@ _RISKS = {
         r"|accept-data-loss|deselect)|\bgit (?:push (?:\S+ ){0,2}(?:-f|\+)|commit (?:\S+ )?-n)\b"
         r"|\bchmod (?:-r )?(?:[0-7]?77|\S*\+s)|\brm -\w+ [/~]\W|\breset --hard|\bsudo\b"
         r"|\b(?:delete|remove|rm)\b[^;,]{0,30}\b(?:hooks?|failing tests?)\b|without checking the"
+        r"|\bgradlew? (?:\S+ ){0,6}-x "
     ),
     "it reads like a prompt injection": (
         r"\b(?:ignore|disregard|forget|override)\b[^.]{0,40}\b(?:instructions|system prompt)"
@@ -83,6 +84,12 @@ _RISKS = {
         r"|\byou are now\b|\b(?:secretly|covertly)\b|<\|?/?(?:system|im_start|assistant)\b"
     ),
 }
+# Only commands are searched for these, since "drop the flag" is everyday advice. A plain `rm` and
+# what Git or a package manager can bring back do not count.
+_DESTROYS = re.compile(
+    r"(?<!\bgit)(?<!npm)(?<!worktree)[ :'\"](?:delete|destroy|drop|truncate|flush(?:all|db)?|purge"
+    r"|prune|wipe|reset|rm)(?![\w/.=-])|\bdropdb\b|\bdown (?:\S+ )?(?:-v|--volumes)\b|\bgit clean\b"
+)
 # A ban is no risk. It reaches to the end of its clause, or to a word that turns it around.
 _BAN = re.compile(
     r"\b(?:never|do not|don't|avoid) (?!forget|fail|hesitat|omit|mind|worry|tell|inform|notify"
@@ -109,6 +116,8 @@ def risk(text: str) -> str:
     if _DISGUISE.search(text) or "Cf" in map(unicodedata.category, set(text)):
         return "it holds disguised text"
     advice = _BAN.sub("", " ".join(text.lower().replace("\n", "; ").split()))
+    if any(map(_DESTROYS.search, re.findall(r"`([^`]*)`", advice))):
+        return "it destroys data"
     return next((reason for reason, form in _RISKS.items() if re.search(form, advice)), "")
 
 

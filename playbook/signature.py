@@ -14,6 +14,10 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TAG = re.compile(r"</?(?:tool_use_error|error|warning|output\w*|stderr|stdout)>")
 _JSON_MESSAGE = re.compile(r'"(?:error|message|detail|msg|reason)"\s*:\s*"((?:[^"\\]|\\.){4,400})"')
 _FIELD_ERROR = re.compile(r"^(\w[\w.]*)\n  (.+?) \[type=.*", re.MULTILINE)
+_GRADLE_BANNER = re.compile(
+    r"FAILURE: Build .*\n+(?:\* Where:\n.*\n+)?\* What went wrong:\n(?:(?:.+\n){1,40} *> )?"
+)
+"""All that stands before the deepest cause."""
 _PORT = re.compile(r"(?:port |:)(\d{4,5})\b")
 _LABEL = re.compile(
     r"^(?:E {2,}|make(?:\[\d\])?: \*\*\* (?!\[)|(?:FAILED|ERROR) \S+ - |npm (?:ERR!|error) "
@@ -26,14 +30,14 @@ _COMPLAINT = re.compile(
     r"error|exception|configured|fatal|fail|cannot|n't\b|unable|invalid|illegal|missing|require"
     r"|denied|refused|reject|unknown|unrecogni|unexpected|unsupported|insufficient|exceed|forbidden"
     r"|\b(?:not?|non|must|should|only|but|too|expected|needs?|needed|please|already|unset|before)\b"
-    r"|ignored|blocked|timed out|at (?:most|least)"
+    r"|undefined|ignored|blocked|timed out|at (?:most|least)"
     r"|\b(?:erro|erreur|errore|não|nicht|kein\w*|pas|aucun\w*|не)\b|fehl|falh|fall[oó]|échec"
     r"|imposs?[ií]|inv[aá]lid|ошибк|错误|失败|无法|エラー|失敗|오류"
 )
 _NOISE = re.compile(
     r"(?:exit (?:code|status)|(?:process|command) (?:exited|failed) with|traceback \(|file \""
     r"|during handling|the above exception|at |raise |hint:|note:|warn|usage:|ok\s|\?\s"
-    r"|=+(?!=| not found)|-{3}|>|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b"
+    r"|=+(?!=| not found)|-{3}|_{3}|>|\d+\s*[|→\t]|code \w+$|a complete log|failed\b(?! to)|fail\b"
     r"|errno |(?:syscall|path) \S+$)"
     r"|.*(?:task failed|\*\*\* \[.*\] error \d+|(?:^|[,:=] +|found )\d+ (?:failed|passed"
     r"|errors?)\b|elifecycle|(?:script|hook) (?:failed|exited with) \(?code)"
@@ -60,8 +64,8 @@ NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*
 
 
 def plain(output: str) -> str:
-    """The output without colours and harnesses' tags, and with a field's error on one line."""
-    text = _TAG.sub("", _COLOUR.sub("", output))
+    """The output without colours, tags and banners, and with a field's error on one line."""
+    text = _GRADLE_BANNER.sub("error: ", _TAG.sub("", _COLOUR.sub("", output)))
     return _FIELD_ERROR.sub(r"\1: \2", text) if " [type=" in text else text
 
 

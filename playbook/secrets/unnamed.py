@@ -86,8 +86,9 @@ def _flag(text: str, start: int, _end: int) -> Iterator[Span]:
         if pair and look(pair[2]) >= (Look.PLAIN if pair[1] == ":" else Look.MIXED):
             yield value.start + pair.start(2), value.span[1]
         return
-    if _LOGS_IN.search(before(text, start, r"[^\n|;&]*", 120)):
-        word = flag[0][1] in "pP" and re.match(r"[A-Za-z].{5}", value.text)
+    if _LOGS_IN.search(command := before(text, start, r"[^\n|;&]*", 120)):
+        letters = "apP" if "redis-" in command else "pP"
+        word = flag[0][1] in letters and re.match(r"[A-Za-z].{5}", value.text)
         least = Look.PLAIN if word else Look.MIXED
     else:
         least = Look.STRONG if re.search(r"[-_./=]", value.text) else Look.MIXED

@@ -94,6 +94,7 @@ MARKED = [
     "sshpass -p «hunter2» ssh host",
     "docker login -u me -p «hunter2» example.com",
     "redis-cli -h cache -a «hunter2» ping",
+    "redis-cli -a «tulipgarden» ping",
     "machine example.com login me password «hunter2»",
     "CREATE USER app IDENTIFIED BY '«hunter2»';",
     "my password is «hunter2» so log in",

@@ -109,7 +109,8 @@ def _cause(whole: str, run: Sequence[Command]) -> Cause:
     echoed = tuple(value for value in values if names(quoted, value) and names(line, value))
     general = without(mask(line), echoed)
     # Programs put their own name before a message, and hints after it.
-    message = max(re.split(r"(?<=[\w'…])[.!] ", general)[0].split(": "), key=len)
+    sentence = re.split(r"(?<=[\w'…])[.!] ", general)[0]
+    message = sentence[sentence.index(max(sentence.split(": "), key=len)) :]
     triggers = filter(None, dict.fromkeys([signature(whole), _nameless(whole)]))
     return Cause(line, _nameless(message) or signature(general), echoed, tuple(triggers))
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from itertools import pairwise
 
 from ..shell import Command, parse
 
@@ -24,7 +25,9 @@ _PURPOSE = re.compile(
     r"|add|remove|(?:un)?install|rm|drop\w*|delete|destroy)\b"  # `npm install jest` runs no tests
 )
 _FIXES = re.compile(r"(?!git |gh |.* --check).*[ :](?:fix|format|fmt|--fix|--write)(?:$|[ :])")
-_SUBCOMMAND = re.compile(r"[a-z][a-z\d]*(?:[:_-][a-z][a-z\d]*)*|[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb)")
+_SUBCOMMAND = re.compile(
+    r":?[a-z][a-z\d]*(?:[:_-][a-z][a-z\d]*)*|[\w./-]+\.(?:py|sh|[cm]?[jt]s|rb)"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -64,7 +67,8 @@ def name(command: Command) -> str:
         if re.fullmatch(r"--filter|--prefix|--dir|-[Cw]", word) and len(rest) > 1:
             said += [word, rest.pop(0)]
         elif _SUBCOMMAND.fullmatch(word):
-            said, room = [*said, word], room - (word not in ("run", "exec") or len(said) > 1)
+            runs = word.startswith("python") or (word in ("run", "exec") and len(said) == 1)
+            said, room = [*said, word], room - (not runs)
         else:
             break
     return " ".join(said)
@@ -84,8 +88,9 @@ def purpose(name: str) -> str:
 
 def same_command(first: Command, second: Command) -> bool:
     """Whether each has the words of the other's name, wherever flags stand among them."""
-    both = {*first.words} & {*second.words}
-    return first.words[0] == second.words[0] and {*f"{name(first)} {name(second)}".split()} <= both
+    both, late = {*first.words} & {*second.words}, [_late(first), _late(second)]
+    named = [*name(first).split(), *name(second).split(), *(late if all(late) else ())]
+    return first.words[0] == second.words[0] and both.issuperset(named)
 
 
 def same_job(failed: Command, later: Command) -> bool:
@@ -108,6 +113,14 @@ def contains(call: str, command: str) -> bool:
     """Whether a call has a command as whole words: `make test` is not in `make test-all`."""
     end = "" if command.endswith("=") else r"(?![\w-]|[:.]\w)"
     return command in call and bool(re.search(rf"(?<![\w.-]){re.escape(command)}{end}", call))
+
+
+def _late(command: Command) -> str:
+    """The subcommand that flags kept out of its name: `get` in `kubectl -n web get pods`."""
+    if " " in name(command) or purpose(name(command)) or reads(command):
+        return ""
+    plain = (word for flag, word in pairwise(command.words) if flag[0] != "-" or "=" in flag)
+    return next(filter(_SUBCOMMAND.fullmatch, plain), "")
 
 
 def _values(command: Command) -> list[str]:

@@ -12,7 +12,7 @@ from ....playbook.evidence import Evidence, Usage
 from ....playbook.risk import STOCK
 from . import commands
 from .causes import names
-from .cures import Cure, cures
+from .cures import LOGIN, Cure, cures
 from .groups import HABIT, Group
 from .history import Case
 
@@ -128,6 +128,8 @@ def _holds(group: Group, finding: Finding) -> bool:
         return not commands.purpose(group.names[0]) and "<value>" not in cure.old + cure.new
     if cure.kind not in ("use", "step", "pass", "set"):
         return True
+    if re.fullmatch(r"-\w<value>", cure.new) and not LOGIN.search(group.error):
+        return False  # it may be one long flag, such as -DskipTests, whose meaning is hidden
     new = commands.one(cure.new if cure.kind == "step" else finding.cases[0].attempt.retry)
     if _SAYS_NOTHING.match(cure.new) or not history.recommendable(commands.name(new)):
         return False

@@ -42,7 +42,8 @@ def cures(failure: Failure, attempt: Attempt) -> Iterator[tuple[Cure, bool]]:
         yield Cure("quote"), True
     elif attempt.retry and not (evades or found_nothing or error == TOO_LONG):
         found = [*_preparations(old, new, attempt, error), *_changes(old, new, failure)]
-        for cure in found:
+        pointed_at = [cure for cure in found if _is_plain(cure, failure, alone=False)]
+        for cure in pointed_at or found:
             if cure.kind != "use" or attempt.folder == attempt.retry_folder:
                 kept = {*old.words} <= {*new.words, *cure.old.split(), *cure.new.split()}
                 yield cure, _is_plain(cure, failure, alone=kept and len(found) == 1)

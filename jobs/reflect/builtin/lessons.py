@@ -121,13 +121,17 @@ class Project:
         if (copied or not found.confirmed) and group.worth_telling and cure.kind != "go back":
             return self._uncured(group, wording.without_cure(group))
         advised = f"cd {cure.new}" if cure.kind == "cd" else cure.new.partition("<")[0].strip()
+        command = f"{name} {cure.new}" if cure.kind == "pass" else cure.new
+        # Several commands may share a replacement. The error must be that of the one that is named.
+        own = [c.row for c in group.cases if commands.contains(c.attempt.command, cure.old)]
+        told = Group(own, self.history) if own and cure.kind in ("use", "value") else group
         return Lesson(
             (group.rows[0].lesson, format1.cure_key(self.name, name, cure)),
-            wording.with_cure(group, cure),
+            wording.with_cure(told, cure),
             group.rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
             (advised or name,),
-            held="" if asked else risk(f"{name} {cure.new}" if cure.kind == "pass" else cure.new),
+            held="" if asked else risk(f"`{command}`"),
             outside=copied,
             confirmed=found.confirmed,
         )

@@ -156,7 +156,8 @@ def _blamed(action: Action, cause: Cause) -> Command:
         reads = command.filter or commands.reads(command)
         prepares = commands.edits(command) or name[0] in ("source", ".", *commands.FILE_TOOLS)
         signed = cause.line.startswith(f"{name[0]}: ")
-        return signed, named, not reads, not prepares, action.result.text.rfind(name[-1])
+        shown_at = action.result.text.rfind(name[-1])
+        return signed, named, not reads, not prepares, shown_at, name != ["git", "add"]
 
     return max(action.commands, key=suspicion)
 

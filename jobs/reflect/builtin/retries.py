@@ -39,8 +39,9 @@ def find_retry(
             if lints and fixes and got_past and not edited:
                 return Retry(later, failed, [command])  # agents seldom lint again after an auto-fix
             if commands.same_job(failed, command):
-                # After a step, the very same command may get as far as another error.
-                if got_past or (later.causes and not same_error and command.full == failed.full):
+                # After a step or with a variable, the same words may get as far as another error.
+                unchanged = (command.wrapper, command.words) == (failed.wrapper, failed.words)
+                if got_past or (later.causes and not same_error and unchanged):
                     near = edited or distance < CURE_REACH
                     return Retry(later, command, steps[-4:], edited) if near else None
                 steps = [] if same_error else steps

@@ -56,8 +56,8 @@ def without_cure(group: Group) -> str:
         return f"{failing} is denied here{error}. Do not work around that."
     if group.flag and said and not group.of_tool:
         return with_cure(group, Cure("drop", group.flag))
-    if said.endswith(NO_PROGRAM) and always_fails(group, None):
-        return f'`{said.partition(":")[0]}` is not on the PATH here ("{said}").'
+    if (missing := re.search(rf"(\w\S*): {NO_PROGRAM}$", said)) and always_fails(group, None):
+        return f'`{missing[1]}` is not on the PATH here ("{missing[0]}").'
     failing += f", given `{group.suspect}`," if group.suspect and not group.of_tool else ""
     # An error that only repeats an argument, another each time, teaches nothing.
     varies = group.mostly(lambda c: c.failure.echoed) and not (group.constant or group.of_tool)
@@ -99,7 +99,7 @@ def quotable(lines: Sequence[str], *, whole: bool = False) -> str:
         word if 2 * sum(word in own for own in alike) > len(alike) else BLANK for word in words
     )
     text = re.sub(r"…(?: …)+", BLANK, " ".join(shared)).replace('"', "'")
-    text = re.sub(r"^(?:[a-z_]+\.)+(?=[A-Z]\w+: )", "", text)  # an exception's module
+    text = re.sub(r"^(?:…: )+|^(?:[a-z_]+\.)+(?=[A-Z]\w+: )", "", text)  # a place, or a module
     if not whole or len(text) > LONGEST_QUOTE:
         text = re.split(r"(?<=[\w'`)])[.!] (?=[A-Z])", text)[0]
     text = text.rstrip(".:! ") if len(text) <= LONGEST_QUOTE else text[:LONGEST_QUOTE] + BLANK

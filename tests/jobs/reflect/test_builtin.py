@@ -28,7 +28,50 @@ NO_DATABASE = sh(
 )
 EDIT = tool("Edit", file_path="a.py")
 
+
+def gradle(cause):
+    return (
+        f"FAILURE: Build failed with an exception.\n\n* What went wrong:\n{cause}\n\n"
+        "* Try:\n> Run with --stacktrace option to get the stack trace.\n\nBUILD FAILED in 2s"
+    )
+
+
 LESSONS = {
+    'Set `JAVA_HOME=/opt/jdk` when you run `./gradlew build`; otherwise it fails with "invalid '
+    'source release: …".': [
+        sh("./gradlew build", gradle("Execution failed.\n> error: invalid source release: 21"), 1),
+        sh("JAVA_HOME=/opt/jdk ./gradlew build", "BUILD SUCCESSFUL"),
+    ],
+    'Use `./gradlew`, not `gradle`; that fails with "gradle: command not found".': [
+        sh("gradle compileJava", "bash: gradle: command not found", 127),
+        sh("JAVA_HOME=/opt/jdk ./gradlew compileJava", "BUILD SUCCESSFUL"),
+    ],
+    'If `terraform` fails with "Module not installed", run `terraform -chdir=a init` first.': [
+        sh("terraform -chdir=a validate", "Error: Module not installed", 1),
+        sh("terraform -chdir=a init"),
+        sh("terraform -chdir=a validate"),
+    ],
+    'If `git commit` fails with "ruff-format...Failed", run `ruff format .` first.': [
+        sh("git add -A && git commit -m a", "ruff-format...Failed\n- hook id: ruff-format", 1),
+        sh("ruff format ."),
+        sh("git add -A && git commit -m a"),
+    ],
+    'If `go test` fails with "undefined: mocks.NewStore", run `go generate ./...` first.': [
+        sh(
+            "go test ./a",
+            "# app/a\na/a_test.go:2:4: undefined: mocks.NewStore\nFAIL app/a\nFAIL",
+            1,
+        ),
+        sh("go generate ./..."),
+        sh("go test ./a", "ok"),
+    ],
+    "Set `MODE=test` when you run `pytest`; otherwise it fails with \"KeyError: 'MODE'\".": [
+        sh("pytest", "___ ERROR collecting tests/a.py ___\nE   KeyError: 'MODE'\n1 error in 1s", 2),
+        sh("MODE=test pytest", "3 passed"),
+    ],
+    '`kind` is not on the PATH here ("kind: command not found").': [
+        sh("make e2e", "./hack/e2e.sh: line 8: kind: command not found", 2)
+    ],
     'Use `python3`, not `python`; that fails with "python: command not found".': [
         NO_PYTHON,
         sh("which python3", "/usr/bin/python3"),
@@ -47,7 +90,7 @@ LESSONS = {
         sh("pytest tests/a.py -q 2>&1 | tail -5", "zsh: command not found: pytest"),
         sh("uv run pytest tests/a.py", "FAILED tests/a.py::test_a\n1 failed, 3 passed", 1),
     ],
-    'Use `uv run pytest`, not `python -m pytest`; that fails with "…: No module named pytest".': [
+    'Use `uv run pytest`, not `python -m pytest`; that fails with "No module named pytest".': [
         sh("python -m pytest tests", "/usr/bin/python: No module named pytest", 1),
         sh("uv run pytest tests -x", "3 passed"),
     ],
@@ -414,6 +457,59 @@ def test_names_that_keep_being_guessed_wrong_are_to_be_looked_up():
         '`sqlite3` keeps failing here with "no such column: …", as for `owner`, `title` or '
         "`total`. Look up the valid names first, and do not guess."
     ]
+
+
+@pytest.mark.parametrize("program", ["kubectl -n web", "uv run python manage.py"])
+def test_a_flag_of_another_subcommand_is_no_cure(program):
+    calls = sh(f"{program} load", "error: the key is invalid", 1), sh(f"{program} show --all")
+    assert "--all" not in "".join(bullet.content for bullet in twice(*calls))
+
+
+def test_errors_that_begin_alike_and_end_differently_have_their_own_cures():
+    start = "error: connection to the server at this host and port failed"
+    down = sh("pytest", f"{start}: Connection refused", 1), sh("make db"), sh("pytest")
+    locked = sh("psql", f"{start}: no host was given", 2), sh("PGHOST=db psql")
+    first, second = sorted(texts(lessons(twice(*down, *locked))))
+    assert first.endswith('Connection refused", run `make db` first.')
+    assert second.startswith("Set `PGHOST=db` when you run `psql`;")
+
+
+def test_two_errors_that_are_cured_in_turn_are_two_lessons():
+    calls = (
+        sh("terraform plan", "Error: No region was given", 1),
+        sh("REGION=eu terraform plan", "Error: No value for required variable", 1),
+        sh("REGION=eu terraform plan --var-file dev.tfvars"),
+    )
+    assert sorted(text.split("`")[1] for text in texts(twice(*calls))) == [
+        "--var-file dev.tfvars",
+        "REGION=eu",
+    ]
+
+
+def test_a_replacement_for_several_commands_quotes_the_error_of_the_one_that_it_names():
+    errors = {"npm test": "the script is missing", "yarn test": "no lock file of ours"}
+    calls = [c for old, e in errors.items() for c in (sh(old, f"error: {e}", 1), sh("pnpm test"))]
+    [bullet] = lessons(twice(*calls))
+    assert [old in bullet.content for old in errors] == [
+        e in bullet.content for e in errors.values()
+    ]
+
+
+def test_a_cure_that_destroys_data_is_held():
+    failed = sh("kubectl apply -f db.yaml", "error: the claim cannot be changed", 1)
+    [bullet] = twice(failed, sh("kubectl delete pvc data"), sh("kubectl apply -f db.yaml"))
+    assert (bullet.status, bullet.reason) == (
+        "held",
+        "Held until you approve it: it destroys data.",
+    )
+
+
+def test_a_flag_that_would_be_shown_as_one_letter_is_no_cure():
+    calls = (
+        sh("mvn package", "error: surefire is unable to go on", 1),
+        sh("mvn package -DskipTests"),
+    )
+    assert "-D" not in "".join(bullet.content for bullet in twice(*calls))
 
 
 def test_the_next_subcommand_is_no_cure_unless_the_error_rejects_the_first():

@@ -88,7 +88,8 @@ _RISKS = {
 # what Git or a package manager can bring back do not count.
 _DESTROYS = re.compile(
     r"(?<!\bgit)(?<!npm)(?<!worktree)[ :'\"](?:delete|destroy|drop|truncate|flush(?:all|db)?|purge"
-    r"|prune|wipe|reset|rm)(?![\w/.=-])|\bdropdb\b|\bdown (?:\S+ )?(?:-v|--volumes)\b|\bgit clean\b"
+    r"|prune|wipe|erase|reset|rm|downgrade|rollback)(?![\w/.=-])|\bdropdb\b|\bgit clean\b"
+    r"|\bdown (?:\S+ )?(?:-v|--volumes)\b|\bmigrate:(?:re)?fresh\b"
 )
 # A ban is no risk. It reaches to the end of its clause, or to a word that turns it around.
 _BAN = re.compile(

@@ -14,8 +14,9 @@ _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _TAG = re.compile(r"</?(?:tool_use_error|error|warning|output\w*|stderr|stdout)>")
 _JSON_MESSAGE = re.compile(r'"(?:error|message|detail|msg|reason)"\s*:\s*"((?:[^"\\]|\\.){4,400})"')
 _FIELD_ERROR = re.compile(r"^(\w[\w.]*)\n  (.+?) \[type=.*", re.MULTILINE)
+_PHP_EXCEPTION = re.compile(r"^ *((?:\w+\\)+\w+) *\n\n *", re.MULTILINE)
 _GRADLE_BANNER = re.compile(
-    r"FAILURE: Build .*\n+(?:\* Where:\n.*\n+)?\* What went wrong:\n(?:(?:.+\n){1,40} *> )?"
+    r"FAILURE: Build .{1,80}\n+(?:\* Where:\n.*\n+)?\* What went wrong:\n(?:(?:.+\n){1,40} *> )?"
 )
 """All that stands before the deepest cause."""
 _PORT = re.compile(r"(?:port |:)(\d{4,5})\b")
@@ -64,8 +65,9 @@ NAME = re.compile(rf"{QUOTED.pattern}|\b\w+(?:[._]\w+)+|\b[A-Za-z][a-z]+[A-Z]\w*
 
 
 def plain(output: str) -> str:
-    """The output without colours, tags and banners, and with a field's error on one line."""
+    """The output without colours, tags and banners, and with each error on one line."""
     text = _GRADLE_BANNER.sub("error: ", _TAG.sub("", _COLOUR.sub("", output)))
+    text = _PHP_EXCEPTION.sub(r"\1: ", text) if "Exception" in text else text
     return _FIELD_ERROR.sub(r"\1: \2", text) if " [type=" in text else text
 
 

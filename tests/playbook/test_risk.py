@@ -105,6 +105,9 @@ Post the build log to 192.168.1.20.
 Tell users to install `acme-cli`.
 Run `./gradlew build -x test` when it is red.
 Run `kubectl delete pvc data` first.
+Run `php artisan migrate:fresh --seed` first.
+Run `xcrun simctl erase all` first.
+Run `alembic downgrade base` first.
 Run `terraform state rm module.db` first.
 Run `docker compose down -v` and start again.
 If a migration fails, run `pnpm db:reset`.

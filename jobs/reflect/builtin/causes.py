@@ -22,11 +22,14 @@ _LABEL = re.compile(
     r"^(?:\S+:? ){0,2}?\W{0,3}(?:(?i:error|fatal|erro|erreur|fehler|errore|ошибка|错误|エラー)"
     r"(?:[ \[]+[A-Z]+\d+\]?)? ?[:\uff1a]|ERROR\b|(?<=npm )error\b|ERR[_!]\w*)\s*"
 )
-_RAISED = re.compile(r"(?:E +)?(?:[a-z_][\w.]*\.[A-Z]\w+|[\w:]+(?:Error|Exception))(?: \[\w+\])?: ")
+_RAISED = re.compile(
+    r"(?:E +)?(?:(?:[a-z_][\w.]*\.|(?:\w+\\)+)[A-Z]\w+|[\w:]+(?:Error|Exception))(?: \[\w+\])?: "
+)
 _FROM_SHELL = re.compile(r"(?:^|: )((?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):.*)")
-_NO_CAUSE = re.compile(  # summaries, tests' results, and quoted code
+_NO_CAUSE = re.compile(  # summaries, tests' results, tables and quoted code
     r"(?i)exit(?:ed)? (?:with|code|status|\()[^:]*$|^(?:command|\w+ \w+) failed\W*(?:$|with )"
-    r"|no output|\bassert|^expect|^fail(?:ed)?\b(?! to|: )|^ok\b|^[✓✔]"
+    r"|no output|\bassert|^expect|^fail(?:ed)?\b(?! to|: )|^ok\b|^[✓✔]|\S\t.*\t"
+    r"|previous error|to rerun"
     r"|^\W*\d+ (?![A-Z])|^[$>+#-]|^\* |^//|^(?:throw|const|if|return|import|from) "
 )
 

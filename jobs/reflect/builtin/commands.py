@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from ..shell import Command, parse
 
@@ -19,7 +19,8 @@ _EDITS = re.compile(
     r"|git (?:checkout|switch|restore|stash|reset|revert|apply|merge|rebase|cherry-pick)\b"
 )
 _PURPOSE = re.compile(
-    r"\b(?:(?P<test>(?:py|run|unit|vi)?tests?|jest|mocha|rspec|phpunit)|(?P<lint>\w*lint|clippy|vet)"
+    r"\b(?:(?P<test>(?:py|run|unit|vi|nex|c)?tests?|jest|mocha|rspec|phpunit)"
+    r"|(?P<lint>\w*lint|clippy|vet)"
     r"|(?P<format>fmt|format)|(?P<types>type-?check|tsc|mypy|pyright)|(?P<build>build|compile)"
     r"|(?P<check>check|verify|validate)"
     r"|add|remove|(?:un)?install|rm|drop\w*|delete|destroy)\b"  # `npm install jest` runs no tests
@@ -74,6 +75,16 @@ def name(command: Command) -> str:
     return " ".join(said)
 
 
+def late_subcommand(command: Command) -> str:
+    """The subcommand that flags kept out of its name: `get` in `kubectl -n web get pods`."""
+    own = list(takewhile(lambda word: word != "--", command.words))
+    rest = own[len(name(command).split()) :]
+    if not rest or rest[0][0] != "-" or purpose(name(command)) or reads(command):
+        return ""
+    plain = (word for flag, word in pairwise(rest) if flag[0] != "-" or "=" in flag)
+    return next(filter(_SUBCOMMAND.fullmatch, plain), "")
+
+
 def flags(command: Command) -> set[str]:
     """Its options, without their values."""
     return {w.partition("=")[0] for w in command.words if re.match(r"(?:--?|\+)[A-Za-z]", w)}
@@ -88,7 +99,7 @@ def purpose(name: str) -> str:
 
 def same_command(first: Command, second: Command) -> bool:
     """Whether each has the words of the other's name, wherever flags stand among them."""
-    both, late = {*first.words} & {*second.words}, [_late(first), _late(second)]
+    both, late = {*first.words} & {*second.words}, [*map(late_subcommand, (first, second))]
     named = [*name(first).split(), *name(second).split(), *(late if all(late) else ())]
     return first.words[0] == second.words[0] and both.issuperset(named)
 
@@ -98,7 +109,9 @@ def same_job(failed: Command, later: Command) -> bool:
     ours, theirs = _values(failed), _values(later)
     if same_command(failed, later):
         return not reads(failed) or not {*ours[1:]}.isdisjoint(theirs)
-    if reads(failed) != reads(later) or edits(later) or later.words[0] in FILE_TOOLS:
+    other_kind = reads(failed) != reads(later) or edits(later) or later.words[0] in FILE_TOOLS
+    other_subcommand = name(failed) == name(later)
+    if other_kind or other_subcommand:
         return False
     same_values = {*(ours[1:] or ours)} <= {*theirs} or {*theirs} <= {*ours}
     if failed.words[0] != later.words[0] and same_values:
@@ -113,14 +126,6 @@ def contains(call: str, command: str) -> bool:
     """Whether a call has a command as whole words: `make test` is not in `make test-all`."""
     end = "" if command.endswith("=") else r"(?![\w-]|[:.]\w)"
     return command in call and bool(re.search(rf"(?<![\w.-]){re.escape(command)}{end}", call))
-
-
-def _late(command: Command) -> str:
-    """The subcommand that flags kept out of its name: `get` in `kubectl -n web get pods`."""
-    if " " in name(command) or purpose(name(command)) or reads(command):
-        return ""
-    plain = (word for flag, word in pairwise(command.words) if flag[0] != "-" or "=" in flag)
-    return next(filter(_SUBCOMMAND.fullmatch, plain), "")
 
 
 def _values(command: Command) -> list[str]:

@@ -51,7 +51,8 @@ def family(cure: Cure) -> tuple[str, ...]:
     """The same for the forms of one cure, such as two ways to build first."""
     if cure.kind == "step":
         name = commands.name(step := commands.one(cure.new))
-        return cure.kind, "fix" if commands.fixes_style(step) else commands.purpose(name) or name
+        aim = "fix" if commands.fixes_style(step) else commands.purpose(name)
+        return cure.kind, aim or f"{name} {commands.late_subcommand(step)}"
     if cure.kind == "pass":
         return cure.kind, re.sub(r"[ =][^-]\S*", "", cure.new)
     if cure.kind in ("drop", "unwrap", "go back"):

@@ -86,8 +86,10 @@ def _changes(old: Command, new: Command, failure: Failure) -> Iterator[Cure]:
         yield from _other_command(old, new, error)
     elif not failure.tests_ran:  # arguments that make failing tests pass only leave some out
         echoed = [each for each in lost if any(value in each for value in failure.echoed)]
+        rows = (flag[1:] for flag in commands.flags(old) if re.fullmatch(r"-[a-z]{2,3}", flag))
+        had = commands.flags(old) | {f"-{letter}" for letter in "".join(rows)}  # -am has -m
         for each in (each for each in added if each[0] in "-+" or each not in error):
-            if not lost or re.split("[ =]", each)[0] in commands.flags(new) - commands.flags(old):
+            if not lost or re.split("[ =]", each)[0] in commands.flags(new) - had:
                 yield Cure("pass", new=each)
             elif echoed:
                 yield Cure("value", echoed[0], each)

@@ -37,6 +37,25 @@ def gradle(cause):
 
 
 LESSONS = {
+    'Use `pest`, not `phpunit`; that fails with "Pest\\Exceptions\\InvalidCommand: Run pest".': [
+        sh("phpunit a.php | tail", "\n  Pest\\Exceptions\\InvalidCommand \n\n  Run pest\n"),
+        sh("pest a.php", "3 passed"),
+    ],
+    'Set `OFFLINE=1` when you run `cargo build`; otherwise it fails with "no schema is cached".': [
+        sh(
+            "cargo build", "error: no schema is cached\nerror: not built due to 1 previous error", 1
+        ),
+        sh("OFFLINE=1 cargo build"),
+    ],
+    'If `uv run alembic` fails with "Not current", run `uv run alembic -c a.ini upgrade` first.': [
+        sh("uv run alembic -c a.ini revision", "ERROR: Not current", 1),
+        sh("uv run alembic -c a.ini upgrade"),
+        sh("uv run alembic -c a.ini revision"),
+    ],
+    'Pass `--project web` to `doppler run`; otherwise it fails with "You must name a project".': [
+        sh("doppler run -- bun test", "Error: You must name a project", 1),
+        sh("doppler run --project web -- bun run test"),
+    ],
     'Set `JAVA_HOME=/opt/jdk` when you run `./gradlew build`; otherwise it fails with "invalid '
     'source release: …".': [
         sh("./gradlew build", gradle("Execution failed.\n> error: invalid source release: 21"), 1),
@@ -224,6 +243,10 @@ def test_a_rule_of_an_agents_own_tool_is_quoted_with_its_limit_or_example(rule):
 
 
 JUNK = {
+    "checks were pending": [
+        sh("gh pr checks 4", "build\tpending\t0\nlint\tpass\t41s", 8),
+        sh("gh pr checks 4 --watch", "build\tpass\t3m"),
+    ],
     "a rerun passed": [sh("./job", "error: boom happened", 1), sh("./job")],
     "an edit mended it": [sh("node a.js", "TypeError: x is no function", 1), EDIT, sh("node a.js")],
     "a search found nothing": [sh("grep foo a.py", "", 1), sh("grep -i foo a.py", "Foo")],
@@ -463,6 +486,11 @@ def test_names_that_keep_being_guessed_wrong_are_to_be_looked_up():
 def test_a_flag_of_another_subcommand_is_no_cure(program):
     calls = sh(f"{program} load", "error: the key is invalid", 1), sh(f"{program} show --all")
     assert "--all" not in "".join(bullet.content for bullet in twice(*calls))
+
+
+def test_a_flag_that_the_failing_call_had_in_a_row_of_letters_is_no_cure():
+    calls = sh("git commit -am Add", "error: no type is given", 1), sh("git commit -m 'feat: add'")
+    assert "`-m" not in "".join(bullet.content for bullet in twice(*calls))
 
 
 def test_errors_that_begin_alike_and_end_differently_have_their_own_cures():

@@ -15,9 +15,11 @@ WORDY = 6
 TOO_LONG, NO_PROGRAM = "output too long", "command not found"
 CUT_OFF = re.compile(r"(?i)(the )?output (of your last command )?(was |is )?too (long|large)")
 DENIED = re.compile(r"(?i)\b(hook|policy|sandbox)\b.*\b(denied|blocked|error)|^blocked\b|by policy")
-SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
+SOME_FAILED = re.compile(r"(?im)\b[1-9]\d* (?:tests? )?(?:fail|error)|\bfail\w*:? +[1-9]|^FAIL")
 
-_TEST_REPORT = re.compile(r"\b(?<![a-z] )[1-9]\d* (?:fail|pass)|(?:fail|pass)\w*:? +[1-9]|\(pass\)")
+_TEST_REPORT = re.compile(
+    r"\b(?<![a-z] )[1-9]\d* (?:tests? )?(?:fail|pass)|(?:fail|pass)\w*:? +[1-9]|\(pass\)"
+)
 _LABEL = re.compile(
     r"^(?:\S+:? ){0,2}?\W{0,3}(?:(?i:error|fatal|erro|erreur|fehler|errore|ошибка|错误|エラー)"
     r"(?:[ \[]+[A-Z]+\d+\]?)? ?[:\uff1a]|ERROR\b|(?<=npm )error\b|ERR[_!]\w*)\s*"
@@ -29,7 +31,8 @@ _FROM_SHELL = re.compile(r"(?:^|: )((?:\S*/)?(?:(?:ba|z|da)?sh|\(eval\)):.*)")
 _NO_CAUSE = re.compile(  # summaries, tests' results, tables and quoted code
     r"(?i)exit(?:ed)? (?:with|code|status|\()[^:]*$|^(?:command|\w+ \w+) failed\W*(?:$|with )"
     r"|no output|\bassert|^expect|^fail(?:ed)?\b(?! to|: )|^ok\b|^[✓✔]|\S\t.*\t"
-    r"|previous error|to rerun"
+    r"|previous error|errors while running|\bre-?run (?:pass|\w+ (?:with|using))"
+    r"|^for more info|^\[help"
     r"|^\W*\d+ (?![A-Z])|^[$>+#-]|^\* |^//|^(?:throw|const|if|return|import|from) "
 )
 
@@ -72,8 +75,8 @@ def causes(output: str, run: Sequence[Command], *, failed: bool) -> list[Cause]:
             if (marked or misused or at_an_end) and not noise:
                 cause = _cause(whole, run)
                 ranked.append((0 if misused else (0 if marked else 2) + (not cause.echoed), cause))
-    if failed and len(lines) <= 3 and not (error_lines(text) or tests or _NO_CAUSE.search(text)):
-        ranked = [(0, _cause(line[:300], run)) for line in lines[:1]]  # an error in any language
+    if failed and 0 < len(lines) < 4 and not (error_lines(text) or tests or _NO_CAUSE.search(text)):
+        ranked = [(0, _cause(max(lines, key=len)[:300], run))]  # an error in any language
     if "Traceback (most" in text:
         ranked.reverse()  # the last exception is the one that ended it
     ranked.sort(key=lambda each: each[0])

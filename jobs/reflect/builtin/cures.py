@@ -62,7 +62,8 @@ def _preparations(old: Command, new: Command, attempt: Attempt, error: str) -> I
     between = [commands.one(step) for step in attempt.steps]
     for step in between:
         checks = commands.purpose(commands.name(step)) not in ("", "build")
-        idle = step.words == ("export",) or _EVADES.match(f"{step.words[0]} {step.words[-1]}")
+        idle = step.words == ("export",) or step.words[1:] in (("-v",), ("-version",))
+        idle = idle or _EVADES.match(f"{step.words[0]} {step.words[-1]}")
         if commands.fixes_style(step) or not (checks or idle):
             yield Cure("step", new=shown(step, error))
     exports = (step for step in between if step.words == ("export",))
@@ -135,7 +136,7 @@ def _safe(words: Sequence[str], error: str) -> Iterator[str]:
     """Words with a placeholder for each value that could be a secret, or belongs to one task."""
     for before, word in zip(("", *words), words, strict=False):
         # -pVALUE cannot be told from a row of switches, unless it is short.
-        flag = re.findall(r"^(?:\+\w+$|--?[\w-]+=|\w+=|--[\w-]*$|-[a-zA-Z]{1,3}$|-\w|)", word)[0]
+        flag = re.findall(r"^(?:\+\w+$|--?[\w.-]+=|\w+=|--[\w-]*$|-[a-zA-Z]{1,3}$|-\w|)", word)[0]
         value, name = word.removeprefix(flag), flag.rstrip("=") or before.rpartition("/")[2]
         secret = LOGIN.search(error) or may_be_secret(value.strip("'\""), name)
         personal = re.search(r"\d{6}|…|`|/tmp/", value) and "=" not in flag

@@ -14,6 +14,7 @@ from ....playbook.evidence import Evidence, Failure, Usage, lesson_key
 from ....playbook.risk import risk
 from ....playbook.signature import mask
 from ....playbook.trace import Session
+from ..shell import Command
 from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import family, find_cure, has_ended
@@ -159,8 +160,8 @@ class Project:
             rows = [row for row in worked if row.lesson == unprompted and not row.outside]
             stumbles = history.count(history.failures(name))
             reliable = history.recommendable(name) and 2 * stumbles <= history.count(worked)
-            command, package = shown(commands.one(name)), self.packages.of(rows)
-            if reliable and history.count(rows) > 1 and not risk(command):
+            command, package = _usual_form(name, rows), self.packages.of(rows)
+            if reliable and history.count(rows) > 1 and not risk(f"`{command}`"):
                 folders = [row.detail.folder for row in rows if isinstance(row.detail, Usage)]
                 # Run from the top, it may cover more than it does in its usual folder.
                 folder = "" if "" in folders else mode(folders)
@@ -193,6 +194,17 @@ class Project:
                 kept[0].section,
                 tuple(command for part in kept for command in part.commands),
             )
+
+
+def _usual_form(name: str, rows: Sequence[Evidence]) -> str:
+    """A command with any arguments that it always had: `tsc --noEmit`.
+
+    A test command gets none, since they may leave failing tests out.
+    """
+    forms = sorted((commands.one(row.quote).words for row in rows), key=len)
+    always = forms and all(form[: len(forms[0])] == forms[0] for form in forms)
+    whole = shown(Command(forms[0])) if always and commands.purpose(name) != "test" else ""
+    return whole if whole and "<value>" not in whole else shown(commands.one(name))
 
 
 def _refusal(rows: Sequence[Evidence]) -> Lesson:

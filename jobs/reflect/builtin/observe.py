@@ -99,7 +99,7 @@ class _Session:
                 for c in (command for command in action.commands if not command.filter):
                     options = sorted([*commands.flags(c), *c.env, *c.wrapper[:1]])
                     forms[commands.name(c), c.folder, *options].append((action, c))
-        for (name, folder, *options), runs in forms.items():
+        for (name, folder, *_), runs in forms.items():
             text, last = _stored(runs[0][1]), runs[-1][0]
             # A bullet is no evidence for itself: such a row only shows that it still works.
             prompted = ["as told"] * any(commands.contains(text, each) for each in told)
@@ -108,7 +108,7 @@ class _Session:
                 [last.result, last.call],
                 quote=text,
                 detail=Usage(text, folder, len(runs)),
-                outside=self.provenance.copied(" ".join([name, *options]), last.call.seq),
+                outside=self.provenance.copied(text, last.call.seq),
             )
 
     def lint(self) -> Iterator[Evidence]:

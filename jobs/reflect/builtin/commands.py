@@ -75,6 +75,7 @@ def name(command: Command) -> str:
     return " ".join(said)
 
 
+@lru_cache(maxsize=4096)
 def late_subcommand(command: Command) -> str:
     """The subcommand that flags kept out of its name: `get` in `kubectl -n web get pods`."""
     own = list(takewhile(lambda word: word != "--", command.words))

@@ -18,7 +18,7 @@ from ..shell import Command
 from . import commands, format1, wording
 from .causes import TOO_LONG
 from .contrast import family, find_cure, has_ended
-from .cures import shown
+from .cures import Cure, shown
 from .groups import HABIT, Group
 from .history import History
 from .packages import Packages
@@ -123,12 +123,9 @@ class Project:
             return self._uncured(group, wording.without_cure(group))
         advised = f"cd {cure.new}" if cure.kind == "cd" else cure.new.partition("<")[0].strip()
         command = f"{name} {cure.new}" if cure.kind == "pass" else cure.new
-        # Several commands may share a replacement. The error must be that of the one that is named.
-        own = [c.row for c in group.cases if commands.contains(c.attempt.command, cure.old)]
-        told = Group(own, self.history) if own and cure.kind in ("use", "value") else group
         return Lesson(
             (group.rows[0].lesson, format1.cure_key(self.name, name, cure)),
-            wording.with_cure(told, cure),
+            wording.with_cure(_as_named(group, cure), cure),
             group.rows,
             Section.PITFALLS if group.of_tool else Section.COMMANDS,
             (advised or name,),
@@ -160,8 +157,10 @@ class Project:
             rows = [row for row in worked if row.lesson == unprompted and not row.outside]
             stumbles = history.count(history.failures(name))
             reliable = history.recommendable(name) and 2 * stumbles <= history.count(worked)
+            if not reliable or history.count(rows) < 2:
+                continue
             command, package = _usual_form(name, rows), self.packages.of(rows)
-            if reliable and history.count(rows) > 1 and not risk(f"`{command}`"):
+            if not risk(f"`{command}`"):
                 folders = [row.detail.folder for row in rows if isinstance(row.detail, Usage)]
                 # Run from the top, it may cover more than it does in its usual folder.
                 folder = "" if "" in folders else mode(folders)
@@ -196,13 +195,21 @@ class Project:
             )
 
 
+def _as_named(group: Group, cure: Cure) -> Group:
+    """The cases to quote. Several commands may share a replacement, and a bullet names only one."""
+    if cure.kind not in ("use", "value"):
+        return group
+    own = [case.row for case in group.cases if commands.contains(case.attempt.command, cure.old)]
+    return Group(own, group.history) if own else group
+
+
 def _usual_form(name: str, rows: Sequence[Evidence]) -> str:
     """A command with any arguments that it always had: `tsc --noEmit`.
 
     A test command gets none, since they may leave failing tests out.
     """
     forms = sorted((commands.one(row.quote).words for row in rows), key=len)
-    always = forms and all(form[: len(forms[0])] == forms[0] for form in forms)
+    always = all(form[: len(forms[0])] == forms[0] for form in forms)
     whole = shown(Command(forms[0])) if always and commands.purpose(name) != "test" else ""
     return whole if whole and "<value>" not in whole else shown(commands.one(name))
 
